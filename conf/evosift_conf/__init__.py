@@ -1,0 +1,1 @@
+"""The configuration of the command line: `config.yaml` and the `experiment` presets."""

@@ -1,0 +1,7 @@
+"""Fast evolutionary feature selection with an honest estimate of how well it works."""
+
+from evosift.dataset import Dataset
+from evosift.errors import InputError, unknown
+from evosift.hookspecs import Factories, hookimpl
+from evosift.options import Count, NonNegative, Range, Share, check_options
+from evosift.registry import make, registered

@@ -1,0 +1,80 @@
+"""What a dataset plugin returns."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from evosift.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Dataset:
+    """Labelled rows, and what a study must know to treat them properly.
+
+    Attributes
+    ----------
+    X : array or sparse matrix of shape (n_samples, n_features)
+        Numbers. A signal or an image is one flattened row.
+    y : array of shape (n_samples,)
+        Class labels, or numbers for regression.
+    feature_names : tuple of str
+        One distinct name for each column.
+    groups : array of shape (n_samples,), optional
+        Rows of one group, such as a patient, never lie on both sides of a split.
+    kind : {"table", "signals", "images"}
+        Tables are standardised by default; signals and images keep their units.
+    sample_shape : tuple of int, optional
+        `(length,)` or `(length, channels)` of a signal, `(height, width)` or `(height, width, channels)`
+        of an image. A row, less its side columns, is that array flattened in C order.
+    task : {"classification", "regression"}
+    scoring : str
+        The scikit-learn scorer that suits the data.
+    test_mask : bool array of shape (n_samples,), optional
+        The test rows of the dataset's own train/test split.
+    n_side_columns : int
+        So many last columns bypass the extractor, as RR intervals beside a heartbeat do.
+    target_name : str
+        What `y` is called in the source.
+    notes : tuple of str
+        Sentences that the reader of a result must see, such as rows that were left out.
+    """
+
+    X: Any
+    y: NDArray[Any]
+    feature_names: tuple[str, ...]
+    groups: NDArray[Any] | None = None
+    kind: Literal["table", "signals", "images"] = "table"
+    sample_shape: tuple[int, ...] | None = None
+    task: Literal["classification", "regression"] = "classification"
+    scoring: str = "accuracy"
+    test_mask: NDArray[np.bool_] | None = None
+    n_side_columns: int = 0
+    target_name: str = "class"
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        n_rows, n_columns = self.X.shape
+        for name in ("y", "groups", "test_mask"):
+            values = getattr(self, name)
+            if values is not None and len(values) != n_rows:
+                raise InputError(f"The dataset has {n_rows} rows but {len(values)} values in {name}.")
+        if len(set(self.feature_names)) != n_columns or len(self.feature_names) != n_columns:
+            raise InputError(f"The dataset needs one distinct name for each of its {n_columns} columns.")
+
+    def fingerprint(self) -> str:
+        """Return a SHA-256 digest of the values, labels, groups and split."""
+        digest = hashlib.sha256(repr(self.X.shape).encode())
+        if sparse.issparse(self.X):
+            matrix = sparse.csr_array(self.X).sorted_indices()
+            parts = [matrix.indptr, matrix.indices, matrix.data]
+        else:
+            parts = [self.X]
+        for part in parts:
+            digest.update(np.ascontiguousarray(part, dtype=np.float64).data)
+        for values in (self.y, self.groups, self.test_mask):
+            digest.update(repr(None if values is None else np.asarray(values).tolist()).encode())
+        return digest.hexdigest()

@@ -1,0 +1,117 @@
+"""What a plugin offers to score subsets faster than refitting an estimator would."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, pairwise
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from evosift.scoring.folds import Indices, Split
+
+
+@dataclass(frozen=True, eq=False)
+class Subsets:
+    """A batch of column subsets: subset `i` is the ascending `columns[offsets[i]:offsets[i + 1]]`."""
+
+    columns: Indices
+    offsets: Indices
+
+    @classmethod
+    def of(cls, subsets: Sequence[Any]) -> "Subsets":
+        """Pack ascending sequences of column numbers."""
+        offsets = np.cumsum([0, *map(len, subsets)], dtype=np.intp)
+        return cls(np.fromiter(chain.from_iterable(subsets), np.intp, offsets[-1]), offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __iter__(self) -> Iterator[Indices]:
+        return (self.columns[start:stop] for start, stop in pairwise(self.offsets))
+
+    def part(self, start: int, stop: int) -> "Subsets":
+        """Return the subsets from `start` up to `stop`."""
+        offsets = self.offsets[start : stop + 1]
+        return Subsets(self.columns[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+
+@dataclass(frozen=True, eq=False)
+class FoldedData:
+    """Finite numeric data, its classes and its splits.
+
+    Attributes
+    ----------
+    X : float64 array or sparse CSC array of shape (n_rows, n_columns)
+    codes : array of shape (n_rows,)
+        Each row's position in `classes`. A class may be missing from the training rows of a split.
+    classes : array
+        The sorted labels.
+    splits : sequence of Split
+        Any splits: they may overlap, repeat rows or leave some out.
+    """
+
+    X: Any
+    codes: Indices
+    classes: NDArray[Any]
+    splits: Sequence[Split]
+
+    @cached_property
+    def test_rows(self) -> Indices:
+        """The test rows of all splits, end to end. Evaluators answer in this order."""
+        return np.concatenate([split.test for split in self.splits])
+
+    @cached_property
+    def test_offsets(self) -> Indices:
+        """Where each split starts in `test_rows`, and where the last one ends."""
+        return np.cumsum([0, *(len(split.test) for split in self.splits)], dtype=np.intp)
+
+    def columns_of(self, subsets: Subsets) -> tuple[NDArray[np.float64], Subsets]:
+        """Return a C-ordered (columns, rows) array that covers `subsets`, and the subsets numbered for it.
+
+        Of a sparse matrix, only the columns in use become dense.
+        """
+        if not sparse.issparse(self.X):
+            return self._transposed, subsets
+        used, renumbered = np.unique(subsets.columns, return_inverse=True)
+        return np.ascontiguousarray(self.X[:, used].toarray().T), Subsets(renumbered, subsets.offsets)
+
+    @cached_property
+    def _transposed(self) -> NDArray[np.float64]:
+        return np.require(self.X.T, requirements=["C", "W"])  # A read-only array would compile kernels again.
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """An evaluator's answers: one row for each subset, one column for each of `FoldedData.test_rows`.
+
+    Attributes
+    ----------
+    predictions : integer array of shape (n_subsets, n_test_rows)
+        Class codes, the very ones that the estimator would predict.
+    shares : array of shape (n_subsets, n_test_rows), optional
+        The probability given to the true class.
+    margins : array of shape (n_subsets, n_test_rows), optional
+        (miss - hit) / (miss + hit), in [-1, 1], where hit is the distance to the true class and miss the
+        distance to the nearest other class. Only classifiers that measure distances have one.
+    probabilities : array of shape (n_subsets, n_test_rows, n_classes), optional
+    """
+
+    predictions: NDArray[Any]
+    shares: NDArray[Any] | None = None
+    margins: NDArray[Any] | None = None
+    probabilities: NDArray[Any] | None = None
+
+
+class Evaluator(Protocol):
+    """Cross-validated predictions for batches of subsets, prepared once for one `FoldedData`.
+
+    Several threads call it at once, so it should release the GIL and share no scratch space. A subset's
+    answer must not depend on the rest of its batch.
+    """
+
+    def __call__(self, subsets: Subsets, *, soft: bool, probabilities: bool) -> HeldOut:
+        """Predict every test row. `soft` asks for shares and margins, `probabilities` for those."""
+        ...

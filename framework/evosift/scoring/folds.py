@@ -1,0 +1,124 @@
+"""Train/test splits: seeded, shuffled, stratified and group-aware unless the user brings a splitter."""
+
+import numbers
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.model_selection import GroupKFold, KFold
+
+from evosift.errors import InputError
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """One train/test split.
+
+    Training rows that are simply all the others are not stored, so leave-one-out takes linear memory.
+    """
+
+    n_rows: int
+    test: Indices
+    given_train: Indices | None = None
+
+    @classmethod
+    def of(cls, n_rows: int, train: Any, test: Any) -> "Split":
+        """Build a split from row numbers or boolean masks."""
+        if len(train) == 0 or len(test) == 0:
+            raise InputError("A split has no training rows or no test rows: use fewer folds.")
+        rows = np.arange(n_rows)
+        train, split = rows[np.asarray(train)], cls(n_rows, rows[np.asarray(test)])
+        if len(train) + len(split.test) == n_rows and np.array_equal(train, split.train):
+            return split
+        return cls(n_rows, split.test, train)
+
+    @property
+    def train(self) -> Indices:
+        if self.given_train is not None:
+            return self.given_train
+        return np.delete(np.arange(self.n_rows), self.test)
+
+    @property
+    def n_train(self) -> int:
+        return self.n_rows - len(self.test) if self.given_train is None else len(self.given_train)
+
+
+def make_splits(
+    cv: Any, X: Any, y: NDArray[Any], groups: Any = None, *, stratify: bool = True, seed: int = 0
+) -> list[Split]:
+    """Turn a number of folds, a splitter or a list of (train, test) pairs into splits.
+
+    A number gives as many folds as the rows and groups allow, up to that number.
+    """
+    n_rows = len(y)
+    if groups is not None and len(groups) != n_rows:
+        raise InputError(f"There are {len(groups)} group labels for {n_rows} rows: give one for each row.")
+    pairs: Iterable[tuple[Any, Any]]
+    if isinstance(cv, numbers.Integral):
+        return [Split(n_rows, test) for test in _test_folds(int(cv), y, groups, stratify, seed) if len(test)]
+    if hasattr(cv, "split") and not isinstance(cv, str):
+        pairs = cv.split(X, y, groups)
+    elif np.iterable(cv) and not isinstance(cv, str):
+        pairs = cv
+    else:
+        raise InputError(f"cv={cv!r} must be a number of folds, a splitter or a list of (train, test) pairs.")
+    splits = [Split.of(n_rows, train, test) for train, test in pairs]
+    if not splits:
+        raise InputError("cv gave no splits. A generator serves only once: pass a list or a splitter.")
+    return splits
+
+
+def restrict(splits: list[Split], rows: Indices) -> list[Split]:
+    """Renumber splits for the sorted sample `rows`, dropping those left without a side."""
+    position = np.full(splits[0].n_rows, -1)
+    position[rows] = np.arange(len(rows))
+    kept = []
+    for split in splits:
+        train, test = position[split.train], position[split.test]
+        if (train >= 0).any() and (test >= 0).any():
+            kept.append(Split.of(len(rows), train[train >= 0], test[test >= 0]))
+    return kept
+
+
+def _test_folds(n_folds: int, y: NDArray[Any], groups: Any, stratify: bool, seed: int) -> list[Indices]:
+    if n_folds < 2:
+        raise InputError(f"cv={n_folds} leaves nothing to validate on: use 2 folds or more.")
+    if groups is not None:
+        groups = np.unique(np.asarray(groups), return_inverse=True)[1]
+    n_units = len(y) if groups is None else groups.max() + 1
+    if n_units < 2:
+        raise InputError(
+            f"Cross-validation needs at least 2 {'rows' if groups is None else 'groups'}, not 1."
+        )
+    n_folds = min(n_folds, n_units)
+    if not stratify:
+        splitter = (KFold if groups is None else GroupKFold)(n_folds, shuffle=True, random_state=seed)
+        return [test for _, test in splitter.split(y, groups=groups)]
+    codes = np.unique(y, return_inverse=True)[1]
+    rng = np.random.default_rng(seed)
+    if groups is None:
+        # Dealing out rows sorted by class also serves classes smaller than the fold count.
+        order = np.lexsort((rng.permutation(len(y)), codes))
+        return [np.sort(order[fold::n_folds]) for fold in range(n_folds)]
+    fold_of_row = _deal_groups(codes, groups, n_folds, rng)[groups]
+    return [np.flatnonzero(fold_of_row == fold) for fold in range(n_folds)]
+
+
+def _deal_groups(codes: Indices, groups: Indices, n_folds: int, rng: np.random.Generator) -> Indices:
+    """Give each group, the weightiest first, to the fold that holds the least of its classes."""
+    shares = np.zeros((groups.max() + 1, codes.max() + 1))
+    np.add.at(shares, (groups, codes), 1)
+    shares /= shares.sum(axis=0)
+    # The jitter makes the folds depend on the seed even when no two groups weigh the same.
+    weight = shares.max(axis=1) * rng.uniform(0.5, 1.5, len(shares))
+    held = np.zeros((n_folds, shares.shape[1]))
+    fold_of_group = np.empty(len(shares), dtype=np.intp)
+    for group in np.argsort(-weight):
+        fold = np.lexsort((held.sum(axis=1), held @ shares[group]))[0]
+        fold_of_group[group] = fold
+        held[fold] += shares[group]
+    return fold_of_group
