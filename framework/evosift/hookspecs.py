@@ -42,6 +42,12 @@ def evosift_searches() -> Factories:
     raise NotImplementedError
 
 
+@hookspec
+def evosift_readers() -> Factories:
+    """Return, by dataset name, functions `(layout, /, *, path, ...) -> NewRows` that `task=apply` reads with."""
+    raise NotImplementedError
+
+
 @hookspec(firstresult=True)
 def evosift_evaluator(estimator: Any, data: Any) -> Any:
     """Return an `evosift.scoring.Evaluator` for `estimator` on `data` (a `FoldedData`), or None to pass."""

@@ -19,6 +19,7 @@ HOOKS = {
     "classifier": "evosift_classifiers",
     "fitness": "evosift_fitness",
     "search": "evosift_searches",
+    "reader": "evosift_readers",
 }
 
 
