@@ -1,6 +1,6 @@
 """Fast evolutionary feature selection with an honest estimate of how well it works."""
 
-from evosift.dataset import Dataset
+from evosift.dataset import Dataset, Layout, NewRows
 from evosift.errors import InputError, unknown
 from evosift.hookspecs import Factories, hookimpl
 from evosift.options import Count, NonNegative, Range, Share, check_options

@@ -1,7 +1,7 @@
-"""What a dataset plugin returns."""
+"""What a dataset plugin returns, and what a reader of new rows takes and returns."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 import numpy as np
@@ -11,18 +11,64 @@ from scipy import sparse
 from evosift.errors import InputError
 
 
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """What a reader must know to give new rows the columns of a `Dataset`, whose fields these are.
+
+    It is plain data: `Layout(**json.loads(json.dumps(dataclasses.asdict(layout)))) == layout`.
+    """
+
+    feature_names: tuple[str, ...]
+    text_columns: tuple[str, ...] = ()
+    sample_shape: tuple[int, ...] | None = None
+    task: Literal["classification", "regression"] = "classification"
+    n_side_columns: int = 0
+    target_name: str = "class"
+    reading: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name in ("feature_names", "text_columns", "sample_shape"):  # JSON gives them back as lists.
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, tuple(getattr(self, name)))
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """Every row of a new source, in its order, with the columns of a `Layout`.
+
+    Attributes
+    ----------
+    X : array or DataFrame of shape (n_samples, n_features)
+        Of the same type as `Dataset.X`.
+    ids : array of shape (n_samples,)
+        What the source calls each row: an identifier, a file name, or its number counted from 1.
+    y : array of shape (n_samples,), optional
+        The labels, if the source has one for every row.
+    notes : tuple of str
+        Sentences that the user must see.
+    """
+
+    X: Any
+    ids: NDArray[Any]
+    y: NDArray[Any] | None = None
+    notes: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Dataset:
     """Labelled rows, and what a study must know to treat them properly.
 
     Attributes
     ----------
-    X : array or sparse matrix of shape (n_samples, n_features)
-        Numbers. A signal or an image is one flattened row.
+    X : array, sparse matrix or DataFrame of shape (n_samples, n_features)
+        Numbers, with NaN for missing ones. A signal or an image is one flattened row. Only a table that
+        has `text_columns` is a pandas DataFrame.
     y : array of shape (n_samples,)
         Class labels, or numbers for regression.
     feature_names : tuple of str
         One distinct name for each column.
+    text_columns : tuple of str
+        The names of the columns that hold categories as text, with NaN for missing ones.
     groups : array of shape (n_samples,), optional
         Rows of one group, such as a patient, never lie on both sides of a split.
     kind : {"table", "signals", "images"}
@@ -41,11 +87,14 @@ class Dataset:
         What `y` is called in the source.
     notes : tuple of str
         Sentences that the reader of a result must see, such as rows that were left out.
+    reading : dict
+        JSON values that the dataset's reader needs to read new rows alike, such as a sampling rate.
     """
 
     X: Any
     y: NDArray[Any]
     feature_names: tuple[str, ...]
+    text_columns: tuple[str, ...] = ()
     groups: NDArray[Any] | None = None
     kind: Literal["table", "signals", "images"] = "table"
     sample_shape: tuple[int, ...] | None = None
@@ -55,6 +104,7 @@ class Dataset:
     n_side_columns: int = 0
     target_name: str = "class"
     notes: tuple[str, ...] = ()
+    reading: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         n_rows, n_columns = self.X.shape
@@ -64,6 +114,13 @@ class Dataset:
                 raise InputError(f"The dataset has {n_rows} rows but {len(values)} values in {name}.")
         if len(set(self.feature_names)) != n_columns or len(self.feature_names) != n_columns:
             raise InputError(f"The dataset needs one distinct name for each of its {n_columns} columns.")
+        if self.text_columns and tuple(getattr(self.X, "columns", ())) != tuple(self.feature_names):
+            raise InputError("A dataset with text columns needs a DataFrame with the feature names as X.")
+
+    @property
+    def layout(self) -> Layout:
+        """The columns, without the rows."""
+        return Layout(**{item.name: getattr(self, item.name) for item in fields(Layout)})
 
     def fingerprint(self) -> str:
         """Return a SHA-256 digest of the values, labels, groups and split."""
@@ -71,6 +128,11 @@ class Dataset:
         if sparse.issparse(self.X):
             matrix = sparse.csr_array(self.X).sorted_indices()
             parts = [matrix.indptr, matrix.indices, matrix.data]
+        elif self.text_columns:
+            parts = [self.X.drop(columns=list(self.text_columns))]
+            for name in self.text_columns:
+                words = self.X[name].to_numpy(dtype=object, na_value=None).tolist()
+                digest.update(repr((self.feature_names.index(name), words)).encode())
         else:
             parts = [self.X]
         for part in parts:
