@@ -1,0 +1,100 @@
+"""Principal components and eigenfaces."""
+
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from evosift_plugins.extractors.base import Floats, LinearExtractor, column_means, feature_indices, map_rows
+from evosift_plugins.extractors.spectrum import (
+    Keep,
+    Seed,
+    count_kept,
+    count_significant,
+    principal_axes,
+    signs,
+)
+
+
+class Projection(LinearExtractor):
+    """Coordinates of centred rows on orthonormal `components_`."""
+
+    components_: Floats
+    mean_: Floats
+    _prefix: str
+
+    def transform(self, X: Any) -> Floats:
+        """Return the coordinates of each row, in falling order of their training variance."""
+        X = self._new_rows(X)
+        return map_rows(lambda rows: (rows - self.mean_) @ self.components_.T, X, len(self.components_))
+
+    def inverse_transform(self, X: Any) -> Floats:
+        """Return the rows in the span of the components that have these coordinates."""
+        check_is_fitted(self)
+        return self._features(X, len(self.components_)) @ self.components_ + self.mean_
+
+    def atoms(self, indices: ArrayLike) -> Floats:
+        """Return the given components, one a row."""
+        check_is_fitted(self)
+        return self.components_[feature_indices(indices, len(self.components_))]
+
+    def _names(self) -> list[str]:
+        return [f"{self._prefix}{number}" for number in range(1, len(self.components_) + 1)]
+
+
+class PrincipalComponents(Projection):
+    """Principal components, computed exactly.
+
+    Parameters
+    ----------
+    keep : int, float, {"mean", "elbow", "significant"} or None
+        A count; a share of the variance; the eigenvalues above their mean; those before the elbow of the
+        scree plot; those that pass a permutation test; or all. Never more than the rank of the rows.
+    random_state : int or None
+        Seeds the test of `keep="significant"`.
+
+    Attributes
+    ----------
+    eigenvalues_ : array of shape (min(n_samples - 1, n_features),)
+        The variance along every axis, kept or not, falling. It is zero past the rank.
+    components_ : array of shape (n_kept, n_features)
+        Orthonormal axes, each with its largest entry positive.
+    mean_ : array of shape (n_features,)
+
+    Examples
+    --------
+    >>> PrincipalComponents(keep=5).fit([[0, 0, 1], [1, 2, 1], [2, 4, 1]]).get_feature_names_out().tolist()
+    ['pc1']
+    """
+
+    _prefix = "pc"
+
+    def __init__(self, *, keep: Keep = 0.99, random_state: Seed = 0) -> None:
+        self.keep = keep
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the principal axes of the rows of `X`."""
+        X = self._training_rows(X)
+        mean = column_means(X)
+        variances, axes = principal_axes(X, mean)
+        if self.keep == "significant":
+            axes = axes[: count_significant(X, self.random_state)]
+        else:
+            axes = axes[: count_kept(self.keep, variances)]
+        self.mean_, self.eigenvalues_, self.components_ = mean, variances, axes * signs(axes)
+        self.features_are_fixed_ = False
+        return self
+
+
+class Eigenfaces(PrincipalComponents):
+    """Principal components of images, all of them by default.
+
+    With fewer images than pixels they come from the images x images Gram matrix. Parameters and
+    attributes are those of `PrincipalComponents`.
+    """
+
+    _prefix = "eigenface"
+
+    def __init__(self, *, keep: Keep = None, random_state: Seed = 0) -> None:
+        super().__init__(keep=keep, random_state=random_state)

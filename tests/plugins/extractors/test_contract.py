@@ -1,0 +1,78 @@
+"""What every built-in extractor promises."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.utils import estimator_checks
+
+from evosift import InputError, make
+from evosift_plugins.extractors import evosift_extractors
+
+NAMES = list(evosift_extractors())
+LINEAR = [name for name in NAMES if name != "none"]
+
+
+@pytest.fixture
+def rows():
+    return np.random.default_rng(0).normal(size=(30, 21)).cumsum(axis=1), np.arange(30) % 3
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", NAMES)
+def test_scikit_learn_checks(name):
+    estimator_checks.check_estimator(make("extractor", name))
+    for check in (
+        estimator_checks.check_transformer_get_feature_names_out,
+        estimator_checks.check_transformer_get_feature_names_out_pandas,
+        estimator_checks.check_get_feature_names_out_error,
+        estimator_checks.check_set_output_transform_pandas,
+    ):
+        check(name, make("extractor", name))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_feature_is_the_inner_product_with_its_atom(name, rows):
+    X, y = rows
+    extractor = make("extractor", name).fit(X, y)
+    features = extractor.transform(X)
+    atoms = extractor.atoms(range(features.shape[1]))
+    np.testing.assert_allclose((X - X[0]) @ atoms.T, features - features[0], atol=1e-10)
+    np.testing.assert_allclose(extractor.atoms([2, 0, 2]), atoms[[2, 0, 2]], atol=1e-14)
+    assert extractor.atoms([]).shape == (0, 21)
+    assert len(set(extractor.get_feature_names_out())) == features.shape[1]
+    with pytest.raises(InputError, match="output features"):
+        extractor.atoms([10_000])
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_fitted_attributes_are_plain_data(name, rows):
+    for value in vars(make("extractor", name).fit(*rows)).values():
+        assert value is None or np.asarray(value).dtype.kind in "biufU"
+
+
+@pytest.mark.parametrize("name", LINEAR)
+def test_bad_rows_are_refused(name, rows):
+    X, y = rows
+    with pytest.raises(InputError, match="sparse"):
+        make("extractor", name).fit(sparse.csr_array(X), y)
+    X[4, 7] = np.nan
+    with pytest.raises(InputError, match="row 4, column 7 is nan"):
+        make("extractor", name).fit(X, y)
+
+
+def test_none_passes_names_gaps_and_sparse_rows():
+    table = pd.DataFrame({"age": [1.0, np.nan], "dose": [2.0, 3.0]})
+    identity = make("extractor", "none").set_output(transform="pandas")
+    pd.testing.assert_frame_equal(identity.fit_transform(table), table)
+    assert identity.features_are_fixed_
+    matrix = sparse.csr_array(np.eye(3))
+    assert make("extractor", "none").fit_transform(matrix) is matrix
+
+
+def test_loading_the_plugin_does_not_import_pywavelets():
+    code = "import sys, evosift_plugins.extractors; print('pywt' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
