@@ -34,15 +34,19 @@ def principal_axes(X: Floats, mean: Floats) -> tuple[Floats, Floats]:
             "on the shorter side: use fewer rows, or approximate_kl with a count for keep."
         )
     squares, axes = _wide_axes(X, mean) if n_rows <= n_columns else _tall_axes(X, mean)
-    # Values far from the origin carry rounding errors of eps * |mean|, which would pass for components.
-    varying = X.min(axis=0) < X.max(axis=0)
-    rounding = n_rows * np.einsum("ij,ij,j->i", axes, axes, (4 * _EPS * mean * varying) ** 2)
+    rounding = n_rows * rounding_variances(X, mean, axes)
     real = squares > np.maximum(rounding, squares[0] * (max(X.shape) * _EPS) ** 2)
     if not real.any():
         raise InputError(f"The {n_rows} training rows are all equal, so they have no components: check them.")
     variances = np.zeros(min(n_rows - 1, n_columns))
     variances[: real.sum()] = squares[real] / (n_rows - 1)
     return variances, axes if real.all() else axes[real]
+
+
+def rounding_variances(X: Floats, mean: Floats, axes: Floats) -> Floats:
+    """Bound the variance along each axis that comes of storing values to within eps * |mean|."""
+    varying = X.min(axis=0) < X.max(axis=0)
+    return np.einsum("ij,ij,j->i", axes, axes, (4 * _EPS * mean * varying) ** 2)
 
 
 def _wide_axes(X: Floats, mean: Floats) -> tuple[Floats, Floats]:
@@ -58,8 +62,8 @@ def _wide_axes(X: Floats, mean: Floats) -> tuple[Floats, Floats]:
 
 def _tall_axes(X: Floats, mean: Floats) -> tuple[Floats, Floats]:
     """Diagonalise the scatter matrix, without a centred copy of `X`."""
-    n_columns = X.shape[1]
-    chunks = list(row_chunks(*X.shape, size=max(2**20, 2 * n_columns**2)))
+    n_rows, n_columns = X.shape
+    chunks = list(row_chunks(n_rows, n_columns, max(2**20, 2 * n_columns**2)))
     scatter = np.zeros((n_columns, n_columns))
     for rows in chunks:
         centred = X[rows] - mean
@@ -70,7 +74,7 @@ def _tall_axes(X: Floats, mean: Floats) -> tuple[Floats, Floats]:
         return squares[n_constant:][::-1], vectors.T[n_constant:][::-1]
     triangle = np.empty((0, n_columns))
     for rows in chunks:
-        triangle = np.linalg.qr(np.vstack([triangle, X[rows] - mean]), mode="r")
+        triangle = linalg.qr(np.vstack([triangle, X[rows] - mean]), mode="r")[0][:n_columns]
     _, singular, axes = linalg.svd(triangle)
     return singular**2, axes
 
@@ -112,7 +116,7 @@ def count_significant(X: Floats, seed: int | None) -> int:
         X = X[rng.choice(len(X), _MOST_TEST_ROWS, replace=False)]
     columns = np.ascontiguousarray((X - column_means(X)).T)
 
-    def spectrum() -> Floats:
+    def spectrum() -> np.ndarray:
         return np.linalg.eigvalsh(columns @ columns.T if len(columns) < len(X) else columns.T @ columns)[::-1]
 
     observed = spectrum()

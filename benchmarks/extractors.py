@@ -1,0 +1,106 @@
+"""Speed of the extractors, as ratios of CPU time on one core.
+
+Usage: python benchmarks/extractors.py DATA, where DATA holds the folders mitdb/ and orl/.
+"""
+
+import argparse
+import time
+import timeit
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pywt
+from sklearn.decomposition import PCA
+from threadpoolctl import threadpool_limits
+
+from evosift import make
+
+
+def seconds(function, repeat=3):
+    return min(timeit.repeat(function, timer=time.process_time, number=1, repeat=repeat))
+
+
+def extract(name, X, y=None, **options):
+    return make("extractor", name, **options).fit_transform(X, y)
+
+
+def packet_loop(samples, wavelet, level):
+    """The same job with one PyWavelets object a row: sum entropies, prune the tree, gather the basis."""
+    packet, letters = (pywt.WaveletPacket, "ad") if samples.ndim == 2 else (pywt.WaveletPacket2D, "ahvd")
+    trees, costs = [], {}
+    for sample in samples:
+        tree = packet(sample, wavelet, "periodization", maxlevel=level)
+        nodes = [tree, *(node for depth in range(1, level + 1) for node in tree.get_level(depth))]
+        trees.append({node.path: node.data.ravel() for node in nodes})
+        for path, data in trees[-1].items():
+            squares = data**2 + 1e-300
+            costs[path] = costs.get(path, 0.0) - squares @ np.log(squares)
+
+    def prune(path):
+        if len(path) < level:
+            children = [prune(path + letter) for letter in letters]
+            if (cost := sum(child[0] for child in children)) < costs[path]:
+                return cost, [leaf for child in children for leaf in child[1]]
+        return costs[path], [path]
+
+    basis = prune("")[1]
+    return np.array([np.concatenate([tree[path] for path in basis]) for tree in trees])
+
+
+def best_basis(label, samples, level):
+    X = samples.reshape(len(samples), -1)
+    ours = partial(extract, "best_basis", X, wavelet="db5", level=level, shape=samples.shape[1:])
+    loop = partial(packet_loop, samples, "db5", level)
+    np.testing.assert_allclose(np.sort(ours()), np.sort(loop()), atol=1e-7)
+    fast, slow = seconds(ours), seconds(loop, 2)
+    print(
+        f"best_basis, {label}, level {level}: {fast:.3f} s, {slow / fast:.1f}x the loop over packet objects"
+    )
+
+
+def eigenfaces(X):
+    # covariance_eigh, the other exact solver, would diagonalise 10,304 x 10,304 values and take minutes.
+    for keep, solvers in ((None, ["full"]), (20, ["full", "arpack"])):
+        ours = seconds(partial(extract, "eigenfaces", X, keep=keep))
+        theirs, solver = min((seconds(partial(PCA(keep, svd_solver=s).fit_transform, X)), s) for s in solvers)
+        print(f"eigenfaces, keep={keep}: {ours:.3f} s, {theirs / ours:.1f}x scikit-learn's {solver} solver")
+
+
+def approximate_kl(label, X, repeat=2, **options):
+    approximate = make("extractor", "approximate_kl", **options)
+    exact = make("extractor", "pca", keep=options["keep"])
+    fast, slow = (seconds(partial(extractor.fit, X), repeat) for extractor in (approximate, exact))
+    share = approximate.eigenvalues_[:10].sum() / exact.eigenvalues_[:10].sum()
+    print(
+        f"approximate_kl fit, {label} {X.shape}: {fast:.2f} s, {slow / fast:.2f}x the speed of pca, "
+        f"{share:.1%} of the variance of its first 10 components"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    folder = parser.parse_args().data
+    beats, faces = (
+        make("dataset", "mitbih", path=folder / "mitdb"),
+        make("dataset", "orl", path=folder / "orl"),
+    )
+    for level in (3, 5):
+        best_basis("1,100 beats", beats.X[::90][:1100], level)
+    padded = np.pad(faces.X[:32].reshape(-1, 112, 92), [(0, 0), (0, 16), (0, 36)])
+    for level in (3, 6):
+        best_basis("32 faces", padded, level)
+    eigenfaces(faces.X)
+    approximate_kl("beats", beats.X, keep=32)
+    approximate_kl("faces", faces.X, shape=(112, 92), level=7, keep=360)
+    for size in (512, 1024, 2048, 4096):
+        walks = np.random.default_rng(0).normal(size=(size, size)).cumsum(axis=1)
+        approximate_kl("random walks", walks, repeat=1, level=6, keep=64)
+    for name in ("pca", "best_basis", "discriminant_basis"):
+        print(f"{name}, {beats.X.shape} beats: {seconds(partial(extract, name, beats.X, beats.y), 1):.2f} s")
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()

@@ -1,0 +1,88 @@
+"""Principal components of the strongest wavelet-packet coefficients (thesis section 5.3.2)."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from evosift import Count, NonNegative
+from evosift_plugins.extractors.base import Floats, column_means
+from evosift_plugins.extractors.basis import KeepCoefficients, Kind, Shape, candidate_trees, choose_basis
+from evosift_plugins.extractors.costs import Cost, cost_function, row_sums
+from evosift_plugins.extractors.pca import Projection
+from evosift_plugins.extractors.spectrum import principal_axes, rounding_variances, signs
+from evosift_plugins.extractors.tree import PacketTree
+
+
+class ApproximateKL(Projection):
+    """Approximate principal components, from the strongest coefficients of a wavelet-packet basis.
+
+    Parameters
+    ----------
+    cost : {"log_energy", "entropy", "threshold", "lp"}
+        The information cost of the coefficients' standard deviations.
+    keep : int, float, {"mean", "elbow"} or None
+        How many coefficients to keep, by the rules of `PrincipalComponents` applied to their variances.
+        They give as many components, or fewer where the training rows have a lower rank.
+    wavelet, level, shape, kind, threshold, p
+        As in `BestBasis`.
+
+    Attributes
+    ----------
+    eigenvalues_ : array of shape (n_components,)
+        The variance of each component, falling. None exceeds its exact counterpart.
+    total_variance_ : float
+        The variance of the training rows, summed over all columns.
+    components_ : array of shape (n_components, n_features)
+        Orthonormal before the padding, if any, is cut off.
+    mean_ : array of shape (n_features,)
+    wavelet_, level_
+        As in `BestBasis`.
+    """
+
+    _prefix = "kl"
+
+    def __init__(
+        self,
+        *,
+        wavelet: str = "db4",
+        level: Count | None = None,
+        cost: Cost = "log_energy",
+        keep: KeepCoefficients = 0.99,
+        shape: Shape = None,
+        kind: Kind = "auto",
+        threshold: NonNegative | None = None,
+        p: float = 1.0,
+    ) -> None:
+        self.wavelet = wavelet
+        self.level = level
+        self.cost = cost
+        self.keep = keep
+        self.shape = shape
+        self.kind = kind
+        self.threshold = threshold
+        self.p = p
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the best basis of the variance tree, and diagonalise its strongest coefficients."""
+        X = self._training_rows(X)
+        trees = candidate_trees(self.wavelet, self.level, self.shape, self.kind, X.shape[1])
+        mean = column_means(X)
+        cost = cost_function(self.cost, self.threshold, self.p, X, mean)
+
+        def measure(tree: PacketTree) -> tuple[Floats, Floats]:
+            variances = row_sums(tree, X, mean)[0] / (len(X) - 1)
+            return variances, cost(np.sqrt(variances).reshape(-1, 1)).reshape(variances.shape)
+
+        basis = choose_basis(trees, measure)
+        tree, addresses = basis.tree, basis.best(self.keep)
+        coefficients = tree.analyse(X, addresses, origin=mean)
+        variances, axes = principal_axes(coefficients, column_means(coefficients))
+        variances, components = variances[: len(axes)], tree.synthesise(axes, addresses)
+        real = variances > rounding_variances(X, mean, components)
+        real[0] = True
+        self.mean_, self.eigenvalues_ = mean, variances[real]
+        self.components_ = (components * signs(components))[real]
+        self.total_variance_ = float(basis.merits[basis.addresses].sum())
+        self.wavelet_, self.level_ = tree.wavelet, tree.depth
+        self.features_are_fixed_ = False
+        return self

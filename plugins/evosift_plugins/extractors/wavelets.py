@@ -1,0 +1,261 @@
+"""Extractors whose features are wavelet-packet coefficients."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from evosift import Count, InputError, NonNegative
+from evosift_plugins.extractors.base import Floats, Indices, LinearExtractor, column_means, feature_indices
+from evosift_plugins.extractors.basis import (
+    Basis,
+    KeepCoefficients,
+    Kind,
+    Shape,
+    candidate_trees,
+    choose_basis,
+)
+from evosift_plugins.extractors.costs import Cost, Measure, cost_function, discriminant_power, row_sums
+from evosift_plugins.extractors.tree import PacketTree
+
+
+class PacketCoefficients(LinearExtractor):
+    """The coefficients at `addresses_` in a packet tree. Subclasses choose them."""
+
+    wavelet: str
+    level: int | None
+    shape: Shape
+    kind: Kind
+
+    def transform(self, X: Any) -> Floats:
+        """Return the chosen coefficients of each row."""
+        X = self._new_rows(X)
+        return self._tree().analyse(X, self.addresses_)
+
+    def atoms(self, indices: ArrayLike) -> Floats:
+        """Return the waveform or image of each given feature, flattened as the rows are."""
+        return self._tree().atoms(self._addresses(indices))
+
+    def tiles(self, indices: ArrayLike | None = None) -> Floats | None:
+        """Return (t0, t1, f0, f1) for each feature, in samples and shares of Nyquist; None for images."""
+        tree = self._tree()
+        if len(tree.sides) > 1:
+            return None
+        return tree.tiles(self.addresses_ if indices is None else self._addresses(indices))
+
+    def _addresses(self, indices: ArrayLike) -> Indices:
+        return self.addresses_[feature_indices(indices, len(self.addresses_))]
+
+    def _tree(self) -> PacketTree:
+        check_is_fitted(self, "addresses_")
+        return PacketTree(tuple(self.sides_), self.n_channels_, self.level_, self.wavelet_)
+
+    def _candidates(self) -> list[PacketTree]:
+        return candidate_trees(self.wavelet, self.level, self.shape, self.kind, self.n_features_in_)
+
+    def _adopt(self, tree: PacketTree, addresses: Indices) -> Self:
+        self.wavelet_, self.level_ = tree.wavelet, tree.depth
+        self.sides_, self.n_channels_ = list(tree.sides), tree.channels
+        self.addresses_: Indices = addresses
+        self.features_are_fixed_ = self.wavelet != "auto"
+        levels, bands, _, channels = tree.locate(addresses)
+        template = "level{}_band" + "x".join(["{}"] * len(bands))
+        if tree.channels > 1:
+            self.bands_ = _format("ch{}_" + template, channels, levels, *bands)
+        else:
+            self.bands_ = _format(template, levels, *bands)
+        return self
+
+    def _names(self) -> list[str]:
+        _, _, positions, _ = self._tree().locate(self.addresses_)
+        places = _format("_pos" + "x".join(["{}"] * len(positions)), *positions)
+        return [band + place for band, place in zip(self.bands_, places, strict=True)]
+
+
+def _format(template: str, *fields: Indices) -> list[str]:
+    """Fill `template` with each column of `fields`. Equal strings are built once, and shared."""
+    keys = np.ravel_multi_index(fields, [field.max() + 1 for field in fields])
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    distinct = list(map(template.format, *(field[first].tolist() for field in fields)))
+    return [distinct[index] for index in which.tolist()]
+
+
+class _Orthonormal(PacketCoefficients):
+    def inverse_transform(self, X: Any) -> Floats:
+        """Return the rows with these coefficients, and zero for the coefficients that `keep` left out."""
+        return self._tree().synthesise(self._features(X, len(self.addresses_)), self.addresses_)
+
+
+class _ByInformationCost(PacketCoefficients):
+    def __init__(
+        self,
+        *,
+        wavelet: str = "db4",
+        level: Count | None = None,
+        cost: Cost = "entropy",
+        keep: KeepCoefficients = None,
+        shape: Shape = None,
+        kind: Kind = "auto",
+        threshold: NonNegative | None = None,
+        p: float = 1.0,
+    ) -> None:
+        self.wavelet = wavelet
+        self.level = level
+        self.cost = cost
+        self.keep = keep
+        self.shape = shape
+        self.kind = kind
+        self.threshold = threshold
+        self.p = p
+
+    def _best_basis(self, X: Floats) -> Basis:
+        trees, mean = self._candidates(), column_means(X)
+        cost = cost_function(self.cost, self.threshold, self.p, X, mean)
+        return choose_basis(trees, lambda tree: row_sums(tree, X, mean, cost))
+
+
+class BestBasis(_ByInformationCost, _Orthonormal):
+    """The wavelet-packet basis in which the training rows are sparsest.
+
+    Features come in falling order of variance.
+
+    Parameters
+    ----------
+    wavelet : str
+        An orthogonal filter, such as "db4", "sym8", "C06" or "D10", or "auto" for the one of least cost.
+    level : int or None
+        The depth of the tree. Sides are padded with zeros to a multiple of 2^level. None means 4, or less
+        for sides under 32.
+    cost : {"entropy", "threshold", "lp", "log_energy"}
+        The information cost, summed over the rows.
+    keep : int, float, {"mean", "elbow"} or None
+        How many coefficients to keep, by the rules of `PrincipalComponents` applied to their variances.
+    shape : sequence of int or None
+        The shape of a row before it was flattened in C order, channels last. None means one signal.
+    kind : {"auto", "signals", "images"}
+        "auto" reads a shape of two or three numbers as an image.
+    threshold : float or None
+        The size under which the costs "threshold" and "log_energy" see no detail. None means a tenth of the
+        root mean variance of the columns.
+    p : float
+        The exponent of the cost "lp", between 0 and 2.
+
+    Attributes
+    ----------
+    wavelet_ : str
+        PyWavelets' name for the filter in use.
+    level_ : int
+    cost_ : float
+        The cost of the whole basis.
+    variances_ : array of shape (n_kept,)
+    bands_ : list of str
+        The band of each feature.
+
+    Examples
+    --------
+    >>> steps = [[1, 1, 1, 1], [3, 3, 3, 3], [2, 2, 1, 1]]
+    >>> BestBasis(wavelet="haar", level=2, keep=2).fit(steps).get_feature_names_out().tolist()
+    ['level2_band0_pos0', 'level2_band1_pos0']
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the one basis of least cost for all the rows of `X`."""
+        X = self._training_rows(X)
+        basis = self._best_basis(X)
+        addresses = basis.best(self.keep)
+        self.cost_, self.variances_ = basis.cost, basis.merits[addresses] / (len(X) - 1)
+        return self._adopt(basis.tree, addresses)
+
+
+class WaveletPackets(_ByInformationCost):
+    """The whole redundant dictionary: every wavelet-packet coefficient at every level.
+
+    Features come level by level from 0, the samples themselves; with `keep`, in falling order of variance.
+    Parameters are those of `BestBasis`. The cost serves only `wavelet="auto"`, which takes the filter with
+    the cheapest best basis.
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Lay out the dictionary. Only `keep` and `wavelet="auto"` look at the values of `X`."""
+        X = self._training_rows(X)
+        tree, *others = self._candidates()
+        everything = np.arange((tree.depth + 1) * tree.size)
+        if self.keep is None and not others:
+            return self._adopt(tree, everything)
+        basis = self._best_basis(X)
+        return self._adopt(basis.tree, everything if self.keep is None else basis.best(self.keep, everything))
+
+
+class DiscriminantBasis(_Orthonormal):
+    """The wavelet-packet basis in which the classes differ most (local discriminant basis).
+
+    Features come in falling order of discriminant power. Every class weighs the same.
+
+    Parameters
+    ----------
+    cost : {"relative_entropy", "hellinger", "l2"}
+        A distance between the classes' energy maps, summed over pairs of classes.
+    wavelet, level, keep, shape, kind
+        As in `BestBasis`, with discriminant power in place of cost and variance.
+
+    Attributes
+    ----------
+    powers_ : array of shape (n_kept,)
+        The discriminant power of each feature.
+    wavelet_, level_, bands_
+        As in `BestBasis`.
+    """
+
+    def __init__(
+        self,
+        *,
+        wavelet: str = "db4",
+        level: Count | None = None,
+        cost: Measure = "relative_entropy",
+        keep: KeepCoefficients = None,
+        shape: Shape = None,
+        kind: Kind = "auto",
+    ) -> None:
+        self.wavelet = wavelet
+        self.level = level
+        self.cost = cost
+        self.keep = keep
+        self.shape = shape
+        self.kind = kind
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the basis of most discriminant power for the class labels `y`."""
+        X = self._training_rows(X)
+        classes = _rows_by_class(y, len(X))
+
+        def measure(tree: PacketTree) -> tuple[Floats, Floats]:
+            powers = discriminant_power(tree, X, classes, self.cost)
+            return powers, -powers
+
+        basis = choose_basis(self._candidates(), measure)
+        addresses = basis.best(self.keep)
+        self.powers_ = basis.merits[addresses]
+        return self._adopt(basis.tree, addresses)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def _rows_by_class(y: Any, n_rows: int) -> list[Indices]:
+    if y is None:
+        raise InputError("DiscriminantBasis requires y to be passed, but the target y is None: give labels.")
+    labels = np.asarray(y).ravel()
+    if len(labels) != n_rows:
+        raise InputError(f"DiscriminantBasis got {n_rows} rows but {len(labels)} labels: give one for each.")
+    if labels.dtype.kind == "f" and (fractions := labels[labels != np.round(labels)]).size:
+        raise InputError(
+            f"DiscriminantBasis needs class labels, not {fractions[0]}: for regression use best_basis."
+        )
+    _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    if len(counts) < 2:
+        raise InputError(f"DiscriminantBasis got one class, {labels[0]}: give it rows of two or more.")
+    return np.split(np.argsort(codes, kind="stable"), np.cumsum(counts)[:-1])
