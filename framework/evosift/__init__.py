@@ -5,3 +5,4 @@ from evosift.errors import InputError, unknown
 from evosift.hookspecs import Factories, hookimpl
 from evosift.options import Count, NonNegative, Range, Share, check_options
 from evosift.registry import make, registered
+from evosift.scoring import cross_val_subsets

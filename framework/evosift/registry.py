@@ -115,7 +115,7 @@ def make(kind: str, name: str, /, **options: Any) -> Any:
     Examples
     --------
     >>> make("classifier", "nn", k=3)
-    NearestNeighbors(k=3)
+    NearestNeighborClassifier(k=3)
     """
     factory = registry().find(kind, name).factory
     check_values(f"{kind} {name!r}", factory, options)

@@ -2,3 +2,20 @@
 
 from evosift.scoring.evaluator import Evaluator, FoldedData, HeldOut, Subsets
 from evosift.scoring.folds import Indices, Split, make_splits
+from evosift.scoring.metrics import Floats, Metric
+from evosift.scoring.validator import Scores, Validator, cross_val_subsets
+
+__all__ = [
+    "Evaluator",
+    "Floats",
+    "FoldedData",
+    "HeldOut",
+    "Indices",
+    "Metric",
+    "Scores",
+    "Split",
+    "Subsets",
+    "Validator",
+    "cross_val_subsets",
+    "make_splits",
+]

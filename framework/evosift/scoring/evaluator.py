@@ -51,12 +51,15 @@ class FoldedData:
         The sorted labels.
     splits : sequence of Split
         Any splits: they may overlap, repeat rows or leave some out.
+    regression : bool
+        Whether the estimator is a regressor. The targets are then `classes[codes]`.
     """
 
     X: Any
     codes: Indices
     classes: NDArray[Any]
     splits: Sequence[Split]
+    regression: bool = False
 
     @cached_property
     def test_rows(self) -> Indices:
@@ -89,8 +92,8 @@ class HeldOut:
 
     Attributes
     ----------
-    predictions : integer array of shape (n_subsets, n_test_rows)
-        Class codes, the very ones that the estimator would predict.
+    predictions : array of shape (n_subsets, n_test_rows)
+        Class codes, or a regressor's values: the very ones that the estimator would predict.
     shares : array of shape (n_subsets, n_test_rows), optional
         The probability given to the true class.
     margins : array of shape (n_subsets, n_test_rows), optional
@@ -110,6 +113,10 @@ class Evaluator(Protocol):
 
     Several threads call it at once, so it should release the GIL and share no scratch space. A subset's
     answer must not depend on the rest of its batch.
+
+    A costly evaluator also has the attributes `nominal_seconds`, the time for one subset on a typical core,
+    worked out from counts and never measured, and `advice`, a sentence on how to lower it. They size the
+    default budget, and a job that would take hours is refused with that advice.
     """
 
     def __call__(self, subsets: Subsets, *, soft: bool, probabilities: bool) -> HeldOut:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold
 
+from evosift.arrays import as_groups
 from evosift.errors import InputError
 
 Indices = NDArray[np.intp]
@@ -55,11 +56,10 @@ def make_splits(
     A number gives as many folds as the rows and groups allow, up to that number.
     """
     n_rows = len(y)
-    if groups is not None and len(groups) != n_rows:
-        raise InputError(f"There are {len(groups)} group labels for {n_rows} rows: give one for each row.")
     pairs: Iterable[tuple[Any, Any]]
     if isinstance(cv, numbers.Integral):
-        return [Split(n_rows, test) for test in _test_folds(int(cv), y, groups, stratify, seed) if len(test)]
+        folds = _test_folds(int(cv), y, as_groups(groups, n_rows), stratify, seed)
+        return [Split(n_rows, test) for test in folds if len(test)]
     if hasattr(cv, "split") and not isinstance(cv, str):
         pairs = cv.split(X, y, groups)
     elif np.iterable(cv) and not isinstance(cv, str):
@@ -87,8 +87,6 @@ def restrict(splits: list[Split], rows: Indices) -> list[Split]:
 def _test_folds(n_folds: int, y: NDArray[Any], groups: Any, stratify: bool, seed: int) -> list[Indices]:
     if n_folds < 2:
         raise InputError(f"cv={n_folds} leaves nothing to validate on: use 2 folds or more.")
-    if groups is not None:
-        groups = np.unique(np.asarray(groups), return_inverse=True)[1]
     n_units = len(y) if groups is None else groups.max() + 1
     if n_units < 2:
         raise InputError(

@@ -1,1 +1,1 @@
-"""Built-in classifiers."""
+"""Built-in classifiers. Each family is a plugin of its own."""

@@ -1,0 +1,81 @@
+"""One way to handle the tables that users pass: arrays, sparse matrices and DataFrames."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import is_classifier
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import type_of_target
+
+from evosift.errors import InputError
+
+
+def is_frame(X: Any) -> bool:
+    """Tell whether `X` is a pandas DataFrame, without importing pandas."""
+    return hasattr(X, "iloc") and hasattr(X, "columns")
+
+
+def as_table(X: Any) -> Any:
+    """Return a DataFrame as it is, a sparse matrix by columns, and anything else as a 2-D array."""
+    if is_frame(X):
+        return X
+    return check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False)
+
+
+def as_numbers(X: Any) -> Any:
+    """Return a table as a float64 array or CSC array, or None if it holds anything but numbers."""
+    if sparse.issparse(X):
+        return sparse.csc_array(X, dtype=np.float64)
+    if is_frame(X):
+        return X.to_numpy(np.float64, na_value=np.nan) if all(t.kind in "biuf" for t in X.dtypes) else None
+    return X.astype(np.float64, copy=False) if X.dtype.kind in "biuf" else None
+
+
+def is_finite(numbers: Any) -> bool:
+    """Tell whether a result of `as_numbers` is free of NaN and infinity."""
+    return bool(np.isfinite(numbers.data if sparse.issparse(numbers) else numbers).all())
+
+
+def take_rows(X: Any, rows: Any) -> Any:
+    """Return rows of a table, or None of None."""
+    return None if X is None else X.iloc[rows] if is_frame(X) else X[rows]
+
+
+def take_columns(X: Any, columns: Any) -> Any:
+    """Return columns of a table by position."""
+    return X.iloc[:, columns] if is_frame(X) else X[:, columns]
+
+
+def as_target(y: Any, n_rows: int, estimator: Any) -> NDArray[Any]:
+    """Return `y` as a 1-D array that `estimator` can learn from."""
+    y = column_or_1d(y, warn=True)
+    if len(y) != n_rows:
+        raise InputError(f"There are {len(y)} labels for {n_rows} rows: give one for each row.")
+    if y.dtype.kind in "fO":
+        missing = [row for row, label in enumerate(y.tolist()) if label is None or str(label) in _NO_LABEL]
+        if missing and not isinstance(y[missing[0]], str):
+            raise InputError(f"The target of row {missing[0]} is {y[missing[0]]}: drop rows without a label.")
+    if is_classifier(estimator):
+        if type_of_target(y, input_name="y", raise_unknown=True) == "continuous":
+            name = type(estimator).__name__
+            raise InputError(f"The target is continuous, but {name} is a classifier: pass a regressor.")
+        if (y == y[0]).all():
+            raise InputError(f"The target has only one class, {y[0]!s}: classifying needs at least two.")
+    return y
+
+
+_NO_LABEL = ("nan", "inf", "-inf", "<NA>")
+
+
+def as_groups(groups: Any, n_rows: int) -> NDArray[np.intp] | None:
+    """Return group labels as numbers from 0, in the labels' sorted order."""
+    if groups is None:
+        return None
+    if len(groups) != n_rows:
+        raise InputError(f"There are {len(groups)} group labels for {n_rows} rows: give one for each row.")
+    try:
+        return np.unique(column_or_1d(groups), return_inverse=True)[1]
+    except TypeError as error:
+        raise InputError("The group labels mix text with numbers or gaps: give every row a group.") from error

@@ -1,0 +1,127 @@
+"""Scores from stored predictions: common scorers for a whole batch at once, the others by replay."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
+from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
+from sklearn.utils import ClassifierTags, RegressorTags
+
+from evosift.errors import InputError, unknown
+from evosift.scoring.folds import Indices
+
+Floats = NDArray[np.float64]
+Formula = Callable[[NDArray[Any], NDArray[Any], Indices], Floats]
+"""From predictions (subset, row), the truth (row) and the folds' offsets to scores (subset, fold)."""
+
+
+def _fold_means(values: NDArray[Any], offsets: Indices) -> Floats:
+    return np.add.reduceat(values, offsets[:-1], axis=-1, dtype=np.float64) / np.diff(offsets)
+
+
+def _class_weights(codes: Indices, offsets: Indices) -> Floats:
+    """Weights with mean 1 in each fold, which make the fold's classes count alike."""
+    sizes = np.diff(offsets)
+    folds = np.repeat(np.arange(len(sizes)), sizes)
+    cells, cell_of_row, counts = np.unique(folds * (codes.max() + 1) + codes, False, True, True)
+    classes_in_fold = np.bincount(cells // (codes.max() + 1))
+    return (sizes / classes_in_fold)[folds] / counts[cell_of_row]
+
+
+def _r2(predicted: Floats, truth: Floats, offsets: Indices) -> Floats:
+    error = _fold_means((predicted - truth) ** 2, offsets)
+    variance = _fold_means((truth - np.repeat(_fold_means(truth, offsets), np.diff(offsets))) ** 2, offsets)
+    # As in scikit-learn: 1 or 0 on a constant fold, undefined on a single row.
+    scores = np.where(variance > 0, 1 - error / np.where(variance > 0, variance, 1), error == 0)
+    return np.where(np.diff(offsets) > 1, scores, np.nan)
+
+
+_CLASS_FORMULAS: dict[str, Formula] = {
+    "accuracy": lambda p, t, offsets: _fold_means(p == t, offsets),
+    "balanced_accuracy": lambda p, t, offsets: _fold_means((p == t) * _class_weights(t, offsets), offsets),
+}
+_VALUE_FORMULAS: dict[str, Formula] = {
+    "r2": _r2,
+    "neg_mean_absolute_error": lambda p, t, offsets: -_fold_means(np.abs(p - t), offsets),
+    "neg_mean_squared_error": lambda p, t, offsets: -_fold_means((p - t) ** 2, offsets),
+    "neg_root_mean_squared_error": lambda p, t, offsets: -np.sqrt(_fold_means((p - t) ** 2, offsets)),
+}
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A scikit-learn scorer, and the shortcuts to it.
+
+    Attributes
+    ----------
+    formula : Formula or None
+        The same score from class codes, or from a regressor's values.
+    """
+
+    name: str
+    scorer: Callable[..., float]
+    formula: Formula | None
+
+    @classmethod
+    def of(cls, scoring: Any, estimator: Any) -> "Metric":
+        """Resolve `scoring`. None means accuracy for a classifier and r2 for a regressor."""
+        if scoring is None and (is_classifier(estimator) or is_regressor(estimator)):
+            scoring = "accuracy" if is_classifier(estimator) else "r2"
+        if not isinstance(scoring, str):
+            if scoring is not None and not callable(scoring):
+                raise InputError(f"scoring={scoring!r} must be one scorer, by name or as a callable.")
+            return cls(getattr(scoring, "__name__", "score"), check_scoring(estimator, scoring), None)
+        if scoring not in get_scorer_names():
+            raise unknown("scoring", scoring, get_scorer_names())
+        if is_regressor(estimator) and scoring in _CLASS_FORMULAS:
+            raise InputError(f"scoring={scoring!r} is for classes: give a regressor one such as 'r2'.")
+        formulas = _CLASS_FORMULAS if is_classifier(estimator) else _VALUE_FORMULAS
+        return cls(scoring, get_scorer(scoring), formulas.get(scoring))
+
+    @property
+    def counts_hits(self) -> bool:
+        """Whether the score is a weighted share of rows that were classified rightly."""
+        return self.formula in _CLASS_FORMULAS.values()
+
+    @property
+    def replayable(self) -> bool:
+        """Whether the scorer looks at nothing but the estimator's outputs, as `make_scorer`'s do."""
+        return isinstance(self.scorer, type(get_scorer("accuracy")))
+
+    def row_weights(self, codes: Indices, offsets: Indices) -> Floats:
+        """Return how much each test row counts in the mean of the folds' scores. The weights sum to 1."""
+        sizes = np.diff(offsets)
+        within = _class_weights(codes, offsets) if self.name == "balanced_accuracy" else 1.0
+        return within / np.repeat(sizes * len(sizes), sizes)
+
+    def replay(self, outputs: dict[str, Any], classes: NDArray[Any] | None, y: NDArray[Any]) -> float:
+        """Score stored `outputs`, keyed by the name of the method that gave them."""
+        return float(self.scorer(_Recording(outputs, classes), None, y))
+
+
+class _Recording(BaseEstimator):
+    """Stands in for a fitted estimator, and answers with stored outputs."""
+
+    def __init__(self, outputs: dict[str, Any], classes: NDArray[Any] | None) -> None:
+        self.classes_ = classes
+        for method, values in outputs.items():
+
+            def answer(X: Any, values: Any = values) -> Any:
+                return values
+
+            answer.__name__ = method  # Scorers tell the methods apart by name.
+            setattr(self, method, answer)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if self.classes_ is None:
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        else:
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        return tags
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        return "the estimator"

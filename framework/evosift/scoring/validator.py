@@ -1,0 +1,245 @@
+"""Cross-validated scores of batches of subsets, on the fastest path that gives the estimator's own result."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, fields
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import is_classifier, is_regressor
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.parallel import Parallel, delayed
+
+from evosift.arrays import as_numbers, as_table, as_target, is_finite, is_frame
+from evosift.errors import InputError
+from evosift.registry import registry, resolve
+from evosift.scoring.evaluator import FoldedData, HeldOut, Subsets
+from evosift.scoring.folds import Split, make_splits
+from evosift.scoring.metrics import Floats, Metric
+from evosift.scoring.refit import Refitter
+
+_CELLS_PER_CHUNK = 2**21  # Bounds the per-row answers that one call of an evaluator holds.
+_SECONDS_WORTH_THREADS = 0.002
+_MOST_NOMINAL_SECONDS = 1800
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """What a batch of subsets scored.
+
+    Attributes
+    ----------
+    folds : array of shape (n_subsets, n_splits)
+    held_out : HeldOut or None
+        The per-row answers, if soft scores were asked for and the metric is plain or balanced accuracy.
+    """
+
+    folds: Floats
+    held_out: HeldOut | None = None
+
+    @property
+    def mean(self) -> Floats:
+        return self.folds.mean(axis=1)
+
+    @property
+    def error(self) -> Floats:
+        """The standard error of `mean`, as if the folds were independent."""
+        n_folds = self.folds.shape[1]
+        return self.folds.std(axis=1) / np.sqrt(max(n_folds - 1, 1))
+
+
+class Validator:
+    """Scores subsets of the columns of `X` with one estimator, scorer and set of splits."""
+
+    def __init__(
+        self,
+        estimator: Any,
+        X: Any,
+        y: NDArray[Any],
+        splits: Sequence[Split],
+        scoring: Any,
+        n_jobs: int | None,
+    ) -> None:
+        self.metric = Metric.of(scoring, estimator)
+        self.n_jobs = effective_n_jobs(n_jobs)
+        numbers = as_numbers(X)
+        finite = numbers is not None and is_finite(numbers)
+        if numbers is not None and not finite:
+            _check_takes_gaps(estimator, X, numbers)
+        classes, codes = np.unique(y, return_inverse=True)
+        self.data = FoldedData(numbers, codes, classes, splits, regression=not is_classifier(estimator))
+        self._truth = (y if self.data.regression else codes)[self.data.test_rows]
+        self.evaluator = None
+        if finite and self.metric.replayable and not self._needs_decisions(estimator):
+            self.evaluator = registry().manager.hook.evosift_evaluator(estimator=estimator, data=self.data)
+        if is_frame(X) and numbers is not None and _ignores_names(estimator):
+            X = X.to_numpy() if finite else numbers
+        self._refitter = Refitter(estimator, X, y, classes, splits, self.metric)
+        self._seconds_each = np.inf
+
+    @property
+    def row_weights(self) -> Floats:
+        """How much each of `data.test_rows` counts in a score that counts hits. The weights sum to 1."""
+        return self.metric.row_weights(self._truth, self.data.test_offsets)
+
+    @property
+    def nominal_seconds(self) -> float:
+        """The time that the evaluator states for one subset, or 0."""
+        return float(getattr(self.evaluator, "nominal_seconds", 0))
+
+    def refuse_if_too_long(self, n_subsets: float) -> None:
+        """Raise if the evaluator's stated cost makes `n_subsets` a matter of hours in a study."""
+        hours = n_subsets * self.nominal_seconds / 3600
+        if hours * 3600 > _MOST_NOMINAL_SECONDS:
+            advice = getattr(self.evaluator, "advice", "Use fewer rows or evaluations.")
+            raise InputError(
+                f"Scoring {n_subsets:,.0f} subsets would take about {hours:,.1f} hours. {advice}"
+            )
+
+    def __call__(self, subsets: Subsets, *, soft: bool = False) -> Scores:
+        """Score a batch. `soft` also asks for each row's share and margin, where there are any."""
+        soft = soft and self.metric.counts_hits
+        start = time.perf_counter()
+        shared = self.n_jobs > 1 and self._seconds_each * len(subsets) > _SECONDS_WORTH_THREADS
+        cells = len(subsets) * len(self._truth) * (1 if self.metric.formula else len(self.data.classes))
+        n_chunks = min(len(subsets), max(2 * self.n_jobs if shared else 1, cells // _CELLS_PER_CHUNK))
+        chunks = [subsets.part(a, b) for a, b in pairwise(np.arange(n_chunks + 1) * len(subsets) // n_chunks)]
+        if not shared or n_chunks == 1:
+            parts = [self._finish(self._answer(chunk, soft), soft) for chunk in chunks]
+        elif self.evaluator is None:
+            answers = Parallel(self.n_jobs)(delayed(self._refitter)(chunk, soft) for chunk in chunks)
+            parts = [self._finish(answer, soft) for answer in answers]
+        else:
+            with ThreadPoolExecutor(self.n_jobs) as pool:
+                parts = list(pool.map(lambda chunk: self._finish(self._answer(chunk, soft), soft), chunks))
+        self._seconds_each = (time.perf_counter() - start) / len(subsets) * (self.n_jobs if shared else 1)
+        return _join(parts)
+
+    def _answer(self, subsets: Subsets, soft: bool) -> Floats | HeldOut:
+        if self.evaluator is None:
+            return self._refitter(subsets, soft)
+        return self.evaluator(subsets, soft=soft, probabilities=self.metric.formula is None)
+
+    def _finish(self, answer: Floats | HeldOut, soft: bool) -> Scores:
+        if not isinstance(answer, HeldOut):
+            return Scores(answer)
+        if self.metric.formula is None:
+            return Scores(np.array([self._replay(answer, row) for row in range(len(answer.predictions))]))
+        folds = self.metric.formula(answer.predictions, self._truth, self.data.test_offsets)
+        return Scores(folds, answer if soft else None)
+
+    def _replay(self, answer: HeldOut, subset: int) -> list[float]:
+        data, scores = self.data, []
+        for split, start in zip(data.splits, data.test_offsets, strict=False):
+            rows = slice(start, start + len(split.test))
+            outputs, classes = {"predict": answer.predictions[subset, rows]}, None
+            if not data.regression:
+                seen = np.unique(data.codes[split.train])
+                outputs, classes = {"predict": data.classes[outputs["predict"]]}, data.classes[seen]
+                if answer.probabilities is not None:
+                    outputs["predict_proba"] = answer.probabilities[subset, rows][:, seen]
+            scores.append(self.metric.replay(outputs, classes, data.classes[data.codes[split.test]]))
+        return scores
+
+    def _needs_decisions(self, estimator: Any) -> bool:
+        """Tell whether the scorer may read `decision_function`, which evaluators do not give."""
+        return self.metric.formula is None and hasattr(estimator, "decision_function")
+
+
+def _join(parts: list[Scores]) -> Scores:
+    if len(parts) == 1:
+        return parts[0]
+    held_out = None
+    if parts[0].held_out is not None:
+        answers = {f.name: [getattr(part.held_out, f.name) for part in parts] for f in fields(HeldOut)}
+        held_out = HeldOut(**{name: np.concatenate(a) for name, a in answers.items() if a[0] is not None})
+    return Scores(np.concatenate([part.folds for part in parts]), held_out)
+
+
+def _ignores_names(estimator: Any) -> bool:
+    """Tell whether an array serves as well as a DataFrame, which scikit-learn is slow to validate."""
+    simple = all("__" not in name for name in estimator.get_params())
+    return simple and type(estimator).__module__.startswith("sklearn.")
+
+
+def _check_takes_gaps(estimator: Any, X: Any, numbers: Any) -> None:
+    """Refuse NaN or infinity up front, since a search might never touch the column that holds it."""
+    wraps_others = isinstance(estimator, Pipeline) or any("__" in name for name in estimator.get_params())
+    if wraps_others or get_tags(estimator).input_tags.allow_nan:
+        return
+    if sparse.issparse(numbers):
+        cells = numbers.tocoo()
+        column = cells.col[~np.isfinite(cells.data)][0]
+    else:
+        column = np.flatnonzero(~np.isfinite(numbers).all(axis=0))[0]
+    raise InputError(
+        f"Column {X.columns[column] if is_frame(X) else int(column)!r} holds NaN or infinity, which "
+        f"{type(estimator).__name__} cannot take: impute it in a Pipeline, or drop those rows."
+    )
+
+
+def cross_val_subsets(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    masks: Any,
+    *,
+    cv: Any = 5,
+    groups: Any = None,
+    scoring: Any = None,
+    n_jobs: int | None = None,
+) -> Floats:
+    """Return the cross-validated score of each subset of columns.
+
+    On the same splits, score `i` equals `cross_val_score(estimator, X[:, masks[i]], y).mean()`.
+
+    Parameters
+    ----------
+    estimator : str or estimator
+        A classifier's name, or any scikit-learn estimator.
+    X : array, sparse matrix or DataFrame of shape (n_samples, n_features)
+    y : array of shape (n_samples,)
+    masks : bool array of shape (n_subsets, n_features)
+    cv : int, splitter or list of (train, test)
+        A number gives shuffled, stratified and group-aware folds, the same on every call.
+    groups : array of shape (n_samples,), optional
+    scoring : str or callable, optional
+        Any scikit-learn scorer. The default is accuracy, or r2 for a regressor.
+    n_jobs : int, optional
+        Threads on a compiled path, processes otherwise. -1 means all cores.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> sepals, petals = cross_val_subsets("nn", X, y, [[1, 1, 0, 0], [0, 0, 1, 1]])
+    >>> bool(petals > sepals)
+    True
+    """
+    estimator, X = resolve("classifier", estimator), as_table(X)
+    y = as_target(y, X.shape[0], estimator)
+    subsets = _subsets_of(masks, X.shape[1])
+    splits = make_splits(cv, X, y, groups, stratify=not is_regressor(estimator))
+    validator = Validator(estimator, X, y, splits, scoring, n_jobs)
+    validator.refuse_if_too_long(len(subsets))
+    return validator(subsets).mean if len(subsets) else np.empty(0)
+
+
+def _subsets_of(masks: Any, n_columns: int) -> Subsets:
+    masks = np.atleast_2d(masks)
+    if masks.ndim != 2 or masks.shape[1] != n_columns:
+        raise InputError(
+            f"masks has shape {masks.shape}: give one row of {n_columns} booleans for each subset."
+        )
+    if masks.dtype != bool and not np.isin(masks, (0, 1)).all():
+        raise InputError("masks must hold booleans, or 0 and 1, not column numbers.")
+    sizes = np.count_nonzero(masks, axis=1)
+    if not sizes.all():
+        raise InputError(f"Mask {np.argmin(sizes)} selects no column: every subset needs at least one.")
+    return Subsets(np.flatnonzero(masks) % n_columns, np.concatenate([[0], np.cumsum(sizes)]))

@@ -1,0 +1,281 @@
+"""The exact k nearest neighbours of every query of a round.
+
+Three passes narrow the choice, and rounding never decides it:
+
+1. `_nearest_blocks` bounds every distance from below in float32, as a matrix product, and keeps each query's
+   k + 1 nearest blocks of 8 rows. A tile of 8 x 8 distances serves the queries on both of its sides.
+2. `_nearest_rows` measures the rows of the first k blocks by differences, and keeps the k + 1 nearest.
+3. Where error bounds cannot tell the k-th row from the rest, `_exact_rows` decides in float64.
+
+A key is the bit pattern of a float32 distance whose lowest bits are replaced by an index, so that one integer
+minimum moves both.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from evosift_plugins.classifiers.simd import (
+    LANES,
+    add_product,
+    bitcast,
+    bits,
+    gather,
+    inlined,
+    insert,
+    kernel,
+    least_of_lanes,
+    least_of_rows,
+    load,
+    maximum,
+    minimum,
+    narrow,
+    splat,
+    spread,
+    sqrt,
+    store,
+    subtract_product,
+    transpose,
+    where,
+)
+
+_ROUNDING = 2.0**-24  # The relative error of one float32 operation.
+_UNDERFLOW = 1e-16  # More than any distance loses when its squares underflow float32.
+_FAR = 1e12  # The coordinates of padding. Real ones are scaled to at most 1.
+_INFINITE_KEY = 0x7F800000
+_CACHED_FLOATS = 48 * 1024  # Of the rows that every query block passes over, so many stay in the L2 cache.
+_MANY_BLOCKS = 512  # From here on few tiles improve a ranking, and a branch that skips the rest pays.
+
+
+@inlined
+def _index_mask(count: int) -> int:
+    mask = 1
+    while mask < count:
+        mask = 2 * mask + 1
+    return mask
+
+
+@kernel
+def pack(columns: Any, subset: Any, rows: Any, exact: Any, rough: Any, halves: Any) -> None:
+    """Gather a subset as (block, column, lane): scaled in `exact`, also centred and float32 in `rough`.
+
+    `halves` gets half of each squared norm of `rough`, less the greatest rounding error of the first pass.
+    """
+    width, n_blocks = len(subset), len(rows) // LANES
+    centres, largest, n_real = np.empty(width), 0.0, 0
+    for place in range(len(rows)):
+        n_real += rows[place] >= 0
+    lanes = np.empty(2 * LANES)
+    for column in range(width):
+        values = columns[subset[column]]
+        for block in range(n_blocks):
+            for lane in range(LANES):
+                row = rows[np.uintp(block * LANES + lane)]
+                exact[np.uintp((block * width + column) * LANES + lane)] = (
+                    values[np.uintp(row)] if row >= 0 else 0.0
+                )
+        total = peak = splat(0.0)
+        for block in range(n_blocks):
+            value = load(exact, (block * width + column) * LANES)
+            total, peak = add_product(total, value, 1.0 / n_real), maximum(peak, maximum(value, 0.0 - value))
+        store(lanes, 0, total)
+        store(lanes, LANES, peak)
+        centres[column] = 0.0
+        for lane in range(LANES):
+            centres[column] += lanes[lane]
+            largest = max(largest, lanes[LANES + lane])
+    scale = math.ldexp(1.0, min(-math.frexp(largest)[1], 1000))  # A power of two changes no comparison.
+    shrink = 0.5 * max(0.0, 1 - 1.01 * (width + 10) * _ROUNDING)
+    for block in range(n_blocks):
+        for lane in range(LANES):
+            lanes[lane] = 0.0 if rows[block * LANES + lane] >= 0 else _FAR
+        padding, norm = load(lanes, 0), splat(0.0)
+        for column in range(width):
+            at = (block * width + column) * LANES
+            value = load(exact, at) * scale + padding
+            store(exact, at, value)
+            value = value - centres[column] * scale
+            store(rough, at, narrow(value))
+            norm = add_product(norm, value, value)
+        store(halves, block * LANES, narrow(norm * shrink))
+
+
+@kernel
+def _nearest_blocks(
+    rough: Any, halves: Any, width: int, layout: Any, slots: int, ranking: Any, sides: Any
+) -> None:
+    """Fill `ranking` (query block, slot, lane) and, for pure blocks, `sides` (query block, hit or miss, lane)."""
+    folds, classes = layout.folds, layout.block_classes
+    n_blocks, n_queries = len(folds) // LANES - 1, len(layout.answers) // LANES
+    value_mask, many, pure = ~_index_mask(n_blocks), n_blocks >= _MANY_BLOCKS, len(classes) > 0
+    for at in range(0, n_queries * slots * LANES, LANES):
+        store(ranking, at, splat(np.int32(_INFINITE_KEY | n_blocks)))
+    for at in range(0, n_queries * 2 * LANES, LANES):
+        store(sides, at, splat(np.int32(_INFINITE_KEY | n_blocks)))
+    stride = width * LANES
+    span = max(_CACHED_FLOATS // stride, 4)
+    for start in range(0, n_blocks, span):
+        stop = min(start + span, n_blocks)
+        for i in range(min(stop, n_queries)):
+            # Folds ascend within a block.
+            first_fold, last_fold = folds[np.uintp(i * LANES)], folds[np.uintp(i * LANES + LANES - 1)]
+            for j in range(max(start, i), stop):
+                low, high = folds[np.uintp(j * LANES)], folds[np.uintp(j * LANES + LANES - 1)]
+                share_a_fold = (low <= last_fold) & (first_fold <= high)
+                if share_a_fold and low == high and first_fold == last_fold:
+                    continue
+                tile = spread(halves, i * LANES) + load(halves, j * LANES)
+                for at in range(0, stride, LANES):
+                    tile = subtract_product(
+                        tile, spread(rough, i * stride + at), load(rough, j * stride + at)
+                    )
+                keys = bitcast(tile)
+                if share_a_fold:
+                    keys = where(spread(folds, i * LANES) == load(folds, j * LANES), _INFINITE_KEY, keys)
+                side = pure and classes[np.uintp(i)] != classes[np.uintp(j)]
+                key = least_of_rows(keys) & value_mask | j
+                if not many or bits(key < load(ranking, ((i + 1) * slots - 1) * LANES)):
+                    insert(ranking, i * slots * LANES, slots, key)
+                if pure:
+                    insert(sides, (2 * i + side) * LANES, 1, key)
+                if i < j < n_queries:
+                    key = least_of_lanes(keys) & value_mask | i
+                    if not many or bits(key < load(ranking, ((j + 1) * slots - 1) * LANES)):
+                        insert(ranking, j * slots * LANES, slots, key)
+                    if pure:
+                        insert(sides, (2 * j + side) * LANES, 1, key)
+
+
+@inlined
+def _distances(rough: Any, width: int, folds: Any, queries: int, blocks: Any) -> Any:
+    """The tile of squared distances from each query of a block to the rows of its own one of `blocks`."""
+    stride = width * LANES
+    tile = bitcast(
+        where(spread(folds, queries * LANES) == gather(folds, 0, blocks, LANES), _INFINITE_KEY, blocks & 0)
+    )
+    for at in range(0, stride, LANES):
+        difference = spread(rough, queries * stride + at) - gather(rough, at, blocks, stride)
+        tile = add_product(tile, difference, difference)
+    return bitcast(tile)
+
+
+@inlined
+def _exact_rows(
+    exact: Any,
+    width: int,
+    layout: Any,
+    place: int,
+    blocks: Any,
+    count: int,
+    limit: float,
+    found: Any,
+    spare: Any,
+) -> None:
+    """Write to `found` the nearest places to `place` in the first `count` of `blocks`, none beyond `limit`."""
+    folds, ranks, k, stride = layout.folds, layout.ranks, len(found), width * LANES
+    query = place // LANES * stride + place % LANES
+    for slot in range(k):
+        spare[LANES + slot], found[slot] = limit, place
+    worst_rank = np.int32(2**31 - 1)
+    n_found = 0
+    for number in range(count):
+        block = blocks[number]
+        total = splat(0.0)
+        for at in range(0, stride, LANES):
+            difference = load(exact, block * stride + at) - exact[np.uintp(query + at)]
+            total = total + difference * difference
+        worst = spare[LANES + k - 1]
+        nearer = (total < worst) | ((total == worst) & (load(ranks, block * LANES) < worst_rank))
+        lanes = bits(nearer & (load(folds, block * LANES) != folds[place]))
+        if lanes == 0:
+            continue
+        store(spare, 0, total)
+        for lane in range(LANES):
+            if lanes >> lane & 1:
+                other, distance, slot = block * LANES + lane, spare[lane], n_found
+                while slot > 0 and (
+                    distance < spare[LANES + slot - 1]
+                    or (distance == spare[LANES + slot - 1] and ranks[other] < ranks[found[slot - 1]])
+                ):
+                    if slot < k:
+                        spare[LANES + slot], found[slot] = spare[LANES + slot - 1], found[slot - 1]
+                    slot -= 1
+                if slot < k:
+                    spare[LANES + slot], found[slot] = distance, other
+                n_found = min(n_found + 1, k)
+        if n_found == k:
+            worst_rank = ranks[found[k - 1]]
+
+
+@kernel
+def find_neighbors(
+    exact: Any, rough: Any, halves: Any, width: int, layout: Any, found: Any, reach: Any
+) -> None:
+    """Write the places of each query's neighbours to `found` (query, k), in no set order.
+
+    For pure blocks, `reach` (hit or miss, query) gets the distance to the nearest row of the query's own
+    class and of any other, to float32 accuracy; it is infinite where there is none.
+    """
+    folds, k = layout.folds, found.shape[1]
+    n_blocks, n_queries, slots = len(folds) // LANES - 1, len(layout.answers) // LANES, k + 1
+    ranking, sides = np.empty(n_queries * slots * LANES, np.int32), np.empty(n_queries * 2 * LANES, np.int32)
+    _nearest_blocks(rough, halves, width, layout, slots, ranking, sides)
+
+    block_mask, row_mask = _index_mask(n_blocks), _index_mask(k * LANES)
+    slack = (width + 8 + 2 * row_mask) * _ROUNDING
+    best, candidates = np.empty(slots * LANES, np.int32), np.empty(LANES * LANES, np.int32)
+    limits, spare = np.empty(LANES, np.float32), np.empty(LANES + k)
+    every_block, some_blocks = np.arange(n_blocks), np.empty(k, np.intp)
+    for i in range(n_queries):
+        for slot in range(slots):
+            store(best, slot * LANES, splat(np.int32(_INFINITE_KEY)))
+        for slot in range(min(k, n_blocks)):
+            blocks = load(ranking, (i * slots + slot) * LANES) & block_mask
+            store(candidates, 0, transpose(_distances(rough, width, folds, i, blocks)))
+            for lane in range(LANES):
+                insert(best, 0, slots, load(candidates, lane * LANES) & ~row_mask | slot * LANES + lane)
+        if len(layout.block_classes):
+            for side in range(2):
+                blocks = load(sides, (2 * i + side) * LANES) & block_mask
+                nearest = bitcast(least_of_rows(_distances(rough, width, folds, i, blocks)))
+                store(
+                    reach,
+                    side * reach.shape[1] + i * LANES,
+                    where(nearest < _FAR, sqrt(nearest), nearest + np.inf),
+                )
+
+        # Rounding coordinates to float32 moves a distance by up to 2 roundings of the query's norm.
+        shift = sqrt(load(halves, i * LANES)) * (6 * _ROUNDING) + _UNDERFLOW
+        kth = sqrt(bitcast(load(best, (k - 1) * LANES) & ~row_mask)) * (1 + slack) + shift
+        next_row = sqrt(bitcast(load(best, k * LANES) & ~row_mask)) * (1 - slack) - shift
+        next_block = bitcast(maximum(load(ranking, (i * slots + k) * LANES), 0) & ~block_mask)
+        within_blocks = bits(kth < sqrt(next_block * 2.0) * (1 - slack) - _UNDERFLOW)
+        certain = within_blocks & bits(kth < next_row)
+        store(limits, 0, kth)
+        for lane in range(LANES):
+            place = i * LANES + lane
+            if layout.answers[place] < 0:
+                continue
+            if certain >> lane & 1:
+                for slot in range(k):
+                    index = best[np.uintp(slot * LANES + lane)] & row_mask
+                    block = ranking[np.uintp((i * slots + (index >> 3)) * LANES + lane)] & block_mask
+                    found[np.uintp(place), np.uintp(slot)] = block * LANES + (index & 7)
+                continue
+            scanned, count = every_block, n_blocks
+            if within_blocks >> lane & 1:
+                for slot in range(k):
+                    some_blocks[slot] = ranking[(i * slots + slot) * LANES + lane] & block_mask
+                scanned, count = some_blocks, k
+            _exact_rows(
+                exact,
+                width,
+                layout,
+                place,
+                scanned,
+                count,
+                np.float64(limits[lane]) ** 2,
+                found[place],
+                spare,
+            )

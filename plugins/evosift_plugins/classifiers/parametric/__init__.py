@@ -1,0 +1,1 @@
+"""Classifiers that fit a model of each class or boundary."""

@@ -1,0 +1,1 @@
+"""Nearest feature lines and planes."""

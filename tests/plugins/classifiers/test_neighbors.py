@@ -1,0 +1,173 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    LeaveOneOut,
+    RepeatedKFold,
+    ShuffleSplit,
+    TimeSeriesSplit,
+    cross_val_score,
+)
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from evosift import cross_val_subsets, make
+from evosift.scoring import Subsets, Validator, make_splits
+
+
+def squared_distances(queries, rows):
+    total = np.zeros((len(queries), len(rows)))
+    for column in range(rows.shape[1]):
+        total += (queries[:, column, None] - rows[:, column]) ** 2
+    return total
+
+
+def slow_votes(train, codes, queries, k, n_classes):
+    nearest = np.argsort(squared_distances(queries, train), axis=1, kind="stable")[:, :k]
+    return np.array([np.bincount(row, minlength=n_classes) for row in codes[nearest]]) / k
+
+
+DATA = {
+    "normal": lambda rng, shape: rng.normal(size=shape),
+    "binary": lambda rng, shape: rng.integers(0, 2, shape) * 1.0,
+    "tenths": lambda rng, shape: rng.integers(0, 5, shape) * 0.1,
+    "constant": lambda rng, shape: np.full(shape, 3.0),
+    "duplicated": lambda rng, shape: rng.normal(size=(7, shape[1]))[rng.integers(0, 7, shape[0])],
+    "badly scaled": lambda rng, shape: rng.integers(0, 3, shape) * 10.0 ** rng.integers(-12, 12, shape[1]),
+    "far offset": lambda rng, shape: rng.normal(size=shape) + 1e12,
+    "far clusters": lambda rng, shape: rng.normal(size=shape) + 1e7 * rng.integers(0, 2, (shape[0], 1)),
+    "near clusters": lambda rng, shape: rng.normal(size=shape) + 500 * rng.integers(0, 2, (shape[0], 1)),
+    "nearly tied": lambda rng, shape: rng.integers(0, 3, shape) + 1e-7 * rng.normal(size=shape),
+    "outlier": lambda rng, shape: np.vstack([np.full(shape[1], 1e30), rng.normal(size=shape)[1:]]),
+    "tiny": lambda rng, shape: rng.normal(size=shape) * 1e-100,
+    "huge": lambda rng, shape: rng.normal(size=shape) * 1e100,
+}
+SPLITTERS = [
+    KFold(4, shuffle=True, random_state=0),
+    RepeatedKFold(n_splits=3, n_repeats=2, random_state=0),
+    ShuffleSplit(3, test_size=0.3, random_state=0),
+    TimeSeriesSplit(3),
+    LeaveOneOut(),
+]
+
+
+@pytest.mark.parametrize("kind", DATA)
+@settings(max_examples=20)
+@given(
+    seed=st.integers(0, 2**16),
+    n_rows=st.integers(12, 150),
+    width=st.integers(1, 20),
+    k=st.sampled_from([1, 2, 5, 8, 9, 40]),
+    cv=st.sampled_from(SPLITTERS),
+    soft=st.booleans(),
+)
+def test_evaluator_and_classifier_equal_the_slow_version(kind, seed, n_rows, width, k, cv, soft):
+    rng = np.random.default_rng(seed)
+    X, y = DATA[kind](rng, (n_rows, width + 2)), rng.permutation(n_rows) % 3
+    splits = make_splits(cv, X, y)
+    k = min(k, *(split.n_train for split in splits))
+    columns, model = np.sort(rng.choice(width + 2, width, replace=False)), make("classifier", "nn", k=k)
+    evaluator = Validator(model, X, y, splits, None, None).evaluator
+    answer = evaluator(Subsets.of([[0], columns]), soft=soft, probabilities=True)
+    X = X[:, columns]
+    expected = np.vstack([slow_votes(X[s.train], y[s.train], X[s.test], k, 3) for s in splits])
+    np.testing.assert_array_equal(answer.probabilities[1], expected)
+    np.testing.assert_array_equal(answer.predictions[1], expected.argmax(axis=1))
+    first = splits[0]
+    own = model.fit(X[first.train], y[first.train]).predict(X[first.test])
+    np.testing.assert_array_equal(own, answer.predictions[1, : len(own)])
+
+
+@pytest.mark.parametrize("kind", ["normal", "tenths", "far clusters"])
+@pytest.mark.parametrize("width", [2, 30])
+def test_many_rows_equal_the_slow_version(kind, width):
+    rng = np.random.default_rng(0)
+    X, y = DATA[kind](rng, (9000, width)), rng.integers(0, 4, 9000)
+    found = make("classifier", "nn").fit(X[:4500], y[:4500]).predict_proba(X[4500:])
+    np.testing.assert_array_equal(found[::30], slow_votes(X[:4500], y[:4500], X[4500::30], 5, 4))
+    splits = make_splits(3, X, y)
+    evaluator = Validator(make("classifier", "nn"), X, y, splits, None, None).evaluator
+    found = evaluator(Subsets.of([range(width)]), soft=False, probabilities=True).probabilities[0]
+    train, test = splits[-1].train, splits[-1].test
+    np.testing.assert_array_equal(found[-100:], slow_votes(X[train], y[train], X[test[-100:]], 5, 4))
+
+
+def test_shares_and_margins_follow_their_definitions():
+    rng = np.random.default_rng(1)
+    X, y = rng.normal(size=(90, 4)), np.r_[rng.integers(0, 3, 89), 3]
+    splits = make_splits(5, X, y)
+    answer = Validator(make("classifier", "nn"), X, y, splits, None, None)(Subsets.of([range(4)]), soft=True)
+    shares, margins = [], []
+    for s in splits:
+        shares.extend(slow_votes(X[s.train], y[s.train], X[s.test], 5, 4)[np.arange(len(s.test)), y[s.test]])
+        for distances, label in zip(
+            np.sqrt(squared_distances(X[s.test], X[s.train])), y[s.test], strict=True
+        ):
+            hits, miss = distances[y[s.train] == label], distances[y[s.train] != label].min()
+            margins.append((miss - hits.min()) / (miss + hits.min()) if len(hits) else -1)
+    np.testing.assert_allclose(answer.held_out.shares[0], shares)
+    np.testing.assert_allclose(answer.held_out.margins[0], margins, atol=1e-4)
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+@pytest.mark.parametrize(
+    ("kind", "scoring"),
+    [
+        *((KNeighborsClassifier, s) for s in ["accuracy", "balanced_accuracy", "f1_macro", "roc_auc_ovr"]),
+        *((KNeighborsRegressor, s) for s in ["r2", "neg_root_mean_squared_error", "explained_variance"]),
+    ],
+)
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix])
+def test_scikit_learns_neighbours_take_the_fast_path_and_agree(kind, scoring, weights, container):
+    rng = np.random.default_rng(2)
+    X = rng.normal(size=(150, 6))
+    y = X[:, 0] + X[:, 3] if kind is KNeighborsRegressor else np.array(list("cab"))[rng.integers(0, 3, 150)]
+    model, groups, masks = kind(4, weights=weights), np.arange(150) % 9, rng.random((3, 6)) < 0.7
+    settings = {"cv": GroupKFold(3), "groups": groups, "scoring": scoring}
+    assert Validator(model, container(X), y, make_splits(3, X, y, stratify=False), scoring, None).evaluator
+    expected = [cross_val_score(model, X[:, mask], y, **settings).mean() for mask in masks]
+    np.testing.assert_allclose(cross_val_subsets(model, container(X), y, masks, **settings), expected)
+
+
+class Shifted(KNeighborsClassifier):
+    pass
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        KNeighborsClassifier(p=1),
+        KNeighborsClassifier(metric="cosine"),
+        KNeighborsClassifier(weights=np.exp),
+        Shifted(),
+    ],
+)
+def test_other_settings_take_the_generic_path(model):
+    X, y = np.random.default_rng(0).normal(size=(30, 3)), np.arange(30) % 2
+    assert Validator(model, X, y, make_splits(3, X, y), None, None).evaluator is None
+
+
+def test_a_coinciding_row_takes_all_the_weight():
+    model = make("classifier", "nn", k=3, weights="distance").fit([[0], [1], [1.1]], [0, 1, 1])
+    np.testing.assert_array_equal(model.predict_proba([[0]]), [[1, 0]])
+
+
+def test_leave_one_out_memory_is_linear_in_rows():
+    X, y = np.random.default_rng(0).normal(size=(3000, 3)), np.arange(3000) % 2
+    cross_val_subsets("nn", X[:50], y[:50], [[1, 1, 1]])
+    tracemalloc.start()
+    cross_val_subsets("nn", X, y, [[1, 1, 1]], cv=LeaveOneOut())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3000 * 3000 / 2
+
+
+@parametrize_with_checks([make("classifier", "nn")])
+def test_estimator_checks(estimator, check):
+    check(estimator)
