@@ -2,9 +2,10 @@
 
 from evosift import Factories, hookimpl
 from evosift_plugins.datasets.bundled import breast_cancer, digits
-from evosift_plugins.datasets.heartbeats import mitbih
-from evosift_plugins.datasets.images import orl
-from evosift_plugins.datasets.table import table
+from evosift_plugins.datasets.heartbeats import mitbih, read_heartbeats
+from evosift_plugins.datasets.images import images, orl, read_images
+from evosift_plugins.datasets.signals import read_signals, signals
+from evosift_plugins.datasets.table import read_table, table
 
 
 @hookimpl
@@ -13,6 +14,21 @@ def evosift_datasets() -> Factories:
         "digits": digits,
         "breast_cancer": breast_cancer,
         "table": table,
+        "signals": signals,
+        "images": images,
         "orl": orl,
         "mitbih": mitbih,
+    }
+
+
+@hookimpl
+def evosift_readers() -> Factories:
+    return {
+        "digits": read_images,
+        "breast_cancer": read_table,
+        "table": read_table,
+        "signals": read_signals,
+        "images": read_images,
+        "orl": read_images,
+        "mitbih": read_heartbeats,
     }

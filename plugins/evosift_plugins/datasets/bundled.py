@@ -16,6 +16,7 @@ def digits() -> Dataset:
         kind="images",
         sample_shape=(8, 8),
         target_name="digit",
+        reading={"classes": list(range(10)), "scale": 16 / 255},
     )
 
 
@@ -29,4 +30,5 @@ def breast_cancer() -> Dataset:
         y=data.target_names[data.target],
         feature_names=tuple(data.feature_names.tolist()),
         target_name="diagnosis",
+        reading={"classes": data.target_names.tolist()},
     )

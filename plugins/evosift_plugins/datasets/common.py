@@ -1,5 +1,6 @@
 """Paths, feature names and wording that all datasets share."""
 
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -11,6 +12,7 @@ from evosift import InputError
 PathLike = str | os.PathLike[str]
 
 _MOST_NAMES_SHOWN = 8
+_MOST_VALUES = 500_000_000  # 4 GB
 
 
 def existing(path: PathLike) -> Path:
@@ -43,6 +45,38 @@ def reading(path: Path, what: str, fix: str) -> Iterator[None]:
         raise InputError(f"Cannot read {path} as {what} ({cause}): {fix}.") from error
 
 
+def text_encoding(path: Path) -> str:
+    """Return the encoding of a text file, judged by its start: UTF-8, UTF-16 or Western Windows."""
+    from charset_normalizer import from_bytes
+
+    with reading(path, "text", "check its permissions"), path.open("rb") as file:
+        sample = file.read(1 << 20) + file.readline()
+        sample += b"\0" * (len(sample) % 2 and len(file.read(1)))  # The other half of a UTF-16 line end.
+    fitting = from_bytes(
+        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf, preemptive_behaviour=False
+    )
+    names = {name for match in fitting for name in match.could_be_from_charset}
+    if not names:
+        raise InputError(f"{path} is not text in a usual encoding: check the file, or set dataset.encoding.")
+    return "utf-8-sig" if "utf_8" in names else "utf-16" if "utf_16" in names else "cp1252"
+
+
+def text_lines(path: Path, encoding: str | None, comment: str | tuple[str, ...]) -> Iterator[tuple[int, str]]:
+    """Yield the numbered lines of a text file, stripped, except blank ones and comments."""
+    with path.open(encoding=encoding or text_encoding(path)) as file:
+        for number, line in enumerate(map(str.strip, file), start=1):
+            if line and not line.startswith(comment):
+                yield number, line
+
+
+def check_size(shape: tuple[int, ...], fix: str) -> None:
+    """Refuse an array that few machines could work on, before it is made."""
+    if (size := math.prod(shape)) > _MOST_VALUES:
+        raise InputError(
+            f"The data would take {size * 8e-9:.0f} GB, and the limit is {_MOST_VALUES * 8e-9:.0f} GB: {fix}."
+        )
+
+
 def natural(name: object) -> list[str | int]:
     """Sort key that puts s2 before s10."""
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", str(name)))]
@@ -58,6 +92,12 @@ def listed(names: Iterable[object]) -> str:
 def counted(number: int, noun: str) -> str:
     """Return "1 row" or "2 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def respelt(column: str, replaced: dict[str, str]) -> list[str]:
+    """Return the note, if any, on spellings that were read as one word."""
+    pairs = [f"{typed!r} as {usual!r}" for typed, usual in replaced.items()]
+    return [f"In {column!r}, read {listed(pairs)}."] if pairs else []
 
 
 def pixel_names(shape: tuple[int, ...]) -> tuple[str, ...]:

@@ -33,7 +33,7 @@ def mitbih(
     seed: Annotated[int, Range(0)] = 0,
     lead: str | int | None = None,
     annotator: str = "atr",
-    length: Annotated[int, Range(2, 4096)] = 256,
+    length: Annotated[int, Range(2, 1024)] = 256,
 ) -> Dataset:
     """Heartbeats of the MIT-BIH Arrhythmia Database or another WFDB folder, grouped by patient.
 
@@ -178,8 +178,8 @@ def _sample_per_class(
         own = rows[y[rows] == label]
         if len(own) < _THESIS_BEATS_PER_CLASS:
             raise InputError(
-                f"subset=thesis needs {_THESIS_BEATS_PER_CLASS} beats of type {label!r}, and these records have "
-                f"{len(own)}: give all the MIT-BIH records, or use subset=all."
+                f"subset=thesis needs {_THESIS_BEATS_PER_CLASS} beats of type {label!r}, not {len(own)}: "
+                "give all the MIT-BIH records, or use subset=all."
             )
         taken.append((own if rng is None else rng.permutation(own))[:_THESIS_BEATS_PER_CLASS])
     return np.sort(np.concatenate(taken))

@@ -1,0 +1,235 @@
+"""A file's columns before they are given a type, and how options and layouts refer to them."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evosift import InputError, Range, unknown
+from evosift_plugins.datasets.common import listed
+from evosift_plugins.datasets.values import MISSING, Parsed, is_number, parse_numbers, tidy
+
+Column = str | int
+Columns = Column | Sequence[Column] | None
+Words = str | float | Sequence[str | float] | None
+Decimal = Literal["point", "comma", ".", ","] | None
+Skip = Annotated[int, Range(0)] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    """How a file is written. None leaves a point to be guessed."""
+
+    header: bool | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    skip_rows: int | None = None
+    sheet: str | int | None = None
+    variable: str | None = None
+    missing: Collection[str] = MISSING
+    ragged: bool = False
+    """Rows may differ in length."""
+    expected: Collection[str] | None = None
+    """The columns of the training file, when this is another one."""
+    verbatim: Collection[str] = ()
+    """Columns whose numbers must keep their spelling."""
+
+    @property
+    def mark(self) -> str | None:
+        """The decimal mark, if it was given."""
+        return {"point": ".", "comma": ","}.get(self.decimal or "", self.decimal)
+
+
+def missing_words(extra: Words) -> tuple[str, ...]:
+    """Return the usual marks of a missing value, and the user's."""
+    words = [] if extra is None else [extra] if isinstance(extra, str | int | float) else extra
+    return tuple(dict.fromkeys([*MISSING, *map(tidy, words)]))
+
+
+def name_key(name: object) -> str:
+    """Return what is left of a column's name without case, spaces and underscores."""
+    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", str(name)).casefold())
+
+
+def distinct_names(names: Iterable[object]) -> list[str]:
+    """Name blank columns by position, and number the repeats of a name."""
+    given = [tidy(name) or f"column_{position}" for position, name in enumerate(names)]
+    reserved, result = set(given), dict[str, None]()
+    for name in given:
+        free, repeat = name, 1
+        while free in result or (repeat > 1 and free in reserved):
+            repeat += 1
+            free = f"{name}_{repeat}"
+        result[free] = None
+    return list(result)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Cells:
+    """Columns of numbers or of objects, by name.
+
+    Attributes
+    ----------
+    named : bool
+        The file gave the names.
+    categorical : collection of str
+        Columns that the file declares to be categories.
+    beside : collection of str
+        Vectors beside a matrix of features: they may be the target or the groups, but are no features.
+    relational : str, optional
+        The column of an ARFF file that holds whole signals.
+    rows : array, optional
+        Once rows have been left out, the position that each had.
+    """
+
+    path: Path
+    columns: dict[str, NDArray[Any]]
+    named: bool = True
+    decimal: str | None = None
+    missing: Collection[str] = MISSING
+    categorical: Collection[str] = ()
+    beside: Collection[str] = ()
+    relational: str | None = None
+    rows: NDArray[np.intp] | None = None
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def take(self, keep: NDArray[np.bool_]) -> "Cells":
+        """Return the rows where `keep` holds."""
+        if keep.all():
+            return self
+        rows = np.flatnonzero(keep) if self.rows is None else self.rows[keep]
+        return replace(self, columns={name: column[keep] for name, column in self.columns.items()}, rows=rows)
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in self.columns:
+            found.setdefault(name_key(name), []).append(name)
+        return found
+
+    def match(self, name: str, others: Collection[str] = ()) -> str | None:
+        """Return the column of that name, or spelt nearly so and not named in `others`."""
+        if name in self.columns:
+            return name
+        found = [column for column in self._by_key.get(name_key(name), ()) if column not in others]
+        if len(found) > 1:
+            raise InputError(
+                f"{name!r} could be the columns {listed(found)} of {self.path.name}: spell it exactly."
+            )
+        return found[0] if found else None
+
+    def find(self, column: Column, option: str) -> str:
+        """Return the column that an option gives by name or, failing that, by position from 0."""
+        names = list(self.columns)
+        if (name := self.match(str(column))) is not None:
+            return name
+        if not re.fullmatch(r"-?\d+", str(column)):
+            hint = (
+                ""
+                if self.named
+                else " The file has no header: give a position from 0, or dataset.header=true."
+            )
+            raise InputError(f"dataset.{option}: {unknown('column', column, names)}{hint}")
+        if not -len(names) <= int(column) < len(names):
+            raise InputError(
+                f"dataset.{option}={column} is outside {self.path.name}: "
+                f"give a position from 0 to {len(names) - 1}."
+            )
+        return names[int(column)]
+
+    def find_all(self, columns: Columns, option: str) -> list[str]:
+        """Return the columns that an option gives: one, a list, or names joined by commas."""
+        if isinstance(columns, str) and self.match(columns) is None:
+            columns = columns.split(",")
+        given = (
+            [] if columns is None else [columns] if isinstance(columns, str | int | np.integer) else columns
+        )
+        return [self.find(column, option) for column in given]
+
+    def parse(self, name: str) -> Parsed:
+        """Return the numbers and the words of a column."""
+        return parse_numbers(self.columns[name], self.decimal, self.missing)
+
+    def numbers(self, name: str, parsed: Parsed | None = None, other_fix: str = "") -> NDArray[np.float64]:
+        """Return a column that must hold nothing but finite numbers and missing cells."""
+        parsed = parsed or self.parse(name)
+        if parsed.words:
+            word, row = next(iter(parsed.words)), parsed.first_word_row
+            if is_number(word):
+                cause, fix = "whose decimal mark is in doubt", "set dataset.decimal to point or comma"
+            else:
+                cause, fix = (
+                    "which is no number",
+                    f"correct it, or declare it with dataset.missing{other_fix}",
+                )
+            if row == 0 and parsed.words.total() == 1:
+                fix += ". If that row is a header, set dataset.header=true or dataset.skip_rows"
+            raise InputError(f"{self._place(name, row)} holds {word[:40]!r}, {cause}: {fix}.")
+        if (infinite := np.isinf(parsed.values)).any():
+            row = int(infinite.argmax())
+            raise InputError(
+                f"{self._place(name, row)} is infinite: correct it, "
+                f"or set dataset.missing={parsed.values[row]}."
+            )
+        return parsed.values
+
+    def row_number(self, row: int) -> int:
+        """Return a row's place among the file's rows of data, from 1."""
+        return int(row if self.rows is None else self.rows[row]) + 1
+
+    def ids(self, identifier: str | None) -> NDArray[Any]:
+        """Return the column that identifies the rows or, if it is absent, their numbers from 1."""
+        if identifier is None or identifier not in self.columns:
+            return np.arange(1, len(self) + 1)
+        return np.array([tidy(cell) for cell in self.columns[identifier]])
+
+    def _place(self, name: str, row: int) -> str:
+        return f"In {self.path.name}, data row {self.row_number(row)} of column {name!r}"
+
+
+def align(cells: Cells, source: dict[str, Any], needed: Sequence[str]) -> Cells:
+    """Give the columns of another file the names they had in the training file, which `source` describes."""
+    names: list[str] = source["columns"]
+    known = set(names)
+    found = {name: cells.match(name, known) for name in names} if cells.named else {}
+    if not cells.named or not (source["named"] or any(found.get(name) for name in needed)):
+        own = [name for name in cells.columns if name not in cells.beside]
+        inside = [name for name in names if name not in source["beside"]]
+        orders = [inside, [name for name in inside if name != source["target"]], needed]
+        order = next((order for order in orders if len(order) == len(own)), None)
+        if order is None:
+            raise InputError(
+                f"The {len(own)} columns of {cells.path.name} can only be matched by position: give it the "
+                f"{len(inside)} columns of the training file, with or without the target."
+            )
+        found = {name: cells.match(name) for name in source["beside"] if cells.beside}
+        found |= dict(zip(order, own, strict=True))
+    if absent := [name for name in needed if found.get(name) is None]:
+        raise InputError(
+            f"{cells.path.name} lacks the column{'s' * (len(absent) > 1)} {listed(map(repr, absent))}: "
+            "give it the columns of the training file."
+        )
+    return replace(
+        cells, columns={name: cells.columns[own] for name, own in found.items() if own is not None}
+    )
+
+
+def describe(cells: Cells, target: str) -> dict[str, Any]:
+    """Return what `align` needs to know of a training file, as JSON values."""
+    return {
+        "columns": list(cells.columns),
+        "named": cells.named,
+        "beside": list(cells.beside),
+        "target": target,
+        "missing": [word for word in cells.missing if word not in MISSING],
+    }

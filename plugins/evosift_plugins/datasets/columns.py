@@ -1,0 +1,117 @@
+"""Which columns of a file are the target, the groups and the features."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evosift import InputError
+from evosift_plugins.datasets.cells import Cells, Column, Columns
+from evosift_plugins.datasets.common import counted, listed, respelt
+from evosift_plugins.datasets.labels import Target, target_by_name
+from evosift_plugins.datasets.leaks import can_group, gives_target_away, is_identifier
+from evosift_plugins.datasets.values import holds_categories, parse_words
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that the options name. `target` is None if neither they nor the header name one."""
+
+    target: str | None
+    groups: str | None
+    ignored: list[str]
+    others: list[str]
+
+    @classmethod
+    def of(cls, cells: Cells, target: Column | None, groups: Column | None, ignore: Columns) -> "Roles":
+        group_name = None if groups is None else cells.find(groups, "groups")
+        ignored = cells.find_all(ignore, "ignore")
+        taken = {*ignored, *([] if group_name is None else [group_name])}
+        target_name = target_by_name(cells, taken) if target is None else cells.find(target, "target")
+        if target_name in taken:
+            raise InputError(
+                f"The target {target_name!r} is also in dataset.groups or dataset.ignore: take it out."
+            )
+        others = [name for name in cells.columns if name not in taken]
+        if not others:
+            raise InputError(
+                f"No column of {cells.path.name} is left for the target: add the labels, or ignore fewer."
+            )
+        return cls(target_name, group_name, ignored, others)
+
+
+@dataclass(frozen=True, eq=False)
+class Screened:
+    """The usable columns, as floats or as text, and the names of those that identify and group the rows."""
+
+    features: dict[str, NDArray[Any]]
+    identifier: str | None
+    groups: str | None
+
+
+def screen(
+    cells: Cells,
+    roles: Roles,
+    target: Target,
+    notes: list[str],
+    text: Collection[str] = (),
+    keep: Collection[str] = (),
+) -> Screened:
+    """Give each column its type, and leave out identifiers and names that give the target away."""
+    features, identifiers, groups = {}, [], roles.groups
+    beside = set(cells.beside)
+    for name in roles.others:
+        if name == target.name or name in beside:
+            continue
+        column = _typed(cells, name, name in text, notes)
+        identifies = name not in keep and is_identifier(name, column)
+        if name not in keep and (identifies or column.dtype == object) and gives_target_away(column, target):
+            note = f"Left out {name!r}, whose many names give the target away."
+            if groups is None and (target.task == "regression" or can_group(column, target.y)):
+                groups = name
+                note += " Rows that share one stay in one fold; dataset.groups names other groups."
+            elif groups is None:
+                note += " If rows that share one belong together, name it as dataset.groups."
+            notes.append(note)
+        elif identifies:
+            identifiers.append(name)
+        else:
+            features[name] = column
+    if identifiers:
+        notes.append(
+            f"Left out as identifiers or free text: {listed(identifiers)}. If one names the subject "
+            "of several rows, give it as dataset.groups."
+        )
+    if roles.ignored:
+        notes.append(f"Left out as asked: {listed(roles.ignored)}.")
+    return Screened(features, next(iter(identifiers + roles.ignored), None), groups)
+
+
+def read_groups(parts: list[Cells], name: str | None, notes: list[str]) -> NDArray[np.str_] | None:
+    """Return the groups of the training rows, then of the test rows, which may lack the column."""
+    if name is None:
+        return None
+    cells = [part.columns[name].astype(object) for part in parts if name in part.columns]
+    groups, _ = parse_words(np.concatenate(cells), parts[0].missing)
+    if (absent := ~groups.astype(bool)).any():
+        groups[absent] = "(none)"
+        notes.append(f"Put {counted(int(absent.sum()), 'row')} without a value of {name!r} into one group.")
+    if len(set(groups)) < 2:
+        raise InputError(f"The column {name!r} puts all rows into one group: name another as dataset.groups.")
+    return np.concatenate([groups.astype(str), np.full(sum(map(len, parts)) - len(groups), "(test)")])
+
+
+def _typed(cells: Cells, name: str, as_text: bool, notes: list[str]) -> NDArray[Any]:
+    if not (as_text or name in cells.categorical):
+        parsed = cells.parse(name)
+        if not (parsed.words and holds_categories(parsed)):
+            return cells.numbers(name, parsed, ", or list the column in dataset.text or dataset.ignore")
+        if not np.isnan(parsed.values).all():
+            notes.append(
+                f"Read {name!r} as categories: beside numbers it holds {listed(map(repr, parsed.words))}."
+            )
+    words, replaced = parse_words(cells.columns[name], cells.missing, exact=as_text)
+    notes += respelt(name, replaced)
+    return words

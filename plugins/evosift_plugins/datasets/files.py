@@ -1,0 +1,60 @@
+"""The reader of each kind of file that holds columns."""
+
+from pathlib import Path
+
+import numpy as np
+
+from evosift import InputError
+from evosift_plugins.datasets import arrays
+from evosift_plugins.datasets.arff import read_arff
+from evosift_plugins.datasets.cells import Cells, Format, distinct_names
+from evosift_plugins.datasets.common import reading
+from evosift_plugins.datasets.sheets import read_delimited, read_spreadsheet
+
+
+def read_cells(path: Path, form: Format) -> Cells:
+    """Read a file by its extension. An unknown one means delimited text."""
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        raise InputError(
+            f"{path} is a folder: give a file in it, or use dataset=images for folders of images."
+        )
+    if suffix in (".gz", ".zip", ".bz2", ".xz", ".7z", ".zst"):
+        raise InputError(f"{path.name} is an archive: unpack it and give the table inside.")
+    if suffix in arrays.SUFFIXES:
+        X, cells = arrays.read_arrays(path, form)
+        if X is not None and X.ndim > 2:
+            raise InputError(
+                f"The array in {path.name} has the shape {X.shape}: flatten it, or use dataset=signals."
+            )
+    elif suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
+        cells = read_spreadsheet(path, form)
+    elif suffix in (".parquet", ".pq"):
+        cells = _read_parquet(path, form)
+    elif suffix == ".arff":
+        cells = read_arff(path, form)
+    else:
+        cells = read_delimited(path, form)
+    if not len(cells):
+        raise InputError(f"{path} holds no rows: check the file.")
+    return cells
+
+
+def _read_parquet(path: Path, form: Format) -> Cells:
+    import pandas as pd
+
+    with reading(path, "Parquet", "save it again"), path.open("rb") as file:
+        frame = pd.read_parquet(file)
+        if any(frame.index.names):
+            frame = frame.reset_index(allow_duplicates=True)
+    frame.columns = distinct_names(frame.columns)
+    columns = {}
+    for name, column in frame.items():
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
+            columns[name] = column.to_numpy()
+        elif column.dtype.kind in "fiu":
+            columns[name] = column.to_numpy(np.float64, na_value=np.nan)
+        else:
+            columns[name] = column.astype(str).where(column.notna()).to_numpy(object)
+    categorical = set(frame.select_dtypes("category"))
+    return Cells(path=path, columns=columns, decimal=form.mark, missing=form.missing, categorical=categorical)

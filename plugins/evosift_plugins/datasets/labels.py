@@ -1,0 +1,145 @@
+"""The target column: which it is, which task it sets, and its values."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evosift import InputError
+from evosift_plugins.datasets.cells import Cells, name_key
+from evosift_plugins.datasets.common import counted, respelt
+from evosift_plugins.datasets.values import holds_categories, parse_words, tidy
+
+Task = Literal["classification", "regression"]
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The labels of the rows that have one."""
+
+    name: str
+    y: NDArray[Any]
+    task: Task
+
+    @property
+    def classes(self) -> list[Any] | None:
+        return np.unique(self.y).tolist() if self.task == "classification" else None
+
+    @property
+    def scoring(self) -> str:
+        return "accuracy" if self.task == "classification" else "r2"
+
+
+def target_by_name(cells: Cells, taken: Collection[str]) -> str | None:
+    """Return the one column that is called class, label or target."""
+    names = [
+        name for name in cells.columns if name_key(name) in ("class", "label", "target") and name not in taken
+    ]
+    return names[0] if len(names) == 1 else None
+
+
+def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) -> tuple[Target, Cells]:
+    """Return the target of a training file, and the rows that have a label."""
+    y: NDArray[Any]
+    parsed = cells.parse(name)
+    truths = {tidy(cell).lower() for cell in cells.columns[name][:100]} & {"true", "false"}
+    if task != "regression" and (truths or (parsed.words and (task or holds_categories(parsed)))):
+        y, replaced = parse_words(cells.columns[name], cells.missing)
+        notes += respelt(name, replaced)
+        labelled = y.astype(bool)
+        y, found = y[labelled].astype(str), "classification"
+    else:
+        y = cells.numbers(name, parsed, ", or set dataset.task=classification" * (task is None))
+        labelled = ~np.isnan(y)
+        y = y[labelled]
+        found = task or (
+            "regression" if name not in cells.categorical and _is_continuous(y) else "classification"
+        )
+    values = np.unique(y)
+    if len(values) < 2:
+        held = f"only the value {tidy(values[0])!r}" if len(values) else "no values"
+        raise InputError(
+            f"The target {name!r} of {cells.path.name} has {held}: name another with dataset.target."
+        )
+    if found == "regression":
+        if task is None:
+            notes.append(
+                "The target is continuous, so this is regression; dataset.task=classification overrules that."
+            )
+        return Target(name, y, "regression"), only_labelled(cells, labelled, notes)
+    if len(values) > max(10, 0.75 * len(y)):
+        raise InputError(
+            f"The target {name!r} has {len(values):,} different values in {len(y):,} rows, "
+            "too many to be classes: name another with dataset.target."
+        )
+    if y.dtype.kind == "f":
+        if (
+            task is None
+            and len(values) > 5
+            and np.ptp(np.unique_counts(y).counts)
+            and name not in cells.categorical
+        ):
+            notes.append(
+                f"The target's {len(values)} values are classes; dataset.task=regression overrules that."
+            )
+        y = _as_classes(y)
+    return Target(name, y, "classification"), only_labelled(cells, labelled, notes)
+
+
+def read_labels(cells: Cells, name: str, classes: list[Any] | None) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """Return the labels of another file, spelt like the training `classes`, and which rows have one."""
+    if classes is None or not isinstance(classes[0], str):
+        y = cells.numbers(name)
+        labelled = ~np.isnan(y)
+        return y[labelled] if classes is None else _as_classes(y[labelled]), labelled
+    words, _ = parse_words(cells.columns[name], cells.missing, classes)
+    labelled = words.astype(bool)
+    return words[labelled].astype(str), labelled
+
+
+def labels_if_complete(
+    cells: Cells, name: str, classes: list[Any] | None, notes: list[str]
+) -> NDArray[Any] | None:
+    """Return the labels of new rows, or None unless every row has a usable one."""
+    if name not in cells.columns:
+        return None
+    try:
+        y, labelled = read_labels(cells, name, classes)
+    except InputError:  # New rows need no label, so a placeholder is no fault.
+        y, labelled = np.empty(0), np.ones(len(cells), dtype=bool)
+    if len(y) < len(cells) and labelled.any():
+        notes.append(f"Some rows have no usable {name!r}, so the labels are not used.")
+    return y if len(y) == len(cells) else None
+
+
+def only_labelled(cells: Cells, labelled: NDArray[np.bool_], notes: list[str]) -> Cells:
+    """Leave out the rows without a label, and say so."""
+    if not labelled.any():
+        raise InputError(
+            f"No row of {cells.path.name} has a label: add the labels, or predict it with task=apply."
+        )
+    if not labelled.all():
+        notes.append(
+            f"Left out {counted(int((~labelled).sum()), 'row')} of {cells.path.name} without a label."
+        )
+    return cells.take(labelled)
+
+
+def _is_continuous(y: NDArray[np.float64]) -> bool:
+    values, counts = np.unique(y, return_counts=True)
+    mostly_distinct = 2 * len(values) > len(y)
+    if (values % 1).any():
+        return len(values) > 10 or (mostly_distinct and len(values) > 2)
+    if len(values) <= 20:
+        return len(values) > 10 and mostly_distinct
+    # Many classes are either numbered from 0 or 1 and hardly ever alone, or all of one size.
+    numbered = values[0] in (0, 1) and values[-1] <= 1.1 * len(values) and np.mean(counts == 1) < 0.1
+    return not (numbered or counts.min() == counts.max() > 1)
+
+
+def _as_classes(y: NDArray[np.float64]) -> NDArray[Any]:
+    """scikit-learn takes fractions for a continuous target, so such classes become text."""
+    whole = not (y % 1).any() and bool((np.abs(y) < 2**53).all())
+    return y.astype(np.int64) if whole else np.array([tidy(value) for value in y])

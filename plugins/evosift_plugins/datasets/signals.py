@@ -1,0 +1,307 @@
+"""Labelled signals: the UCR and UEA formats, tables with a signal in each row, and arrays."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evosift import Dataset, InputError, Layout, NewRows, Range
+from evosift_plugins.datasets.cells import (
+    Cells,
+    Column,
+    Columns,
+    Decimal,
+    Format,
+    Skip,
+    Words,
+    align,
+    describe,
+    missing_words,
+)
+from evosift_plugins.datasets.columns import Roles, read_groups, screen
+from evosift_plugins.datasets.common import PathLike, check_size, counted, existing, listed, sample_names
+from evosift_plugins.datasets.labels import (
+    Task,
+    labels_if_complete,
+    only_labelled,
+    read_labels,
+    read_target,
+    target_by_name,
+)
+from evosift_plugins.datasets.leaks import guard_split
+from evosift_plugins.datasets.series import SERIES, Signal, read_series, rows_as_signals
+from evosift_plugins.datasets.values import parse_words
+
+_PREFERRED = (".ts", ".tsv", ".arff", ".txt", ".csv")
+
+
+def signals(
+    *,
+    path: PathLike,
+    test_path: PathLike | None = None,
+    length: Annotated[int, Range(2)] | None = None,
+    resize: Literal["resample", "pad"] = "resample",
+    target: Column | None = None,
+    groups: Column | None = None,
+    ignore: Columns = None,
+    task: Task | None = None,
+    group_copies: bool = True,
+    channel_axis: Literal[1, 2] | None = None,
+    header: bool | None = None,
+    separator: str | None = None,
+    decimal: Decimal = None,
+    encoding: str | None = None,
+    missing: Words = None,
+    skip_rows: Skip = None,
+    sheet: str | int | None = None,
+    variable: str | None = None,
+) -> Dataset:
+    """Your signals: UCR/UEA .ts, .tsv, .txt or .arff, a table with one signal a row, or arrays.
+
+    Options not listed here are those of `table`.
+
+    Parameters
+    ----------
+    path : path
+        A file, or a folder that holds NAME_TRAIN and perhaps NAME_TEST.
+    length : int, optional
+        Samples in a signal. By default the median length of the training signals, or the greatest to pad.
+    resize : {"resample", "pad"}
+        Stretch a signal to that length, or cut its end or repeat its last value.
+    target : column, optional
+        By default the column called class, label or target, or else the end column with fewer values.
+    channel_axis : {1, 2}, optional
+        The axis of the channels in an array of three. By default the shorter.
+    """
+    form = Format(
+        header=header,
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+        skip_rows=skip_rows,
+        sheet=sheet,
+        variable=variable,
+        missing=missing_words(missing),
+        ragged=True,
+    )
+    file, test_file = _find_files(existing(path))
+    test_file = test_file if test_path is None else existing(test_path)
+    cells, axis = read_series(file, form, channel_axis)
+    notes = list(cells.notes)
+    roles = Roles.of(cells, target, groups, ignore)
+    target_name = roles.target or _guess_target(cells, roles.others)
+    if target is None and file.suffix.lower() != ".ts":
+        notes.append(f"The target is {target_name!r}; dataset.target names another.")
+    labels, cells = read_target(cells, target_name, task, notes)
+    screened = screen(cells, replace(roles, others=[n for n in roles.others if n != SERIES]), labels, notes)
+    samples = [name for name, column in screened.features.items() if column.dtype != object]
+    if words := [name for name, column in screened.features.items() if column.dtype == object]:
+        notes.append(f"Left out as text: {listed(words)}.")
+    series = _signals(cells, samples)
+    lengths = np.sort([len(signal) for signal in series])
+    length = length or int(lengths[-1 if resize == "pad" else len(lengths) // 2])
+    n_channels = series[0].shape[1]
+    shape = (length,) if n_channels == 1 else (length, n_channels)
+    source: dict[str, Any] = describe(cells, labels.name) | {
+        "classes": labels.classes,
+        "identifier": screened.identifier,
+        "samples": samples,
+        "ragged": bool(lengths[0] != lengths[-1]),
+        "resize": resize,
+        "channel_axis": axis,
+    }
+    y, parts = labels.y, [cells]
+    if test_file is not None:
+        test, samples = _read_like(test_file, form, source)
+        notes += test.notes
+        if labels.name not in test.columns:
+            raise InputError(f"{test_file.name} has no labels: add them, or predict it with task=apply.")
+        test_y, labelled = read_labels(test, labels.name, source["classes"])
+        parts.append(only_labelled(test, labelled, notes))
+        series += _signals(parts[1], samples)
+        y = np.concatenate([y, test_y])
+        notes.append(f"Trained on {file.name} and tested on {test_file.name}.")
+    data = Dataset(
+        X=_fit(series, shape, resize, notes),
+        y=y,
+        feature_names=sample_names(shape),
+        groups=read_groups(parts, screened.groups, notes),
+        kind="signals",
+        sample_shape=shape,
+        task=labels.task,
+        scoring=labels.scoring,
+        test_mask=None if test_file is None else np.arange(len(y)) >= len(cells),
+        target_name=labels.name,
+        notes=tuple(notes),
+        reading=source,
+    )
+    return guard_split(data, group_copies)
+
+
+def read_signals(
+    layout: Layout,
+    /,
+    *,
+    path: PathLike,
+    channel_axis: Literal[1, 2] | None = None,
+    header: bool | None = None,
+    separator: str | None = None,
+    decimal: Decimal = None,
+    encoding: str | None = None,
+    missing: Words = None,
+    skip_rows: Skip = None,
+    sheet: str | int | None = None,
+    variable: str | None = None,
+) -> NewRows:
+    """Read every signal of a file, and bring it to the length of the training signals."""
+    assert layout.sample_shape is not None
+    source = dict(layout.reading)
+    source["channel_axis"] = channel_axis or source["channel_axis"]
+    form = Format(
+        header=header,
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+        skip_rows=skip_rows,
+        sheet=sheet,
+        variable=variable,
+        missing=missing_words([*source["missing"], *missing_words(missing)]),
+        ragged=True,
+        verbatim=[] if source["identifier"] is None else [source["identifier"]],
+    )
+    cells, samples = _read_like(existing(path), form, source)
+    notes = list(cells.notes)
+    X = _fit(_signals(cells, samples), layout.sample_shape, source["resize"], notes)
+    y = labels_if_complete(cells, layout.target_name, source["classes"], notes)
+    return NewRows(X, cells.ids(source["identifier"]), y, tuple(notes))
+
+
+def _find_files(path: Path) -> tuple[Path, Path | None]:
+    """Return a training file and, from a folder of the archives, its test file."""
+    if not path.is_dir():
+        return path, None
+    files = [
+        file for file in sorted(path.iterdir()) if file.suffix.lower() in _PREFERRED and file.name[0] != "."
+    ]
+    files.sort(key=lambda file: _PREFERRED.index(file.suffix.lower()))
+    train = [file for file in files if file.stem.lower().endswith("train")]
+    # The UEA archive also has a file for each channel, NAMEDimension1_TRAIN.
+    if len({file.stem for file in train if "Dimension" not in file.stem}) != 1:
+        raise InputError(f"{path} does not hold one NAME_TRAIN file: give the file itself as dataset.path.")
+    first = next(file for file in train if "Dimension" not in file.stem)
+    test_stem = first.stem.lower().removesuffix("train") + "test"
+    return first, next((file for file in files if file.stem.lower() == test_stem), None)
+
+
+def _guess_target(cells: Cells, names: list[str]) -> str:
+    """The UCR archive puts labels first and most other files last: take the end with fewer values."""
+    names = [name for name in names if name != SERIES]
+    if not names:
+        raise InputError(f"{cells.path.name} has no labels: add them, in an array file as a vector called y.")
+    if cells.beside or cells.path.suffix.lower() == ".arff":
+        return names[-1]
+
+    def unlikeliness(name: str) -> tuple[bool, bool, bool, int]:
+        parsed = cells.parse(name)
+        values = parsed.values[~np.isnan(parsed.values)]
+        n_distinct = len(np.unique(values)) + len(parsed.words)
+        absent = len(cells) - len(values) - parsed.words.total()
+        return n_distinct < 2, 10 * absent > len(cells), 2 * n_distinct > len(cells) + 2, n_distinct
+
+    first, last = unlikeliness(names[0]), unlikeliness(names[-1])
+    if any(first[:3]) and any(last[:3]) and len(cells) > 10:
+        raise InputError(
+            f"Neither the first nor the last column of {cells.path.name} holds classes: name the target with "
+            "dataset.target."
+        )
+    return names[0] if first <= last else names[-1]
+
+
+def _read_like(path: Path, form: Format, source: dict[str, Any]) -> tuple[Cells, list[str]]:
+    """Return another file's columns under the training file's names, and those that hold its samples."""
+    cells, _ = read_series(path, replace(form, expected=source["columns"]), source["channel_axis"])
+    target, samples = source["target"], source["samples"]
+    own = [name for name in cells.columns if name not in cells.beside]
+    if samples and SERIES not in cells.columns and not source["ragged"]:
+        by_name = cells.named and source["named"] and any(map(cells.match, samples))
+        inside = len(source["columns"]) - len(source["beside"])
+        if by_name or (not cells.named and len(own) in (inside, len(samples))):
+            return align(cells, source, samples), samples
+    # The signals have another length or format, so only the columns around them can be matched.
+    around = [name for name in source["columns"] if name not in {*samples, SERIES}]
+    found = {name: cells.match(name) for name in around if cells.named or cells.beside}
+    if not found.get(target):
+        ends = [name for name in (cells.beside or own) if name != SERIES]
+        ends = (
+            ends[-1:] + ends[:1] if cells.beside or source["columns"][-1] == target else ends[:1] + ends[-1:]
+        )
+        label = next((name for name in ends if _holds_labels(cells, name, source["classes"])), None)
+        found[target] = target_by_name(cells, ()) or label
+    if not cells.named and not cells.beside and len(around) > 1:
+        raise InputError(
+            f"The columns of {path.name} cannot be matched with the training file's: add a header."
+        )
+    rest = [name for name in own if name not in found.values() and name != SERIES]
+    columns = {f"sample {i}": cells.columns[name] for i, name in enumerate(rest)}
+    samples = list(columns)
+    columns |= {
+        name: cells.columns[c] for name, c in (found | {SERIES: SERIES}).items() if c in cells.columns
+    }
+    return replace(cells, columns=columns), samples
+
+
+def _holds_labels(cells: Cells, name: str, classes: list[Any] | None) -> bool:
+    if classes is None:
+        return name in cells.beside
+    known = [str(label) for label in classes]
+    words, _ = parse_words(cells.columns[name], cells.missing, known)
+    return sum(word in known for word in words) > 0.9 * len(words)
+
+
+def _signals(cells: Cells, samples: list[str]) -> list[Signal]:
+    """Return each row's signal, of shape (length, channels), without the missing values that pad its end."""
+    if SERIES not in cells.columns and len(samples) < 2:
+        raise InputError(
+            f"{cells.path.name} holds no signals: give each a row of numbers, or set dataset.separator."
+        )
+    series = cells.columns[SERIES] if SERIES in cells.columns else rows_as_signals(cells, samples)
+    result = []
+    for row, signal in enumerate(series):
+        present = ~np.isnan(signal)
+        if not present.any(axis=0).all() or np.isinf(signal).any():
+            raise InputError(
+                f"In {cells.path.name}, signal {cells.row_number(row)} has an empty channel or "
+                "an infinite value: correct or remove it."
+            )
+        result.append(signal[: len(signal) - present.any(axis=1)[::-1].argmax()])
+    return result
+
+
+def _fit(series: list[Signal], shape: tuple[int, ...], resize: str, notes: list[str]) -> NDArray[np.float64]:
+    """Bring every signal to `shape` and fill its gaps, each from its own samples alone."""
+    length, n_channels = (*shape, 1)[:2]
+    check_size((len(series), *shape), "set a smaller dataset.length")
+    X = np.empty((len(series), length, n_channels))
+    n_gaps = 0
+    for row, signal in enumerate(series):
+        if signal.shape[1] != n_channels:
+            raise InputError(
+                f"Signal {row + 1} has {counted(signal.shape[1], 'channel')}, not {n_channels} like "
+                "the first training signal: give all the same channels."
+            )
+        present = ~np.isnan(signal)
+        n_gaps += not present.all()
+        times = np.linspace(0, len(signal) - 1, length) if resize == "resample" else np.arange(length)
+        for channel in range(n_channels):
+            known = np.flatnonzero(present[:, channel])
+            X[row, :, channel] = np.interp(times, known, signal[known, channel])
+    if other := [len(signal) for signal in series if len(signal) != length]:
+        how = "Resampled" if resize == "resample" else "Cut, or padded with their last value,"
+        notes.append(
+            f"{how} {counted(len(other), 'signal')} of {min(other)} to {max(other)} samples to {length}."
+        )
+    if n_gaps:
+        notes.append(f"Interpolated the missing samples of {counted(n_gaps, 'signal')}.")
+    return X.reshape(len(series), -1)
