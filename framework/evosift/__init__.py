@@ -4,5 +4,28 @@ from evosift.dataset import Dataset, Layout, NewRows
 from evosift.errors import InputError, unknown
 from evosift.hookspecs import Factories, hookimpl
 from evosift.options import Count, NonNegative, Range, Share, check_options
+from evosift.problem import Fitness, Problem
 from evosift.registry import make, registered
 from evosift.scoring import cross_val_subsets
+from evosift.selector import EvolutionarySelector
+
+__all__ = [
+    "Count",
+    "Dataset",
+    "EvolutionarySelector",
+    "Factories",
+    "Fitness",
+    "InputError",
+    "Layout",
+    "NewRows",
+    "NonNegative",
+    "Problem",
+    "Range",
+    "Share",
+    "check_options",
+    "cross_val_subsets",
+    "hookimpl",
+    "make",
+    "registered",
+    "unknown",
+]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import is_classifier
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import check_array, column_or_1d, get_tags
 from sklearn.utils.multiclass import type_of_target
 
 from evosift.errors import InputError
@@ -17,11 +17,21 @@ def is_frame(X: Any) -> bool:
     return hasattr(X, "iloc") and hasattr(X, "columns")
 
 
-def as_table(X: Any) -> Any:
+def takes_anything(estimator: Any) -> bool:
+    """Tell whether an estimator wraps others, which may encode text and fill gaps for it."""
+    return any("__" in name for name in estimator.get_params())
+
+
+def takes_nan(estimator: Any) -> bool:
+    """Tell whether an estimator may be able to handle missing values."""
+    return takes_anything(estimator) or get_tags(estimator).input_tags.allow_nan
+
+
+def as_table(X: Any, *, numeric: bool = False) -> Any:
     """Return a DataFrame as it is, a sparse matrix by columns, and anything else as a 2-D array."""
     if is_frame(X):
         return X
-    return check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False)
+    return check_array(X, accept_sparse="csc", dtype="numeric" if numeric else None, ensure_all_finite=False)
 
 
 def as_numbers(X: Any) -> Any:

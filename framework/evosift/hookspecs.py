@@ -54,8 +54,8 @@ def evosift_evaluator(estimator: Any, data: Any) -> Any:
 
 
 @hookspec
-def evosift_search_progress(step: Any, budget: Any) -> None:
-    """Observe a search after each batch, given its `evosift.genetic.Step` and `Budget`."""
+def evosift_search_progress(step: Any, budget: Any, best: Any) -> None:
+    """Observe a running search, given its `evosift.genetic.Step`, `Budget` and fittest `Individual`."""
 
 
 @hookspec

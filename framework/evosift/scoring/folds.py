@@ -1,7 +1,7 @@
 """Train/test splits: seeded, shuffled, stratified and group-aware unless the user brings a splitter."""
 
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,7 +72,7 @@ def make_splits(
     return splits
 
 
-def restrict(splits: list[Split], rows: Indices) -> list[Split]:
+def restrict(splits: Sequence[Split], rows: Indices) -> list[Split]:
     """Renumber splits for the sorted sample `rows`, dropping those left without a side."""
     position = np.full(splits[0].n_rows, -1)
     position[rows] = np.arange(len(rows))
@@ -81,6 +81,8 @@ def restrict(splits: list[Split], rows: Indices) -> list[Split]:
         train, test = position[split.train], position[split.test]
         if (train >= 0).any() and (test >= 0).any():
             kept.append(Split.of(len(rows), train[train >= 0], test[test >= 0]))
+    if not kept:
+        raise InputError("No split keeps both of its sides in the sample of rows: raise max_rows.")
     return kept
 
 

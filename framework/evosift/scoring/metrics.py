@@ -84,7 +84,7 @@ class Metric:
     @property
     def counts_hits(self) -> bool:
         """Whether the score is a weighted share of rows that were classified rightly."""
-        return self.formula in _CLASS_FORMULAS.values()
+        return self.formula is not None and self.name in _CLASS_FORMULAS
 
     @property
     def replayable(self) -> bool:

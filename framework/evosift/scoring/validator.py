@@ -12,11 +12,9 @@ from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
-from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
-from evosift.arrays import as_numbers, as_table, as_target, is_finite, is_frame
+from evosift.arrays import as_numbers, as_table, as_target, is_finite, is_frame, takes_anything, takes_nan
 from evosift.errors import InputError
 from evosift.registry import registry, resolve
 from evosift.scoring.evaluator import FoldedData, HeldOut, Subsets
@@ -70,8 +68,8 @@ class Validator:
         self.n_jobs = effective_n_jobs(n_jobs)
         numbers = as_numbers(X)
         finite = numbers is not None and is_finite(numbers)
-        if numbers is not None and not finite:
-            _check_takes_gaps(estimator, X, numbers)
+        if numbers is not None and not finite and not takes_nan(estimator):
+            _refuse_gaps(estimator, X, numbers)
         classes, codes = np.unique(y, return_inverse=True)
         self.data = FoldedData(numbers, codes, classes, splits, regression=not is_classifier(estimator))
         self._truth = (y if self.data.regression else codes)[self.data.test_rows]
@@ -164,15 +162,11 @@ def _join(parts: list[Scores]) -> Scores:
 
 def _ignores_names(estimator: Any) -> bool:
     """Tell whether an array serves as well as a DataFrame, which scikit-learn is slow to validate."""
-    simple = all("__" not in name for name in estimator.get_params())
-    return simple and type(estimator).__module__.startswith("sklearn.")
+    return not takes_anything(estimator) and type(estimator).__module__.startswith("sklearn.")
 
 
-def _check_takes_gaps(estimator: Any, X: Any, numbers: Any) -> None:
+def _refuse_gaps(estimator: Any, X: Any, numbers: Any) -> None:
     """Refuse NaN or infinity up front, since a search might never touch the column that holds it."""
-    wraps_others = isinstance(estimator, Pipeline) or any("__" in name for name in estimator.get_params())
-    if wraps_others or get_tags(estimator).input_tags.allow_nan:
-        return
     if sparse.issparse(numbers):
         cells = numbers.tocoo()
         column = cells.col[~np.isfinite(cells.data)][0]

@@ -1,0 +1,144 @@
+"""From the user's names, positions, groups and costs to a `Space`."""
+
+import math
+import numbers
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from evosift.errors import InputError, unknown
+from evosift.genetic import Space, Subset
+
+
+class _Columns:
+    """Finds columns by position or name. A name also stands for its one-hot columns, `name=level`."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[int]]:
+        levels = defaultdict(list)
+        for column, name in enumerate(self.names):
+            for end in (i for i, letter in enumerate(name) if letter == "="):
+                levels[name[:end]].append(column)
+        return dict(levels) | {name: [column] for column, name in enumerate(self.names)}
+
+    def find(self, reference: Any, option: str) -> list[int]:
+        if isinstance(reference, numbers.Integral):
+            if not -len(self.names) <= int(reference) < len(self.names):
+                raise InputError(
+                    f"{option} names column {reference}, but there are {len(self.names)} columns."
+                )
+            return [int(reference) % len(self.names)]
+        if reference not in self._by_name:
+            raise unknown(f"feature in {option}:", reference, self.names)
+        return self._by_name[reference]
+
+
+def build_space(
+    names: Sequence[str],
+    *,
+    min_features: int,
+    max_features: int | None,
+    include: Any,
+    feature_groups: Any,
+    feature_costs: Any,
+    max_cost: float | None,
+) -> tuple[Space, Sequence[str]]:
+    """Return the space for columns with these names, and the names of its units."""
+    columns = _Columns(names)
+    groups = _groups(feature_groups, columns)
+    members, unit_names, unit_of = None, names, list(range(len(names)))
+    if groups:
+        grouped = [column for group in groups.values() for column in group]
+        if len(set(grouped)) < len(grouped):
+            twice = names[int(np.argmax(np.bincount(grouped)))]
+            raise InputError(f"The feature {twice!r} is in two of feature_groups: keep it in one.")
+        alone = [((column,), names[column]) for column in sorted(set(unit_of) - set(grouped))]
+        members, unit_names = zip(
+            *sorted(alone + [(group, name) for name, group in groups.items()]), strict=True
+        )
+        for unit, group in enumerate(members):
+            for column in group:
+                unit_of[column] = unit
+
+    def find(reference: Any, option: str) -> Sequence[int]:
+        return (
+            groups[reference]
+            if isinstance(reference, str) and reference in groups
+            else columns.find(reference, option)
+        )
+
+    required = {
+        unit_of[column] for item in _references(include, len(names)) for column in find(item, "include")
+    }
+    costs = None
+    if isinstance(feature_costs, Mapping):
+        listed: dict[int, float] = defaultdict(float)
+        for reference, cost in feature_costs.items():
+            for column in (found := find(reference, "feature_costs")):
+                listed[column] += _cost(cost) / len(found)
+        sizes = np.bincount(unit_of)
+        costs = np.bincount(
+            unit_of, [listed.get(c, 1 / sizes[unit]) for c, unit in enumerate(unit_of)]
+        ).tolist()
+    elif feature_costs is not None:
+        if len(feature_costs) != len(names):
+            raise InputError(f"feature_costs has {len(feature_costs)} values for {len(names)} columns.")
+        costs = np.bincount(unit_of, [_cost(cost) for cost in feature_costs]).tolist()
+    space = Space(
+        len(unit_names),
+        min_size=min_features,
+        max_size=max_features or max(len(unit_names), min_features),
+        required=tuple(sorted(required)),
+        costs=costs,
+        max_cost=math.inf if max_cost is None else max_cost,
+        members=members,
+    )
+    return space, unit_names
+
+
+def _references(given: Any, n_columns: int) -> list[Any]:
+    """Return one name or position, several, or a boolean mask as a list."""
+    items = [] if given is None else [given] if np.isscalar(given) else list(given)
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != n_columns:
+            raise InputError(f"A mask of features needs {n_columns} booleans, not {len(items)}.")
+        return np.flatnonzero(items).tolist()
+    return items
+
+
+def _cost(value: Any) -> float:
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
+        raise InputError(f"feature_costs holds {value!r}: a cost is a number from 0 up.")
+    return float(value)
+
+
+def _groups(given: Any, columns: _Columns) -> dict[str, Subset]:
+    """Read a mapping of names to columns, a list of lists of columns, or one label for each column."""
+
+    def resolve(group: Any) -> Subset:
+        items = _references(group, len(columns.names))
+        if not items:
+            raise InputError("feature_groups holds an empty group: remove it.")
+        return tuple(sorted({column for item in items for column in columns.find(item, "feature_groups")}))
+
+    if given is None or len(given) == 0:
+        return {}
+    if isinstance(given, Mapping):
+        return {str(name): resolve(group) for name, group in given.items()}
+    if not all(map(np.isscalar, given)):
+        return {"+".join(columns.names[column] for column in group): group for group in map(resolve, given)}
+    if len(given) != len(columns.names):
+        raise InputError(
+            f"feature_groups has {len(given)} labels for {len(columns.names)} columns: give one label for each "
+            "column, or a list of lists of columns."
+        )
+    labelled = defaultdict(list)
+    for column, label in enumerate(given):
+        labelled[str(label)].append(column)
+    return {label: tuple(group) for label, group in labelled.items()}

@@ -1,0 +1,75 @@
+"""The contract between the selector and a fitness."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import is_classifier
+
+from evosift.arrays import take_rows
+from evosift.genetic import Objective, Prior, Space, Subset
+from evosift.relevance import numeric_view, prior_of
+from evosift.scoring import Floats, Indices, Split, Subsets, Validator
+from evosift.scoring.folds import restrict
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The rows that a search may see, how they are split and scored, and what may be selected."""
+
+    estimator: Any
+    X: Any
+    y: NDArray[Any]
+    splits: Sequence[Split]
+    scoring: Any
+    space: Space
+    n_jobs: int | None = None
+
+    @property
+    def regression(self) -> bool:
+        return not is_classifier(self.estimator)
+
+    @cached_property
+    def validator(self) -> Validator:
+        """Cross-validates subsets. It is built on first use, so a filter fits no estimator."""
+        return Validator(self.estimator, self.X, self.y, self.splits, self.scoring, self.n_jobs)
+
+    @property
+    def validates(self) -> bool:
+        """Whether a fitness has asked for the validator."""
+        return "validator" in vars(self)
+
+    @cached_property
+    def numbers(self) -> Any:
+        """`X` for filters: a finite float64 array or CSC array, gaps filled and text replaced by numbers."""
+        return numeric_view(self.X)
+
+    @cached_property
+    def prior(self) -> Prior:
+        return prior_of(self.numbers, self.y, self.regression, self.space)
+
+    def columns(self, subsets: Sequence[Subset]) -> Subsets:
+        """Turn subsets of units into a batch of subsets of columns."""
+        return Subsets.of([self.space.columns(subset) for subset in subsets])
+
+    def loads(self, subsets: Sequence[Subset]) -> Floats:
+        """Return each subset's size; with costs, its cost in units of the mean cost."""
+        mean_cost = self.space.total_cost / self.space.n_units
+        return np.array([self.space.cost(subset) for subset in subsets], dtype=np.float64) / (mean_cost or 1)
+
+    def on_rows(self, rows: Indices) -> "Problem":
+        """Return the same problem on a sorted sample of the rows, each staying in its folds."""
+        if len(rows) == len(self.y):
+            return replace(self)
+        return replace(self, X=take_rows(self.X, rows), y=self.y[rows], splits=restrict(self.splits, rows))
+
+
+class Fitness(Protocol):
+    """What makes one subset better than another."""
+
+    def prepare(self, problem: Problem) -> Objective:
+        """Return a function from a batch of subsets to their `Ratings`, each independent of its batch."""
+        ...

@@ -1,0 +1,288 @@
+"""The scikit-learn feature selector."""
+
+import copy
+import logging
+import math
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from evosift.arrays import as_groups, as_table, as_target, is_frame, takes_anything, takes_nan
+from evosift.constraints import build_space
+from evosift.errors import InputError
+from evosift.genetic import (
+    Budget,
+    Individual,
+    Rule,
+    Search,
+    best_of_each_size,
+    choose_point,
+    fittest_first,
+    front_of,
+    rate,
+    run_search,
+)
+from evosift.options import Count, NonNegative, Range, check_options
+from evosift.problem import Fitness, Problem
+from evosift.registry import resolve
+from evosift.sampling import sampling_order
+from evosift.scoring import Indices, make_splits
+from evosift.seeding import seed_of, seeded, seeded_splitter
+
+_log = logging.getLogger(__name__)
+
+_FAST_BUDGET = 6000
+_SLOW_BUDGET = 600
+_NOMINAL_SECONDS = 60  # What a default search or a rescoring may cost with an evaluator that states its cost.
+_RESCORING_FACTOR = 10
+_FITTEST_FINALISTS = 12
+_FINALIST_SIZES = 36
+
+
+class EvolutionarySelector(SelectorMixin, BaseEstimator):
+    """Select the few features on which an estimator cross-validates best.
+
+    The selector does not scale: put a scaler before it. Its `search_score_` is optimistic, since the search
+    chose the subset that scored best; `evosift.evaluate` gives a figure to report.
+
+    Parameters
+    ----------
+    estimator : str or estimator
+        A classifier's name, or any scikit-learn classifier or regressor.
+    search : str or Search
+    fitness : str or Fitness
+    scoring : str or callable, optional
+        Any scikit-learn scorer. The default is accuracy, or r2 for a regressor.
+    cv : int, splitter or list of (train, test)
+        A number gives seeded, shuffled, stratified and group-aware folds. A splitter is used as given.
+    min_features, max_features : int
+        Limits on the size of a subset. A group counts as one feature.
+    include : list of names or positions, optional
+        Features or groups that every subset holds.
+    feature_groups : mapping, list of lists or list of labels, optional
+        Columns that go in or out together: `{"name": columns}`, `[columns, ...]`, or a label for each column.
+    feature_costs : mapping or list of float, optional
+        A cost for each column, or costs by feature or group, the others costing 1. The fitness then weighs
+        cost in place of size.
+    max_cost : float, optional
+    choose : {"best", "knee", "one_se"} or int
+        Which point of `front_` to select: the fittest, the knee, the smallest within one standard error of
+        the highest score, or the one nearest to that size.
+    max_evaluations : int, optional
+        The most distinct subsets to score. The default is 6,000 on a fast path and 600 where the estimator
+        is refitted, or no limit if `max_time` is set.
+    max_time : float, optional
+        The most seconds to search. The result then depends on the machine's speed.
+    max_rows : int, optional
+        With more rows, search on a sample of this many, and rescore the finalists on up to ten times as many.
+    random_state : int, optional
+        One seed gives one result at any `n_jobs`. It also seeds an estimator or splitter that has no seed.
+    n_jobs : int, optional
+        Threads on a fast path, processes otherwise. -1 means all cores.
+
+    Attributes
+    ----------
+    support_ : bool array of shape (n_features_in_,)
+    selected_ : FrontPoint
+        The chosen subset, with its names, size, cost and fitness.
+    search_score_ : float
+        Its cross-validated score in the search, or with a filter fitness that filter's measure.
+    front_ : list of FrontPoint
+        The fittest subset of each size.
+    history_ : list of Step
+    n_evaluations_ : int
+    stop_reason_ : str
+    unit_names_ : list of str
+        The features and groups that could be selected.
+    notes_ : list of str
+        What a reader of the result should know, such as that the search ran on a sample.
+    seed_ : int
+        The `random_state` that repeats this fit.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> EvolutionarySelector(max_features=1, random_state=0).fit(X, y).get_feature_names_out().tolist()
+    ['petal width (cm)']
+    """
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+
+    def __init__(
+        self,
+        estimator: Any = "nn",
+        *,
+        search: str | Search = "sparse",
+        fitness: str | Fitness = "soft_tradeoff",
+        scoring: Any = None,
+        cv: Any = 5,
+        min_features: Count = 1,
+        max_features: Count | None = None,
+        include: Any = None,
+        feature_groups: Any = None,
+        feature_costs: Any = None,
+        max_cost: NonNegative | None = None,
+        choose: Rule = "best",
+        max_evaluations: Count | None = None,
+        max_time: NonNegative | None = None,
+        max_rows: Annotated[int, Range(20)] | None = 2000,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.search = search
+        self.fitness = fitness
+        self.scoring = scoring
+        self.cv = cv
+        self.min_features = min_features
+        self.max_features = max_features
+        self.include = include
+        self.feature_groups = feature_groups
+        self.feature_costs = feature_costs
+        self.max_cost = max_cost
+        self.choose = choose
+        self.max_evaluations = max_evaluations
+        self.max_time = max_time
+        self.max_rows = max_rows
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Search for a subset. Rows with the same label in `groups` never lie on both sides of a split."""
+        check_options(self)
+        search, fitness = resolve("search", self.search), resolve("fitness", self.fitness)
+        self.seed_ = seed_of(self.random_state)
+        rng = np.random.default_rng(self.seed_)
+        whole = self._pose(X, y, groups)
+        n_rows = len(whole.y)
+        order = np.arange(n_rows)
+        if n_rows > (self.max_rows or n_rows):
+            order = sampling_order(whole.y, as_groups(groups, n_rows), whole.regression, rng)
+        problem = whole.on_rows(np.sort(order[: self.max_rows]))
+
+        objective = fitness.prepare(problem)
+        outcome = run_search(
+            search, objective, whole.space, self._budget(search, problem), rng, lambda: problem.prior
+        )
+        individuals, self.notes_ = outcome.individuals, []
+        if len(problem.y) < n_rows:
+            individuals, n_used = self._rescore(individuals, fitness, whole, order)
+            self.notes_ = [
+                f"The search ran on a sample of {len(problem.y):,} of the {n_rows:,} rows; its {len(individuals)} "
+                f"finalists were rescored on {n_used:,}."
+            ]
+            _log.info(self.notes_[0])
+        self.front_ = front_of(individuals, whole.space, self.unit_names_)
+        self.history_, self.stop_reason_ = outcome.history, outcome.stop_reason
+        self.n_evaluations_ = len(outcome.individuals)
+        return self._select()
+
+    def with_choice(self, choose: Rule) -> Self:
+        """Return a fitted copy that selects another point of the front, with no new search."""
+        check_is_fitted(self)
+        other = copy.copy(self).set_params(choose=choose)
+        check_options(other)
+        return other._select()
+
+    def estimator_for(self, y: Any) -> Any:
+        """Return the unfitted estimator that scores subsets. For a continuous `y`, "nn" is a regressor."""
+        estimator = resolve("classifier", self.estimator)
+        if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")) or isinstance(
+            estimator, type
+        ):
+            raise InputError(
+                f"estimator={estimator!r} must be a name or an instance of a scikit-learn estimator."
+            )
+        if isinstance(self.estimator, str) and hasattr(estimator, "as_regressor"):
+            values = np.asarray(y)
+            if values.dtype.kind == "f" and type_of_target(values[np.isfinite(values)]) == "continuous":
+                return estimator.as_regressor()
+        return estimator
+
+    def _pose(self, X: Any, y: Any, groups: Any) -> Problem:
+        """Check the input, and state the problem on all rows."""
+        estimator = seeded(self.estimator_for(y), self.seed_)
+        validate_data(self, X, y, skip_check_array=True)
+        X = as_table(X, numeric=not takes_anything(estimator))
+        y, self.n_features_in_ = as_target(y, X.shape[0], estimator), X.shape[1]
+        named = is_frame(X) and hasattr(self, "feature_names_in_")
+        space, names = build_space(
+            list(X.columns) if named else [f"x{column}" for column in range(X.shape[1])],
+            min_features=self.min_features,
+            max_features=self.max_features,
+            include=self.include,
+            feature_groups=self.feature_groups,
+            feature_costs=self.feature_costs,
+            max_cost=self.max_cost,
+        )
+        if not isinstance(self.choose, str) and not space.min_size <= self.choose <= space.max_size:
+            raise InputError(
+                f"choose={self.choose}, but subsets have {space.min_size} to {space.max_size} features."
+            )
+        self.unit_names_ = list(names)
+        cv = seeded_splitter(self.cv, self.seed_)
+        splits = make_splits(cv, X, y, groups, stratify=is_classifier(estimator), seed=self.seed_)
+        return Problem(estimator, X, y, splits, self.scoring, space, self.n_jobs)
+
+    def _budget(self, search: Search, problem: Problem) -> Budget:
+        if self.max_time is not None:
+            return Budget(self.max_evaluations or math.inf, self.max_time)
+        evaluations: float = self.max_evaluations or _FAST_BUDGET
+        if self.max_evaluations is None and hasattr(search, "planned_evaluations"):
+            evaluations = search.planned_evaluations(problem.space)
+        elif self.max_evaluations is None and problem.validates:
+            affordable = _NOMINAL_SECONDS / max(problem.validator.nominal_seconds, 1e-9)
+            fast = problem.validator.evaluator is not None
+            evaluations = int(np.clip(affordable, _SLOW_BUDGET, _FAST_BUDGET)) if fast else _SLOW_BUDGET
+        if problem.validates:
+            problem.validator.refuse_if_too_long(min(evaluations, problem.space.count()))
+        return Budget(evaluations)
+
+    def _rescore(
+        self, individuals: Sequence[Individual], fitness: Fitness, whole: Problem, order: Indices
+    ) -> tuple[list[Individual], int]:
+        """Rate the fittest subsets and the best of many sizes again, on more rows."""
+        assert self.max_rows is not None
+        by_size = best_of_each_size(individuals)
+        wanted = [individual for individual in by_size if len(individual.units) == self.choose]
+        smallest = sorted(by_size, key=lambda individual: len(individual.units))[: _FINALIST_SIZES // 3]
+        chosen = [
+            *individuals[:_FITTEST_FINALISTS],
+            *by_size[: _FINALIST_SIZES - len(smallest)],
+            *smallest,
+            *wanted,
+        ]
+        finalists = list(dict.fromkeys(individual.units for individual in chosen))
+        n_rows = _RESCORING_FACTOR * self.max_rows
+        while True:
+            problem = whole.on_rows(np.sort(order[:n_rows]))
+            objective = fitness.prepare(problem)
+            seconds = problem.validator.nominal_seconds * len(finalists) if problem.validates else 0
+            if seconds <= _NOMINAL_SECONDS or n_rows == self.max_rows:
+                return fittest_first(rate(objective, finalists)), len(problem.y)
+            n_rows = max(n_rows // 2, self.max_rows)
+
+    def _select(self) -> Self:
+        self.selected_ = choose_point(self.front_, self.choose)
+        self.search_score_ = self.selected_.score
+        self.support_ = np.isin(np.arange(self.n_features_in_), self.selected_.columns)
+        return self
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self, "support_")
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = hasattr(self.estimator, "get_params") and takes_nan(self.estimator)
+        return tags

@@ -1,0 +1,158 @@
+"""Searches to measure a genetic one against."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+from evosift import Count, InputError, check_options
+from evosift.genetic import Context, Individual, Run, Space, Subset, fittest_first
+from evosift_plugins.searches.breeding import in_batches
+
+_MOST_SUBSETS = 2_000_000
+_MOST_UNITS_BACKWARD = 500  # The subsets on the way down hold n**3 / 3 units in all.
+
+
+def _ask_all(subsets: Iterator[Subset]) -> Run:
+    for batch in in_batches(subsets):  # noqa: UP028 (a plain iterator cannot be sent to)
+        yield batch
+    return "finished"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SequentialSearch:
+    """Greedy selection, one feature at a time.
+
+    Parameters
+    ----------
+    direction : {"forward", "backward"}
+        Where the limits rule out the empty or the full set, it starts from a filter's best features.
+    floating : bool
+        After each step, step back for as long as that beats the best subset of that size (Pudil et al. 1994).
+    patience : int
+        Going forward, stop after so many steps without a fitter subset.
+    """
+
+    direction: Literal["forward", "backward"] = "forward"
+    floating: bool = False
+    patience: Count = 3
+
+    def __post_init__(self) -> None:
+        check_options(self)
+
+    def planned_evaluations(self, space: Space) -> int:
+        steps = space.max_size if self.direction == "backward" else min(space.max_size, 100)
+        return min(space.n_units * steps * (3 if self.floating else 1) + 1, _MOST_SUBSETS)
+
+    def run(self, context: Context) -> Run:
+        space, forward = context.space, self.direction == "forward"
+        if not forward and space.max_size > _MOST_UNITS_BACKWARD:
+            raise InputError(
+                f"Backward selection from {space.max_size:,} features is past its limit of {_MOST_UNITS_BACKWARD}: "
+                "set max_features, or go forward."
+            )
+        current: Subset = ()
+        records: dict[int, Individual] = {}
+        if not forward or space.min_size > 1 or space.required:
+            prefixes = space.prefixes(context.prior().ranking)
+            current = next(prefixes) if forward else max(prefixes, key=len)
+            records[len(current)] = (yield [current])[0]
+        stalled = 0
+        while not forward or stalled < self.patience:
+            highest = max((record.value for record in records.values()), default=float("-inf"))
+            if (step := (yield from _best_neighbor(space, current, forward))) is None:
+                return "finished"
+            records[len(step.units)] = fittest_first([records.get(len(step.units), step), step])[0]
+            current = step.units
+            while self.floating and (back := (yield from _best_neighbor(space, current, not forward))):
+                if len(back.units) not in records or back.fitness <= records[len(back.units)].fitness:
+                    break
+                records[len(back.units)], current = back, back.units
+            stalled = 0 if max(record.value for record in records.values()) > highest else stalled + 1
+        return "stalled"
+
+
+def _best_neighbor(
+    space: Space, subset: Subset, larger: bool
+) -> Generator[list[Subset], list[Individual], Individual | None]:
+    units = set(subset)
+    moves = (unit for unit in space.optional if (unit in units) != larger)
+    batch = list(filter(space.admits, (tuple(sorted(units ^ {unit})) for unit in moves)))
+    return fittest_first((yield batch))[0] if batch else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RankedSearch:
+    """The first 1, 2, 3, ... features by ANOVA, or by correlation for regression.
+
+    Parameters
+    ----------
+    steps : int
+        How many sizes to try, from the smallest allowed.
+    """
+
+    steps: Count = 200
+
+    def __post_init__(self) -> None:
+        check_options(self)
+
+    def planned_evaluations(self, space: Space) -> int:
+        return min(self.steps, space.max_size) + 1
+
+    def run(self, context: Context) -> Run:
+        return _ask_all(islice(context.space.prefixes(context.prior().ranking), self.steps))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExhaustiveSearch:
+    """Every subset, up to a size. More than 2,000,000 are refused.
+
+    Parameters
+    ----------
+    max_size : int, optional
+        The largest size to try, besides the selector's `max_features`.
+    """
+
+    max_size: Count | None = None
+
+    def __post_init__(self) -> None:
+        check_options(self)
+
+    def planned_evaluations(self, space: Space) -> int:
+        if (count := space.count(self.max_size)) > _MOST_SUBSETS:
+            allowed = max(size for size in range(1, 30) if space.count(size) <= _MOST_SUBSETS or size == 1)
+            raise InputError(
+                f"An exhaustive search of {space.n_units:,} features has more than {_MOST_SUBSETS:,} subsets: "
+                f"set its max_size, or max_features, to {allowed} or less."
+            )
+        return int(count) + 1
+
+    def run(self, context: Context) -> Run:
+        self.planned_evaluations(context.space)
+        return _ask_all(context.space.subsets(self.max_size))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RandomSearch:
+    """Subsets of random size and content, until the budget is spent.
+
+    Parameters
+    ----------
+    max_size : int
+        The largest size to draw, unless `min_features` is larger.
+    """
+
+    max_size: Count = 30
+
+    def __post_init__(self) -> None:
+        check_options(self)
+
+    def run(self, context: Context) -> Run:
+        space, rng = context.space, context.rng
+        largest = max(min(self.max_size, space.max_size), space.min_size)
+        while len(context.seen) < space.count(largest):
+            sizes = rng.integers(space.min_size, largest + 1, 64) - len(space.required)
+            yield [
+                [space.optional[i] for i in rng.choice(len(space.optional), n, replace=False)] for n in sizes
+            ]
+        return "exhausted"

@@ -1,0 +1,80 @@
+"""The sparse start and the add, drop and swap moves that `sparse` and `nsga2` share."""
+
+import random
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from evosift.genetic import Context, Individual, Subset
+
+_LARGEST_START = 30
+_TRIES = 12
+
+
+class Breeder:
+    """Makes subsets that meet the limits and have not been rated.
+
+    It draws one number at a time, at which Python's generator is several times faster than NumPy's.
+    """
+
+    def __init__(self, context: Context, guidance: float, crossover_rate: float) -> None:
+        self._context, self._guidance, self._crossover_rate = context, guidance, crossover_rate
+        self._prior = context.prior()
+        self._draw = random.Random(int(context.rng.integers(2**63))).random
+
+    def start(self, count: int) -> list[Subset]:
+        """Return small subsets: beginnings of the filters' orders, and random draws."""
+        space = self._context.space
+        batch: dict[Subset, None] = {}
+        for order in (*self._prior.orders, self._prior.ranking):
+            batch.update(dict.fromkeys(islice(space.prefixes(order), _LARGEST_START)))
+        span = min(space.max_size - space.min_size + 1, _LARGEST_START)
+        for _ in range(count):
+            size = space.min_size - len(space.required) + int(self._draw() * span)
+            batch[space.repair({self._unit() for _ in range(size)}, self._context.rng)] = None
+        return list(batch)
+
+    def children(self, ranked: Sequence[Individual], count: int) -> list[Subset]:
+        """Return up to `count` new subsets, bred from parents that come best first."""
+        draw, seen = self._draw, self._context.seen
+        batch: dict[Subset, None] = {}
+        for _ in range(count):
+            # The lesser of two draws is a binary tournament.
+            units = list(ranked[int(min(draw(), draw()) * len(ranked))].units)
+            if draw() < self._crossover_rate:
+                other = set(ranked[int(min(draw(), draw()) * len(ranked))].units)
+                units = [u for u in units if u in other or draw() < 0.5] + [
+                    u for u in sorted(other.difference(units)) if draw() < 0.5
+                ]
+            else:
+                self._mutate(units)
+            for _ in range(_TRIES):
+                child = self._context.space.repair(units, self._context.rng)
+                if child not in seen and child not in batch:
+                    batch[child] = None
+                    break
+                units = list(child)
+                self._mutate(units)
+        return list(batch)
+
+    def _unit(self) -> int:
+        ranking = self._prior.ranking
+        if self._draw() < self._guidance:
+            return ranking[int((len(ranking) + 1) ** self._draw()) - 1]  # Rank r has a chance near 1 / r.
+        return int(self._draw() * len(ranking))
+
+    def _mutate(self, units: list[int]) -> None:
+        space, move = self._context.space, self._draw()
+        add, drop = (
+            move < 2 / 3 or len(units) <= space.min_size,
+            move >= 1 / 3 or len(units) >= space.max_size,
+        )
+        if drop and units:
+            del units[int(self._draw() * len(units))]
+        if add:
+            units.append(self._unit())
+
+
+def in_batches(subsets: Iterator[Subset], size: int = 256) -> Iterator[list[Subset]]:
+    """Cut a stream of subsets into batches."""
+    while batch := list(islice(subsets, size)):
+        yield batch

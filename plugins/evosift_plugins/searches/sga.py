@@ -1,0 +1,91 @@
+"""The simple genetic algorithm of the thesis (sections 2.3 and 5.3.1)."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from deap import base
+
+from evosift import Count, InputError, Range, Share, check_options
+from evosift.genetic import (
+    Context,
+    Run,
+    Space,
+    cross_one_point,
+    cross_uniform,
+    fittest_first,
+    flip_bits,
+    select_by_rank,
+    select_roulette,
+    select_tournament,
+)
+
+_SELECTIONS = {"roulette": select_roulette, "rank": select_by_rank, "tournament": select_tournament}
+_CROSSOVERS = {"one_point": cross_one_point, "uniform": cross_uniform}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimpleGA:
+    """The thesis's generational genetic algorithm, with its settings as defaults.
+
+    Parameters
+    ----------
+    population, generations : int
+    selection : {"roulette", "rank", "tournament"}
+    tournament_size : int
+    crossover : {"one_point", "uniform"}
+    crossover_rate : float
+        The chance that a pair of parents is crossed.
+    mutation_rate : float
+        The chance that a bit flips.
+    elitism : int
+        So many of the fittest pass on unchanged.
+    start_density : float, optional
+        The chance that a bit starts on. By default about 10 bits do, and at most half.
+    convergence : float, optional
+        Stop when this share of the population is one subset.
+    """
+
+    population: Annotated[int, Range(2)] = 16
+    generations: Count = 50
+    selection: Literal["roulette", "rank", "tournament"] = "roulette"
+    tournament_size: Count = 2
+    crossover: Literal["one_point", "uniform"] = "one_point"
+    crossover_rate: Share = 0.9
+    mutation_rate: Share = 0.01
+    elitism: Annotated[int, Range(0)] = 1
+    start_density: Share | None = None
+    convergence: Share | None = 0.95
+
+    def __post_init__(self) -> None:
+        check_options(self)
+        if self.elitism >= self.population:
+            raise InputError(
+                f"elitism={self.elitism} leaves no child in a population of {self.population}: lower it."
+            )
+
+    def planned_evaluations(self, space: Space) -> int:
+        return self.population * (self.generations + 1)
+
+    def run(self, context: Context) -> Run:
+        rng, n_units = context.rng, context.space.n_units
+        toolbox = base.Toolbox()
+        size = {"size": self.tournament_size} if self.selection == "tournament" else {}
+        toolbox.register("select", _SELECTIONS[self.selection], rng=rng, **size)
+        toolbox.register("mate", _CROSSOVERS[self.crossover], n_units=n_units, rng=rng)
+        toolbox.register("mutate", flip_bits, n_units=n_units, rate=self.mutation_rate, rng=rng)
+
+        density = min(0.5, 10 / n_units) if self.start_density is None else self.start_density
+        population = yield [flip_bits((), n_units, density, rng) for _ in range(self.population)]
+        n_children = self.population - self.elitism
+        for _ in range(self.generations):
+            parents = [parent.units for parent in toolbox.select(population, n_children + n_children % 2)]
+            children = []
+            for pair in zip(parents[::2], parents[1::2], strict=True):
+                children += toolbox.mate(*pair) if rng.random() < self.crossover_rate else pair
+            elite = fittest_first(population)[: self.elitism]
+            population = elite + (yield [toolbox.mutate(child) for child in children[:n_children]])
+            copies = max(Counter(individual.units for individual in population).values())
+            if self.convergence is not None and copies >= self.convergence * self.population:
+                return "converged"
+        return "generations"

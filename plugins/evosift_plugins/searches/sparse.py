@@ -1,0 +1,78 @@
+"""Genetic searches that start small and move by adding, dropping and swapping features."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+from deap import tools
+
+from evosift import Count, Range, Share, check_options
+from evosift.genetic import Context, Individual, Run, fittest_first
+from evosift_plugins.searches.breeding import Breeder, in_batches
+
+
+@dataclass(frozen=True, kw_only=True)
+class SparseSearch:
+    """A genetic algorithm that starts from few features and never scores a subset twice.
+
+    Parameters
+    ----------
+    population : int
+        How many subsets survive each generation, and how many children they have.
+    crossover_rate : float
+        The share of children that mix two parents. The others add, drop or swap a feature.
+    guidance : float
+        The share of new features that are drawn by a filter's ranking and not uniformly.
+    patience : int
+        Stop after so many generations without progress.
+    """
+
+    population: Annotated[int, Range(2)] = 64
+    crossover_rate: Share = 0.3
+    guidance: Share = 0.7
+    patience: Count = 30
+
+    def __post_init__(self) -> None:
+        check_options(self)
+
+    def run(self, context: Context) -> Run:
+        return self._evolve(
+            context, lambda pool: fittest_first(pool)[: self.population], lambda ranked: ranked[:1]
+        )
+
+    def _evolve(
+        self,
+        context: Context,
+        survivors: Callable[[list[Individual]], list[Individual]],
+        leaders: Callable[[list[Individual]], list[Individual]],
+    ) -> Run:
+        """Breed until the `leaders` among the `survivors`, who come best first, stop changing."""
+        if context.space.count() <= min(context.max_evaluations, self.population * self.patience):
+            for batch in in_batches(context.space.subsets()):  # noqa: UP028 (a plain iterator cannot be sent to)
+                yield batch
+            return "exhausted"
+        breeder = Breeder(context, self.guidance, self.crossover_rate)
+        population = survivors((yield breeder.start(self.population)))
+        stalled = 0
+        while stalled < self.patience:
+            before = {leader.fitness.wvalues for leader in leaders(population)}
+            population = survivors(population + (yield breeder.children(population, self.population)))
+            stalled = (
+                stalled + 1 if before == {leader.fitness.wvalues for leader in leaders(population)} else 0
+            )
+        return "stalled"
+
+
+@dataclass(frozen=True, kw_only=True)
+class NSGA2(SparseSearch):
+    """NSGA-II (Deb et al. 2002), which spreads its population along the front of size against score.
+
+    It has the options and moves of `sparse`, and is meant for the fitness `pareto`.
+    """
+
+    def run(self, context: Context) -> Run:
+        return self._evolve(
+            context,
+            lambda pool: tools.selNSGA2(pool, self.population, nd="log"),
+            lambda ranked: tools.sortLogNondominated(ranked, len(ranked), first_front_only=True),
+        )
