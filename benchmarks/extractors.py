@@ -53,7 +53,7 @@ def best_basis(label, samples, level):
     ours = partial(extract, "best_basis", X, wavelet="db5", level=level, shape=samples.shape[1:])
     loop = partial(packet_loop, samples, "db5", level)
     np.testing.assert_allclose(np.sort(ours()), np.sort(loop()), atol=1e-7)
-    fast, slow = seconds(ours), seconds(loop, 2)
+    fast, slow = seconds(ours, 5), seconds(loop, 5)
     print(
         f"best_basis, {label}, level {level}: {fast:.3f} s, {slow / fast:.1f}x the loop over packet objects"
     )
@@ -94,7 +94,7 @@ def main():
     eigenfaces(faces.X)
     approximate_kl("beats", beats.X, keep=32)
     approximate_kl("faces", faces.X, shape=(112, 92), level=7, keep=360)
-    for size in (512, 1024, 2048, 4096):
+    for size in (256, 1024, 4096):
         walks = np.random.default_rng(0).normal(size=(size, size)).cumsum(axis=1)
         approximate_kl("random walks", walks, repeat=1, level=6, keep=64)
     for name in ("pca", "best_basis", "discriminant_basis"):

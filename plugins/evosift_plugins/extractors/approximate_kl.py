@@ -71,7 +71,8 @@ class ApproximateKL(Projection):
 
         def measure(tree: PacketTree) -> tuple[Floats, Floats]:
             variances = row_sums(tree, X, mean)[0] / (len(X) - 1)
-            return variances, cost(np.sqrt(variances).reshape(-1, 1)).reshape(variances.shape)
+            deviations = np.sqrt(variances).reshape(-1, 1)
+            return variances, cost(deviations, np.zeros_like(deviations)).reshape(variances.shape)
 
         basis = choose_basis(trees, measure)
         tree, addresses = basis.tree, basis.best(self.keep)

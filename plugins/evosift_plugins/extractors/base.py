@@ -35,7 +35,8 @@ def map_rows(function: Callable[[Floats], Floats], X: Floats, width: int, size: 
 def column_means(X: Floats) -> Floats:
     """Return the means, exact for constant columns and accurate far from the origin."""
     first = X[0].astype(np.float64)
-    return first + sum((X[rows] - first).sum(axis=0) for rows in row_chunks(*X.shape)) / len(X)
+    chunks = row_chunks(len(X), X.shape[1], size=2**15)
+    return first + sum((X[rows] - first).sum(axis=0) for rows in chunks) / len(X)
 
 
 def feature_indices(indices: ArrayLike, n_features: int) -> Indices:

@@ -22,13 +22,13 @@ _NEGLIGIBLE = 1e-20
 _THRESHOLD_IN_DEVIATIONS = 0.1
 
 
-def information_cost(cost: Cost, threshold: float, p: float, values: Floats) -> Floats:
-    """Sum an additive cost (Eqs. 6 to 9 of Orozco Alzate 2005) along each row of `values`."""
+def information_cost(cost: Cost, threshold: float, p: float, values: Floats, centres: Floats) -> Floats:
+    """Sum an additive cost (Eqs. 6 to 9 of Orozco Alzate 2005) along each row of `values + centres`."""
     if cost == "entropy":
-        squares = np.square(values)
-        squares += _TINY
-        return -np.vecdot(squares, np.log(squares))
-    sizes = np.abs(values)
+        from evosift_plugins.extractors import kernels
+
+        return kernels.entropy(values, centres)
+    sizes = np.abs(values + centres)
     if cost == "threshold":
         return np.vecdot(sizes, sizes >= threshold)
     if cost == "lp":
@@ -39,7 +39,7 @@ def information_cost(cost: Cost, threshold: float, p: float, values: Floats) -> 
 
 def cost_function(
     cost: Cost, threshold: float | None, p: float, X: Floats, mean: Floats
-) -> Callable[[Floats], Floats]:
+) -> Callable[[Floats, Floats], Floats]:
     """Bind the options of `information_cost`. The default threshold follows the spread of `X`."""
     if not 0 < p < 2:
         raise InputError(f"p={p} does not reward concentration: give a value above 0 and below 2.")
@@ -50,7 +50,7 @@ def cost_function(
 
 
 def row_sums(
-    tree: PacketTree, X: Floats, mean: Floats, cost: Callable[[Floats], Floats] | None = None
+    tree: PacketTree, X: Floats, mean: Floats, cost: Callable[[Floats, Floats], Floats] | None = None
 ) -> tuple[Floats, Floats]:
     """Return each coefficient's sum of squares about its mean, and its summed `cost` (0 without one)."""
     scatter, costs = np.zeros((2, tree.depth + 1, tree.size))
@@ -59,7 +59,7 @@ def row_sums(
         for level, batch in enumerate(tree.levels(X[rows] - mean)):
             scatter[level] += np.vecdot(batch, batch)
             if cost is not None:
-                costs[level] += cost(batch + centres[level])
+                costs[level] += cost(batch, centres[level])
     return scatter, costs
 
 

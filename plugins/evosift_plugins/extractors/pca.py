@@ -77,7 +77,8 @@ class PrincipalComponents(Projection):
         """Find the principal axes of the rows of `X`."""
         X = self._training_rows(X)
         mean = column_means(X)
-        variances, axes = principal_axes(X, mean)
+        most = self.keep if isinstance(self.keep, int) and self.keep > 0 else None
+        variances, axes = principal_axes(X, mean, most)
         if self.keep == "significant":
             axes = axes[: count_significant(X, self.random_state)]
         else:

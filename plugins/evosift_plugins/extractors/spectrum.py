@@ -25,22 +25,26 @@ _TEST_LEVEL = 0.05
 _MOST_TEST_ROWS = 5_000
 
 
-def principal_axes(X: Floats, mean: Floats) -> tuple[Floats, Floats]:
-    """Return the `min(n_rows - 1, n_columns)` variances, falling, and the axes of those above zero."""
+def principal_axes(X: Floats, mean: Floats, most: int | None = None) -> tuple[Floats, Floats]:
+    """Return the `min(n_rows - 1, n_columns)` variances, falling, and the axes of those above zero.
+
+    Axes past the first `most` may be left out.
+    """
     n_rows, n_columns = X.shape
     if min(X.shape) > MAX_ORDER:
         raise InputError(
             f"Principal components of {n_rows:,} x {n_columns:,} values are past the limit of {MAX_ORDER:,} "
             "on the shorter side: use fewer rows, or approximate_kl with a count for keep."
         )
-    squares, axes = _wide_axes(X, mean) if n_rows <= n_columns else _tall_axes(X, mean)
-    rounding = n_rows * rounding_variances(X, mean, axes)
-    real = squares > np.maximum(rounding, squares[0] * (max(X.shape) * _EPS) ** 2)
-    if not real.any():
+    squares, axes = _wide_axes(X, mean, most) if n_rows <= n_columns else _tall_axes(X, mean)
+    real = squares > squares[0] * (max(X.shape) * _EPS) ** 2
+    found = slice(len(axes))
+    real[found] &= squares[found] > n_rows * rounding_variances(X, mean, axes)
+    if not real[found].any():
         raise InputError(f"The {n_rows} training rows are all equal, so they have no components: check them.")
     variances = np.zeros(min(n_rows - 1, n_columns))
     variances[: real.sum()] = squares[real] / (n_rows - 1)
-    return variances, axes if real.all() else axes[real]
+    return variances, axes if real.all() else axes[real[found]]
 
 
 def rounding_variances(X: Floats, mean: Floats, axes: Floats) -> Floats:
@@ -49,13 +53,13 @@ def rounding_variances(X: Floats, mean: Floats, axes: Floats) -> Floats:
     return np.einsum("ij,ij,j->i", axes, axes, (4 * _EPS * mean * varying) ** 2)
 
 
-def _wide_axes(X: Floats, mean: Floats) -> tuple[Floats, Floats]:
+def _wide_axes(X: Floats, mean: Floats, most: int | None) -> tuple[Floats, Floats]:
     """Diagonalise the rows x rows Gram matrix (Turk and Pentland 1991). Centring takes one rank away."""
     centred = X - mean
     squares, vectors = np.linalg.eigh(centred @ centred.T)
     squares, vectors = squares[:0:-1], vectors[:, :0:-1]
     if squares[-1] > _LEAST_GRAM_RATIO * squares[0]:
-        return squares, (vectors / np.sqrt(squares)).T @ centred
+        return squares, (vectors / np.sqrt(squares)).T[:most] @ centred
     axes, singular, _ = np.linalg.svd(centred.T, full_matrices=False)
     return singular[:-1] ** 2, axes.T[:-1]
 

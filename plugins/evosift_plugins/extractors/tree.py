@@ -9,6 +9,7 @@ every filtering step runs along contiguous memory however small the nodes get.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -67,12 +68,12 @@ class PacketTree:
                 f"the limit of {MAX_DICTIONARY:,}: lower the level, or shrink the signals or images."
             )
 
-    @property
+    @cached_property
     def padded(self) -> tuple[int, ...]:
         """The sides, rounded up to multiples of 2^depth, and the channels."""
         return (*(side + -side % 2**self.depth for side in self.sides), self.channels)
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The number of coefficients in a level, and in any basis."""
         return math.prod(self.padded)
@@ -88,7 +89,7 @@ class PacketTree:
     @property
     def _chunk_rows(self) -> int:
         """As many rows as stay in the cache, but enough to fill vector lanes while memory allows."""
-        return max(2**15 // self.size, min(16, 2**22 // self.size), 1)
+        return max(2**15 // self.size // 16 * 16, min(16, 2**22 // self.size), 1)
 
     def chunks(self, n_rows: int) -> Iterator[slice]:
         """Cut rows into the batches that `levels` is quickest on."""
@@ -96,20 +97,24 @@ class PacketTree:
 
     def levels(self, rows: Floats) -> Iterator[Floats]:
         """Yield the coefficients of each level from 0, as arrays of shape (size, n_rows)."""
-        batch = np.zeros((*self.padded, len(rows)))
-        batch[self._unpadded] = rows.T.reshape(*self.sides, self.channels, len(rows))
-        batch = batch.reshape(self.size, len(rows))
+        from evosift_plugins.extractors import kernels
+
+        batch = kernels.transpose(np.ascontiguousarray(rows, dtype=np.float64))
+        if self.size > self._n_columns:
+            padded = np.zeros((*self.padded, len(rows)))
+            padded[self._unpadded] = batch.reshape(*self.sides, self.channels, len(rows))
+            batch = padded.reshape(self.size, len(rows))
         yield batch
         for level in range(self.depth):
-            batch = self._step(filters.split, batch, level)
+            batch = self._step(kernels.split, batch, level)
             yield batch
 
-    def _step(self, step: Callable[[Floats, str], Floats], batch: Floats, level: int) -> Floats:
+    def _step(self, step: Callable[[Floats, Floats], Floats], batch: Floats, level: int) -> Floats:
         """Filter the nodes of `level` along each side."""
         for axis in range(len(self.sides)):
             after = math.prod(self.padded[axis + 1 :]) * batch.shape[1]
             nodes = batch.reshape(-1, self.padded[axis] >> level, after)
-            batch = step(nodes, self.wavelet).reshape(batch.shape)
+            batch = step(nodes, filters.filter_bank(self.wavelet)).reshape(batch.shape)
         return batch
 
     def _by_level(self, addresses: Indices) -> list[tuple[Indices, Indices]]:
@@ -120,6 +125,8 @@ class PacketTree:
 
     def analyse(self, X: Floats, addresses: Indices, origin: Floats | float = 0.0) -> Floats:
         """Return the coefficients at `addresses` of each row of `X - origin`."""
+        from evosift_plugins.extractors import kernels
+
         _check_output(len(X), len(addresses))
         wanted = self._by_level(addresses)
 
@@ -127,12 +134,14 @@ class PacketTree:
             features = np.empty((len(addresses), len(rows)))
             for (which, places), batch in zip(wanted, self.levels(rows - origin), strict=False):
                 features[which] = batch[places]
-            return features.T
+            return kernels.transpose(features)
 
         return map_rows(gather, X, len(addresses), self._chunk_rows * X.shape[1])
 
     def synthesise(self, weights: Floats, addresses: Indices) -> Floats:
         """Return, for each row of `weights`, the weighted sum of the atoms at the distinct `addresses`."""
+        from evosift_plugins.extractors import kernels
+
         wanted = self._by_level(addresses)
 
         def combine(rows: Floats) -> Floats:
@@ -140,7 +149,7 @@ class PacketTree:
             for level, (which, places) in reversed(list(enumerate(wanted))):
                 batch[places] += rows.T[which]
                 if level:
-                    batch = self._step(filters.merge, batch, level - 1)
+                    batch = self._step(kernels.merge, batch, level - 1)
             return batch.reshape(*self.padded, len(rows))[self._unpadded].reshape(-1, len(rows)).T
 
         return map_rows(combine, weights, self._n_columns, self._chunk_rows * len(addresses))

@@ -73,6 +73,6 @@ def test_none_passes_names_gaps_and_sparse_rows():
     assert make("extractor", "none").fit_transform(matrix) is matrix
 
 
-def test_loading_the_plugin_does_not_import_pywavelets():
-    code = "import sys, evosift_plugins.extractors; print('pywt' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+def test_loading_the_plugin_imports_nothing_slow():
+    code = "import sys, evosift_plugins.extractors; print({'pywt', 'numba'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -20,6 +20,9 @@ def test_equals_scikit_learn(shape):
     ours, theirs = fit(X, keep=None), PCA(min(shape[0] - 1, shape[1]), svd_solver="full").fit(X)
     np.testing.assert_allclose(ours.eigenvalues_, theirs.explained_variance_, rtol=1e-8)
     np.testing.assert_allclose(ours.transform(X), theirs.transform(X), atol=1e-6)
+    few = fit(X, keep=3)
+    np.testing.assert_allclose(few.components_, ours.components_[:3], atol=1e-12)
+    np.testing.assert_allclose(few.eigenvalues_, ours.eigenvalues_)
 
 
 @given(st.integers(2, 25), st.integers(1, 25), st.integers(1, 25), st.sampled_from([0, 1e3, 1e9]))

@@ -1,0 +1,119 @@
+"""Compiled inner loops of the packet transform. Import this module lazily: it loads numba.
+
+Arrays are C-contiguous float64, and each innermost loop runs along the last axis, where it vectorises.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+from evosift_plugins.extractors.base import Floats
+
+_MANTISSA_BITS = 52
+_BITS_OF_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_LOG_2 = math.log(2)
+_ATANH_SERIES = tuple(2 / n for n in range(19, 0, -2))
+_TINY = float(np.finfo(np.float64).tiny)
+
+
+def _kernel(function: Callable[..., Any]) -> Any:
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc"}}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # No cache folder can be written.
+        return numba.njit(**options)(function)
+
+
+@_kernel
+def split(nodes: Floats, bank: Floats) -> Floats:
+    """Replace axis 1, of even length, by its low-pass half and then its high-pass half.
+
+    `bank` holds the two reconstruction filters. The halves equal `pywt.dwt` in the mode "periodization".
+    """
+    n_nodes, length, n_lanes = nodes.shape
+    halves = np.zeros_like(nodes)
+    for node in range(n_nodes):
+        for k in range(length // 2):
+            low, high = halves[node, k], halves[node, length // 2 + k]
+            place = (2 * k + 1 - bank.shape[1] // 2) % length
+            for tap in range(0, bank.shape[1], 2):
+                first, second = nodes[node, place], nodes[node, _next(place, length)]
+                place = _next(_next(place, length), length)
+                h0, h1, g0, g1 = bank[0, tap], bank[0, tap + 1], bank[1, tap], bank[1, tap + 1]
+                for lane in range(n_lanes):
+                    a, b = first[lane], second[lane]
+                    low[lane] += h0 * a + h1 * b
+                    high[lane] += g0 * a + g1 * b
+    return halves
+
+
+@_kernel
+def merge(halves: Floats, bank: Floats) -> Floats:
+    """Undo `split`, by its transpose."""
+    n_nodes, length, n_lanes = halves.shape
+    nodes = np.zeros_like(halves)
+    for node in range(n_nodes):
+        for k in range(length // 2):
+            low, high = halves[node, k], halves[node, length // 2 + k]
+            place = (2 * k + 1 - bank.shape[1] // 2) % length
+            for tap in range(bank.shape[1]):
+                target, h, g = nodes[node, place], bank[0, tap], bank[1, tap]
+                place = _next(place, length)
+                for lane in range(n_lanes):
+                    target[lane] += h * low[lane] + g * high[lane]
+    return nodes
+
+
+@numba.njit(inline="always")
+def _next(place: int, length: int) -> int:
+    return place + 1 if place + 1 < length else 0
+
+
+@numba.njit(inline="always")
+def _log(value: float) -> float:
+    """Return the logarithm of a positive, normal number, in steps that vectorise, as libm's do not.
+
+    With value = 2^e m and m within a factor sqrt(2) of 1, log m = 2 atanh((m - 1) / (m + 1)).
+    """
+    bits = np.float64(value).view(np.int64)
+    exponent = (bits - _BITS_OF_ROOT_HALF) >> _MANTISSA_BITS
+    mantissa = np.int64(bits - (exponent << _MANTISSA_BITS)).view(np.float64)
+    ratio = (mantissa - 1) / (mantissa + 1)
+    square, series = ratio * ratio, 0.0
+    for coefficient in _ATANH_SERIES:
+        series = series * square + coefficient
+    return np.int32(exponent) * _LOG_2 + ratio * series
+
+
+@_kernel
+def entropy(values: Floats, centres: Floats) -> Floats:
+    """Return the sum of -v^2 log v^2 along each row of v = `values + centres`, a column."""
+    sums = np.empty(len(values))
+    for row in range(len(values)):
+        total, centre = 0.0, centres[row, 0]
+        for lane in range(values.shape[1]):
+            square = (values[row, lane] + centre) ** 2
+            total -= square * _log(square + _TINY)
+        sums[row] = total
+    return sums
+
+
+@_kernel
+def transpose(source: Floats) -> Floats:
+    """Return the transpose as a new array, in strips narrow enough to stay in the cache at any stride."""
+    n_rows, n_columns = source.shape
+    target = np.empty((n_columns, n_rows))
+    whole = n_rows - n_rows % 8
+    for start in range(0, whole, 8):
+        strip = source[start : start + 8]
+        for column in range(n_columns):
+            run = target[column, start : start + 8]
+            for row in range(8):
+                run[row] = strip[row, column]
+    for row in range(whole, n_rows):
+        for column in range(n_columns):
+            target[column, row] = source[row, column]
+    return target
