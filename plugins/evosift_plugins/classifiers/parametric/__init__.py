@@ -1,1 +1,37 @@
 """Classifiers that fit a model of each class or boundary."""
+
+from typing import Any
+
+from evosift import Factories, hookimpl
+from evosift.scoring import Evaluator, FoldedData
+from evosift_plugins.classifiers.parametric.borrowed import by_import_path, svm
+from evosift_plugins.classifiers.parametric.discriminants import (
+    EuclideanClassifier,
+    FisherClassifier,
+    MahalanobisClassifier,
+)
+from evosift_plugins.classifiers.parametric.rules import rule_of
+
+__all__ = ["EuclideanClassifier", "FisherClassifier", "MahalanobisClassifier"]
+
+
+@hookimpl
+def evosift_classifiers() -> Factories:
+    return {
+        "euclidean": EuclideanClassifier,
+        "mahalanobis": MahalanobisClassifier,
+        "fda": FisherClassifier,
+        "svm": svm,
+        "sklearn": by_import_path,
+    }
+
+
+@hookimpl
+def evosift_evaluator(estimator: Any, data: FoldedData) -> Evaluator | None:
+    rule = rule_of(estimator, data)
+    if rule is None:
+        return None
+    # numba is imported here, so that listing plugins stays quick.
+    from evosift_plugins.classifiers.parametric.evaluator import MomentEvaluator
+
+    return MomentEvaluator(estimator, rule, data)
