@@ -40,8 +40,7 @@ def read_arff(path: Path, form: Format) -> Cells:
     for position, row in enumerate(rows, start=1):
         if len(row) < len(names) or any(row[len(names) :]):
             raise InputError(
-                f"In {path.name}, data row {position} has {len(row)} values for {len(names)} attributes: "
-                "correct it."
+                f"In {path.name}, data row {position} has {len(row)} values for {len(names)} attributes: correct it."
             )
     names = distinct_names(names)
     cells = np.array([row[: len(names)] for row in rows], dtype=object)
@@ -53,9 +52,7 @@ def read_arff(path: Path, form: Format) -> Cells:
         missing=form.missing,
         # Two levels that are numbers serve as well as two categories, in half the columns.
         categorical={name for name, own in zip(names, levels, strict=True) if len(own) > 2},
-        relational=next(
-            (n for n, kind in zip(names, kinds, strict=True) if kind.lower() == "relational"), None
-        ),
+        relational=next((n for n, kind in zip(names, kinds, strict=True) if kind.lower() == "relational"), None),
     )
 
 

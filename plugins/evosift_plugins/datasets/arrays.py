@@ -32,9 +32,7 @@ def read_arrays(path: Path, form: Format) -> tuple[NDArray[Any] | None, Cells]:
     cells = Cells(path=path, columns={}, decimal=".", missing=form.missing)
     if not found:
         if len({len(vector) for vector in vectors.values()}) != 1:
-            raise InputError(
-                f"{path.name} holds no matrix of numbers: save the features as X and the labels as y."
-            )
+            raise InputError(f"{path.name} holds no matrix of numbers: save the features as X and the labels as y.")
         return None, replace(cells, columns={name: _cells(vector) for name, vector in vectors.items()})
 
     X, notes = matrices[found[0]], []
@@ -49,7 +47,7 @@ def read_arrays(path: Path, form: Format) -> tuple[NDArray[Any] | None, Cells]:
     beside = {name: _cells(vectors[name]) for name in order if len(vectors[name]) == len(X)}
     if unfit := [name for name in vectors if name.lower() in _LABELS and name not in beside]:
         raise InputError(
-            f"In {path.name}, {found[0]} has {len(X)} rows but {unfit[0]} has {len(vectors[unfit[0]])} values: "
+            f"In {path.name}, {found[0]} has {len(X)} rows but {unfit[0]} has {len(vectors[unfit[0]])}: "
             "save one label for each row."
         )
     if not beside and (wide := [name for name in matrices if name.lower() in _LABELS]):
@@ -87,11 +85,7 @@ def _load(path: Path) -> dict[str, NDArray[Any]]:
                 arrays[name] = value.toarray()
             elif isinstance(value, np.ndarray) and value.dtype.kind in "fiubU":
                 arrays[name] = value
-            elif (
-                isinstance(value, np.ndarray)
-                and value.dtype.kind == "O"
-                and all(np.size(c) < 2 for c in value.flat)
-            ):
+            elif isinstance(value, np.ndarray) and value.dtype.kind == "O" and all(np.size(c) < 2 for c in value.flat):
                 arrays[name] = np.array([c.item() if np.size(c) else None for c in value.flat], dtype=object)
     return arrays
 

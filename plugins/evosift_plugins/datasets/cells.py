@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift import InputError, Range, unknown
-from evosift_plugins.datasets.common import listed
+from evosift_plugins.datasets.common import counted, listed
 from evosift_plugins.datasets.values import MISSING, Parsed, is_number, parse_numbers, tidy
 
 Column = str | int
@@ -123,9 +123,7 @@ class Cells:
             return name
         found = [column for column in self._by_key.get(name_key(name), ()) if column not in others]
         if len(found) > 1:
-            raise InputError(
-                f"{name!r} could be the columns {listed(found)} of {self.path.name}: spell it exactly."
-            )
+            raise InputError(f"{name!r} could be the columns {listed(found)} of {self.path.name}: spell it exactly.")
         return found[0] if found else None
 
     def find(self, column: Column, option: str) -> str:
@@ -134,16 +132,11 @@ class Cells:
         if (name := self.match(str(column))) is not None:
             return name
         if not re.fullmatch(r"-?\d+", str(column)):
-            hint = (
-                ""
-                if self.named
-                else " The file has no header: give a position from 0, or dataset.header=true."
-            )
+            hint = "" if self.named else " The file has no header: give a position from 0, or dataset.header=true."
             raise InputError(f"dataset.{option}: {unknown('column', column, names)}{hint}")
         if not -len(names) <= int(column) < len(names):
             raise InputError(
-                f"dataset.{option}={column} is outside {self.path.name}: "
-                f"give a position from 0 to {len(names) - 1}."
+                f"dataset.{option}={column} is outside {self.path.name}: give a position from 0 to {len(names) - 1}."
             )
         return names[int(column)]
 
@@ -151,10 +144,12 @@ class Cells:
         """Return the columns that an option gives: one, a list, or names joined by commas."""
         if isinstance(columns, str) and self.match(columns) is None:
             columns = columns.split(",")
-        given = (
-            [] if columns is None else [columns] if isinstance(columns, str | int | np.integer) else columns
-        )
+        given = [] if columns is None else [columns] if isinstance(columns, str | int | np.integer) else columns
         return [self.find(column, option) for column in given]
+
+    def heading(self, name: str) -> str:
+        """Return a column's name, or "index" for the blank first heading that pandas and R write."""
+        return "index" if self.named and name == "column_0" else name
 
     def parse(self, name: str) -> Parsed:
         """Return the numbers and the words of a column."""
@@ -178,8 +173,7 @@ class Cells:
         if (infinite := np.isinf(parsed.values)).any():
             row = int(infinite.argmax())
             raise InputError(
-                f"{self._place(name, row)} is infinite: correct it, "
-                f"or set dataset.missing={parsed.values[row]}."
+                f"{self._place(name, row)} is infinite: correct it, or set dataset.missing={parsed.values[row]}."
             )
         return parsed.values
 
@@ -209,19 +203,18 @@ def align(cells: Cells, source: dict[str, Any], needed: Sequence[str]) -> Cells:
         order = next((order for order in orders if len(order) == len(own)), None)
         if order is None:
             raise InputError(
-                f"The {len(own)} columns of {cells.path.name} can only be matched by position: give it the "
+                f"{cells.path.name} has {counted(len(own), 'column')} and no names to match: give it the "
                 f"{len(inside)} columns of the training file, with or without the target."
             )
         found = {name: cells.match(name) for name in source["beside"] if cells.beside}
         found |= dict(zip(order, own, strict=True))
+        cells = replace(cells, notes=(*cells.notes, f"Matched the columns of {cells.path.name} by position."))
     if absent := [name for name in needed if found.get(name) is None]:
         raise InputError(
             f"{cells.path.name} lacks the column{'s' * (len(absent) > 1)} {listed(map(repr, absent))}: "
             "give it the columns of the training file."
         )
-    return replace(
-        cells, columns={name: cells.columns[own] for name, own in found.items() if own is not None}
-    )
+    return replace(cells, columns={name: cells.columns[own] for name, own in found.items() if own is not None})
 
 
 def describe(cells: Cells, target: str) -> dict[str, Any]:

@@ -31,14 +31,10 @@ class Roles:
         taken = {*ignored, *([] if group_name is None else [group_name])}
         target_name = target_by_name(cells, taken) if target is None else cells.find(target, "target")
         if target_name in taken:
-            raise InputError(
-                f"The target {target_name!r} is also in dataset.groups or dataset.ignore: take it out."
-            )
+            raise InputError(f"The target {target_name!r} is also in dataset.groups or dataset.ignore: take it out.")
         others = [name for name in cells.columns if name not in taken]
         if not others:
-            raise InputError(
-                f"No column of {cells.path.name} is left for the target: add the labels, or ignore fewer."
-            )
+            raise InputError(f"No column of {cells.path.name} is left for the target: add the labels, or ignore fewer.")
         return cls(target_name, group_name, ignored, others)
 
 
@@ -56,7 +52,7 @@ def screen(
     roles: Roles,
     target: Target,
     notes: list[str],
-    text: Collection[str] = (),
+    text: Collection[str] | None = None,
     keep: Collection[str] = (),
 ) -> Screened:
     """Give each column its type, and leave out identifiers and names that give the target away."""
@@ -65,8 +61,8 @@ def screen(
     for name in roles.others:
         if name == target.name or name in beside:
             continue
-        column = _typed(cells, name, name in text, notes)
-        identifies = name not in keep and is_identifier(name, column)
+        column = _typed(cells, name, text, notes)
+        identifies = name not in keep and is_identifier(cells.heading(name), column)
         if name not in keep and (identifies or column.dtype == object) and gives_target_away(column, target):
             note = f"Left out {name!r}, whose many names give the target away."
             if groups is None and (target.task == "regression" or can_group(column, target.y)):
@@ -86,7 +82,8 @@ def screen(
         )
     if roles.ignored:
         notes.append(f"Left out as asked: {listed(roles.ignored)}.")
-    return Screened(features, next(iter(identifiers + roles.ignored), None), groups)
+    identifiers += [name for name in roles.ignored if len(set(cells.columns[name].tolist())) == len(cells)]
+    return Screened(features, next(iter(identifiers), None), groups)
 
 
 def read_groups(parts: list[Cells], name: str | None, notes: list[str]) -> NDArray[np.str_] | None:
@@ -103,15 +100,15 @@ def read_groups(parts: list[Cells], name: str | None, notes: list[str]) -> NDArr
     return np.concatenate([groups.astype(str), np.full(sum(map(len, parts)) - len(groups), "(test)")])
 
 
-def _typed(cells: Cells, name: str, as_text: bool, notes: list[str]) -> NDArray[Any]:
+def _typed(cells: Cells, name: str, text: Collection[str] | None, notes: list[str]) -> NDArray[Any]:
+    as_text = text is not None and name in text
     if not (as_text or name in cells.categorical):
         parsed = cells.parse(name)
         if not (parsed.words and holds_categories(parsed)):
-            return cells.numbers(name, parsed, ", or list the column in dataset.text or dataset.ignore")
+            options = "dataset.ignore" if text is None else "dataset.text or dataset.ignore"
+            return cells.numbers(name, parsed, f", or list the column in {options}")
         if not np.isnan(parsed.values).all():
-            notes.append(
-                f"Read {name!r} as categories: beside numbers it holds {listed(map(repr, parsed.words))}."
-            )
+            notes.append(f"Read {name!r} as categories: beside numbers it holds {listed(map(repr, parsed.words))}.")
     words, replaced = parse_words(cells.columns[name], cells.missing, exact=as_text)
     notes += respelt(name, replaced)
     return words

@@ -19,9 +19,7 @@ def existing(path: PathLike) -> Path:
     """Return the absolute path of a local file or folder. No library can mistake that for a URL."""
     found = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111  (pathlib's raises on "~name.csv")
     if not os.fspath(path) or not found.exists():
-        raise InputError(
-            f"There is no file or folder {os.fspath(path)!r} (looked for {found}): check the path."
-        )
+        raise InputError(f"There is no file or folder {os.fspath(path)!r} (looked for {found}): check the path.")
     return found
 
 
@@ -103,9 +101,7 @@ def respelt(column: str, replaced: dict[str, str]) -> list[str]:
 def pixel_names(shape: tuple[int, ...]) -> tuple[str, ...]:
     """Name the pixels of an image by row, column and colour, in C order."""
     colours = ("_red", "_green", "_blue") if len(shape) == 3 else ("",)
-    return tuple(
-        f"pixel_{r}_{c}{colour}" for r in range(shape[0]) for c in range(shape[1]) for colour in colours
-    )
+    return tuple(f"pixel_{r}_{c}{colour}" for r in range(shape[0]) for c in range(shape[1]) for colour in colours)
 
 
 def sample_names(shape: tuple[int, ...]) -> tuple[str, ...]:

@@ -18,9 +18,7 @@ def checksums(folder: str) -> dict[str, str]:
     """Return the SHA-256 digest of each file of `mitdb` or `orl`, by its path in that folder."""
     lines = (files(__package__) / "SHA256SUMS").read_text(encoding="ascii").splitlines()
     pairs = (line.split() for line in lines)
-    return {
-        name.removeprefix(f"{folder}/"): digest for digest, name in pairs if name.startswith(f"{folder}/")
-    }
+    return {name.removeprefix(f"{folder}/"): digest for digest, name in pairs if name.startswith(f"{folder}/")}
 
 
 def fetch_mitdb() -> Path:
@@ -30,9 +28,7 @@ def fetch_mitdb() -> Path:
 
     folder = pooch.os_cache("evosift") / "mitdb"
     with _downloading(MITDB_URL):
-        needed = {
-            name: digest for name, digest in checksums("mitdb").items() if not _intact(folder / name, digest)
-        }
+        needed = {name: digest for name, digest in checksums("mitdb").items() if not _intact(folder / name, digest)}
         for name in tqdm(needed, desc="Downloading MIT-BIH", unit="file", disable=not needed):
             pooch.retrieve(MITDB_URL + name, needed[name], fname=name, path=folder)
     return folder
@@ -44,9 +40,7 @@ def fetch_orl() -> Path:
 
     folder = pooch.os_cache("evosift") / "orl"
     with _downloading(ORL_URL):
-        needed = {
-            name: digest for name, digest in checksums("orl").items() if not _intact(folder / name, digest)
-        }
+        needed = {name: digest for name, digest in checksums("orl").items() if not _intact(folder / name, digest)}
         if needed:
             # The archive has no published checksum, so each image in it is checked instead.
             archive = Path(pooch.retrieve(ORL_URL, None, path=folder.parent, progressbar=True))

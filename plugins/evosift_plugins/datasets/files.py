@@ -16,17 +16,13 @@ def read_cells(path: Path, form: Format) -> Cells:
     """Read a file by its extension. An unknown one means delimited text."""
     suffix = path.suffix.lower()
     if path.is_dir():
-        raise InputError(
-            f"{path} is a folder: give a file in it, or use dataset=images for folders of images."
-        )
+        raise InputError(f"{path} is a folder: give a file in it, or use dataset=images for folders of images.")
     if suffix in (".gz", ".zip", ".bz2", ".xz", ".7z", ".zst"):
         raise InputError(f"{path.name} is an archive: unpack it and give the table inside.")
     if suffix in arrays.SUFFIXES:
         X, cells = arrays.read_arrays(path, form)
         if X is not None and X.ndim > 2:
-            raise InputError(
-                f"The array in {path.name} has the shape {X.shape}: flatten it, or use dataset=signals."
-            )
+            raise InputError(f"The array in {path.name} has the shape {X.shape}: flatten it, or use dataset=signals.")
     elif suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
         cells = read_spreadsheet(path, form)
     elif suffix in (".parquet", ".pq"):

@@ -74,9 +74,7 @@ def mitbih(
     y = _labels(parts, class_of)
     rows = np.flatnonzero(np.concatenate([part.whole for part in parts]))
     if not len(rows):
-        raise InputError(
-            f"{path} has no beat of the classes {listed(sorted(set(class_of.values())))}: choose others."
-        )
+        raise InputError(f"{path} has no beat of the classes {listed(sorted(set(class_of.values())))}: choose others.")
 
     notes = [f"Beats are {length} samples of lead {channel.name} at {channel.rate:g} Hz."]
     if lacking := [name for name in headers if name not in having]:
@@ -84,9 +82,7 @@ def mitbih(
     if len(rows) < len(y):
         notes.append(f"Left out {counted(len(y) - len(rows), 'beat')} too near a record's edge or a gap.")
     if subset == "thesis":
-        rows = _sample_per_class(
-            rows, y, sorted(class_of), np.random.default_rng(seed) if pick == "random" else None
-        )
+        rows = _sample_per_class(rows, y, sorted(class_of), np.random.default_rng(seed) if pick == "random" else None)
         notes.append(
             "This subset is beat-wise: its patients overlap between training and test rows, so its "
             "score says nothing about new patients."
@@ -127,9 +123,7 @@ def read_heartbeats(
     parts = [read_beats(header, annotator, channel, length, wanted) for header in headers.values()]
     ids = [f"{name}:{sample}" for name, part in zip(headers, parts, strict=True) for sample in part.samples]
     if not ids:
-        raise InputError(
-            f"The .{annotator} files in {path} mark no beats: name others with dataset.annotator."
-        )
+        raise InputError(f"The .{annotator} files in {path} mark no beats: name others with dataset.annotator.")
     X = _features(parts, np.arange(len(ids)), layout.reading["baseline"], layout.n_side_columns > 0)
     return NewRows(X, np.array(ids), _labels(parts, class_of))
 
@@ -147,9 +141,7 @@ def _chosen_classes(class_of: dict[str, str], classes: Sequence[str] | str | Non
 
 
 def _labels(parts: list[Beats], class_of: dict[str, str]) -> NDArray[np.str_]:
-    return np.array(
-        [class_of.get(symbol, symbol) for part in parts for symbol in part.symbols.tolist()], dtype=str
-    )
+    return np.array([class_of.get(symbol, symbol) for part in parts for symbol in part.symbols.tolist()], dtype=str)
 
 
 def _features(parts: list[Beats], rows: NDArray[np.intp], baseline: str, rr: bool) -> NDArray[np.float64]:
@@ -161,9 +153,7 @@ def _features(parts: list[Beats], rows: NDArray[np.intp], baseline: str, rr: boo
         block = slice(*np.searchsorted(rows, [first, first + len(part.symbols)]))
         own = rows[block] - first
         windows = part.windows[own]
-        X[block, :length] = (
-            windows - np.median(windows, axis=1, keepdims=True) if baseline == "median" else windows
-        )
+        X[block, :length] = windows - np.median(windows, axis=1, keepdims=True) if baseline == "median" else windows
         if rr:
             X[block, length:] = part.rr[own]
         first += len(part.symbols)

@@ -154,9 +154,7 @@ def _survey(folder: Path, notes: list[str]) -> dict[Path, tuple[tuple[int, int],
             "which are no classes: give them as dataset.path and dataset.test_path."
         )
     if len(files) < len(everything):
-        notes.append(
-            f"Ignored {counted(len(everything) - len(files), 'image')} outside the classes' folders."
-        )
+        notes.append(f"Ignored {counted(len(everything) - len(files), 'image')} outside the classes' folders.")
     found, failures = {}, {}
     for file in files:
         try:
@@ -214,7 +212,5 @@ def _stack(paths: list[Path], shape: tuple[int, ...], notes: list[str]) -> NDArr
         image = (image.convert("F") if len(shape) == 2 else image).resize(size, Image.Resampling.BILINEAR)
         X[row] = np.asarray(image).reshape(*shape[:2], -1) if len(shape) == 3 else np.asarray(image)
     if n_resized:
-        notes.append(
-            f"Resized {counted(n_resized, 'image')} to {shape[0]} x {shape[1]} pixels (height x width)."
-        )
+        notes.append(f"Resized {counted(n_resized, 'image')} to {shape[0]} x {shape[1]} pixels (height x width).")
     return X.reshape(len(paths), -1)

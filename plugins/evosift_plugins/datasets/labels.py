@@ -34,9 +34,7 @@ class Target:
 
 def target_by_name(cells: Cells, taken: Collection[str]) -> str | None:
     """Return the one column that is called class, label or target."""
-    names = [
-        name for name in cells.columns if name_key(name) in ("class", "label", "target") and name not in taken
-    ]
+    names = [name for name in cells.columns if name_key(name) in ("class", "label", "target") and name not in taken]
     return names[0] if len(names) == 1 else None
 
 
@@ -54,20 +52,14 @@ def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) ->
         y = cells.numbers(name, parsed, ", or set dataset.task=classification" * (task is None))
         labelled = ~np.isnan(y)
         y = y[labelled]
-        found = task or (
-            "regression" if name not in cells.categorical and _is_continuous(y) else "classification"
-        )
+        found = task or ("regression" if name not in cells.categorical and _is_continuous(y) else "classification")
     values = np.unique(y)
     if len(values) < 2:
         held = f"only the value {tidy(values[0])!r}" if len(values) else "no values"
-        raise InputError(
-            f"The target {name!r} of {cells.path.name} has {held}: name another with dataset.target."
-        )
+        raise InputError(f"The target {name!r} of {cells.path.name} has {held}: name another with dataset.target.")
     if found == "regression":
         if task is None:
-            notes.append(
-                "The target is continuous, so this is regression; dataset.task=classification overrules that."
-            )
+            notes.append("The target is continuous, so this is regression; dataset.task=classification overrules that.")
         return Target(name, y, "regression"), only_labelled(cells, labelled, notes)
     if len(values) > max(10, 0.75 * len(y)):
         raise InputError(
@@ -75,15 +67,8 @@ def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) ->
             "too many to be classes: name another with dataset.target."
         )
     if y.dtype.kind == "f":
-        if (
-            task is None
-            and len(values) > 5
-            and np.ptp(np.unique_counts(y).counts)
-            and name not in cells.categorical
-        ):
-            notes.append(
-                f"The target's {len(values)} values are classes; dataset.task=regression overrules that."
-            )
+        if task is None and len(values) > 5 and np.ptp(np.unique_counts(y).counts) and name not in cells.categorical:
+            notes.append(f"The target's {len(values)} values are classes; dataset.task=regression overrules that.")
         y = _as_classes(y)
     return Target(name, y, "classification"), only_labelled(cells, labelled, notes)
 
@@ -99,9 +84,7 @@ def read_labels(cells: Cells, name: str, classes: list[Any] | None) -> tuple[NDA
     return words[labelled].astype(str), labelled
 
 
-def labels_if_complete(
-    cells: Cells, name: str, classes: list[Any] | None, notes: list[str]
-) -> NDArray[Any] | None:
+def labels_if_complete(cells: Cells, name: str, classes: list[Any] | None, notes: list[str]) -> NDArray[Any] | None:
     """Return the labels of new rows, or None unless every row has a usable one."""
     if name not in cells.columns:
         return None
@@ -117,13 +100,9 @@ def labels_if_complete(
 def only_labelled(cells: Cells, labelled: NDArray[np.bool_], notes: list[str]) -> Cells:
     """Leave out the rows without a label, and say so."""
     if not labelled.any():
-        raise InputError(
-            f"No row of {cells.path.name} has a label: add the labels, or predict it with task=apply."
-        )
+        raise InputError(f"No row of {cells.path.name} has a label: add the labels, or predict it with task=apply.")
     if not labelled.all():
-        notes.append(
-            f"Left out {counted(int((~labelled).sum()), 'row')} of {cells.path.name} without a label."
-        )
+        notes.append(f"Left out {counted(int((~labelled).sum()), 'row')} of {cells.path.name} without a label.")
     return cells.take(labelled)
 
 

@@ -23,6 +23,11 @@ _IDENTIFIER = re.compile(
 )
 
 
+def names_identifier(name: str) -> bool:
+    """Tell whether a column is called what identifiers are called."""
+    return _IDENTIFIER.fullmatch(name) is not None
+
+
 def is_identifier(name: str, column: NDArray[Any]) -> bool:
     """Tell whether a column names or counts rows or subjects, rather than describing them."""
     import pandas as pd
@@ -32,13 +37,11 @@ def is_identifier(name: str, column: NDArray[Any]) -> bool:
         n_distinct = len(pd.unique(present))
         if n_distinct == len(column) > 3 or n_distinct > _MOST_CATEGORIES:
             return True
-        return n_distinct >= _MANY_NAMES and (
-            2 * n_distinct > len(present) or bool(_IDENTIFIER.fullmatch(name))
-        )
+        return n_distinct >= _MANY_NAMES and (2 * n_distinct > len(present) or names_identifier(name))
     top = column[:50].tolist()
     if not all(value.is_integer() or value != value for value in top):
         return False
-    if _IDENTIFIER.fullmatch(name):
+    if names_identifier(name):
         return len(pd.unique(column)) >= min(_MANY_NAMES, len(column))
     if len(column) < _MANY_NAMES or len(set(top)) < len(top):
         return False
@@ -92,9 +95,7 @@ def guard_split(data: Dataset, group_copies: bool) -> Dataset:
             data = replace(data, notes=(*data.notes, note))
     if copy_of is None or not (n_copies := len(copy_of) - len(np.unique(copy_of))):
         return data
-    note = (
-        f"Found {counted(n_copies, 'row')} with the same features as an earlier one; copies stay in one fold."
-    )
+    note = f"Found {counted(n_copies, 'row')} with the same features as an earlier one; copies stay in one fold."
     groups = copy_of if data.groups is None else _merge(data.groups, copy_of)
     return replace(data, groups=groups, notes=(*data.notes, note))
 
@@ -103,9 +104,7 @@ def _columns(data: Dataset) -> Iterable[NDArray[np.float64]]:
     if not data.text_columns:
         return data.X.T
     text = set(data.text_columns)
-    return (
-        c.factorize()[0].astype(np.float64) if name in text else c.to_numpy() for name, c in data.X.items()
-    )
+    return (c.factorize()[0].astype(np.float64) if name in text else c.to_numpy() for name, c in data.X.items())
 
 
 def _copies(data: Dataset) -> NDArray[np.intp] | None:

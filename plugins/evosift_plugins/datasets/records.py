@@ -94,9 +94,7 @@ def read_beats(header: Path, annotator: str, lead: Lead, length: int, wanted: li
 
     leads = leads_of(header)
     if lead.name not in leads:
-        raise InputError(
-            f"Record {header.stem} has no lead {lead.name}, only {', '.join(leads)}: leave it out."
-        )
+        raise InputError(f"Record {header.stem} has no lead {lead.name}, only {', '.join(leads)}: leave it out.")
     own = leads[lead.name]
     if own.rate != lead.rate:
         raise InputError(

@@ -33,16 +33,13 @@ def read_series(path: Path, form: Format, channel_axis: int | None) -> tuple[Cel
         channel_axis = channel_axis or (1 if X.shape[1] < X.shape[2] else 2)
         X = np.moveaxis(X, channel_axis, 2).astype(np.float64)
         note = f"Took axis {channel_axis} for {X.shape[2]} channels; dataset.channel_axis overrules that."
-        return replace(
-            cells, columns={SERIES: _column(X)} | cells.columns, notes=(*cells.notes, note)
-        ), channel_axis
+        return replace(cells, columns={SERIES: _column(X)} | cells.columns, notes=(*cells.notes, note)), channel_axis
     cells = read_cells(path, form)
     if cells.relational is not None:
         columns = dict(cells.columns)
         texts = columns.pop(cells.relational)
         series = [
-            _channels(str(text).split("\n"), f"In {path.name}, data row {i + 1}", form)
-            for i, text in enumerate(texts)
+            _channels(str(text).split("\n"), f"In {path.name}, data row {i + 1}", form) for i, text in enumerate(texts)
         ]
         cells = replace(cells, columns={SERIES: _column(series)} | columns, beside=tuple(columns))
     return cells, channel_axis
@@ -64,15 +61,11 @@ def _read_ts(path: Path, form: Format) -> Cells:
                 tags[tag] = value
                 continue
             if tags.get("@timestamps") == "true":
-                raise InputError(
-                    f"{path.name} has time stamps, which are not read: save evenly spaced samples."
-                )
+                raise InputError(f"{path.name} has time stamps, which are not read: save evenly spaced samples.")
             channels = line.split(":")
             if "true" in (tags.get("@classlabel"), tags.get("@targetlabel")):
                 if len(channels) < 2 or "," in channels[-1]:
-                    raise InputError(
-                        f"In {path.name}, line {number} does not end in a colon and a label: add them."
-                    )
+                    raise InputError(f"In {path.name}, line {number} does not end in a colon and a label: add them.")
                 labels.append(channels.pop())
             series.append(_channels(channels, f"In {path.name}, line {number}", form))
     if not series:
@@ -92,13 +85,9 @@ def _read_ts(path: Path, form: Format) -> Cells:
 def _channels(texts: list[str], place: str, form: Format) -> Signal:
     missing = set(form.missing)
     try:
-        channels = [
-            [np.nan if cell.strip() in missing else float(cell) for cell in text.split(",")] for text in texts
-        ]
+        channels = [[np.nan if cell.strip() in missing else float(cell) for cell in text.split(",")] for text in texts]
     except ValueError as error:
-        raise InputError(
-            f"{place} holds a word ({error}): correct it, or declare it with dataset.missing."
-        ) from None
+        raise InputError(f"{place} holds a word ({error}): correct it, or declare it with dataset.missing.") from None
     return np.array(list(zip_longest(*channels, fillvalue=np.nan)))
 
 

@@ -22,7 +22,7 @@ Row = list[str]
 _HEAD_ROWS = 60
 _EDGE_COLUMNS = 30  # Guesses look at so many columns at either end of a wide table.
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_FOOTER = re.compile(r"(grand )?(totals?|sum|mean|average):?|```", re.IGNORECASE)
 
 
 def read_delimited(path: Path, form: Format) -> Cells:
@@ -48,16 +48,16 @@ def read_delimited(path: Path, form: Format) -> Cells:
         decimal = form.mark or decimal_mark(tidy(cell) for row in body for cell in _edges(row))
         verbatim = set(map(name_key, form.verbatim))
         as_text = {i: object for i, name in enumerate(names) if verbatim and name_key(name) in verbatim}
+        # The skiprows of pandas drops a row too many where lines end in a bare carriage return.
+        file.seek(0)
+        list(islice(_records(file, separator), start))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # Mixed columns are sorted out later.
             frame = pd.read_csv(
-                path,
+                file,
                 sep=r"\s+" if separator == " " else separator,
-                encoding=encoding,
-                compression=None,
                 header=None,
                 names=range(width),
-                skiprows=start,
                 skipinitialspace=True,
                 decimal=decimal or ".",
                 dtype=as_text or None,
@@ -79,21 +79,26 @@ def read_spreadsheet(path: Path, form: Format) -> Cells:
         sheets = book.sheet_names
         if form.sheet is not None:
             named = [name for name in sheets if name_key(name) == name_key(form.sheet)]
-            sheets = named or [
-                name for position, name in enumerate(sheets) if str(position) == str(form.sheet)
-            ]
+            sheets = named or [name for position, name in enumerate(sheets) if str(position) == str(form.sheet)]
             if not sheets:
                 raise unknown("sheet", form.sheet, book.sheet_names)
-        grids = ((name, book.get_sheet_by_name(name).to_python(skip_empty_area=False)) for name in sheets)
-        sheet, grid = next(((name, grid) for name, grid in grids if grid), ("", []))
+        merges = path.suffix.lower() != ".ods"
+        loaded = (book.get_sheet_by_name(name, load_merged_cells=merges) for name in sheets)
+        # The first that is big enough for a table, which a cover sheet seldom is.
+        sheet = max(loaded, key=lambda sheet: (min(sheet.width, 3), min(sheet.height, 10)))
+        grid = sheet.to_python(skip_empty_area=False)
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+            for row in grid[top + 1 : bottom + 1]:  # One label may be written across several rows.
+                row[left : left + 1] = grid[top][left : left + 1]
     head = [[tidy(cell) for cell in row] for row in grid[: (form.skip_rows or 0) + _HEAD_ROWS]]
     start, header, notes = _find_start(path, head, form)
     if len(sheets) > 1:
-        notes.append(f"Read the sheet {sheet!r} of {len(sheets)}; dataset.sheet names another.")
+        notes.append(f"Read the sheet {sheet.name!r} of {len(sheets)}; dataset.sheet names another.")
     cells = np.array(grid[start:], dtype=object)
     cells[cells == ""] = np.nan
     columns = [c.astype(np.float64) if {float} >= set(map(type, c)) else c for c in cells.T]
-    return _cells(path, header, columns, form.mark, form, notes)
+    typed = (tidy(cell) for cell in cells[:_HEAD_ROWS].flat if isinstance(cell, str))
+    return _cells(path, header, columns, form.mark or decimal_mark(typed), form, notes)
 
 
 def _separator(lines: list[str], given: str | None) -> str:
@@ -170,18 +175,16 @@ def _has_header(rows: list[Row], form: Format) -> bool:
 
 def _counts_up(row: Row) -> bool:
     steps = np.diff([value for cell in row if (value := number(cell, None)) is not None])
-    return (
-        len(steps) >= 2
-        and bool((steps > 0).all() or (steps < 0).all())
-        and (len(steps) >= 9 or np.ptp(steps) == 0)
-    )
+    return len(steps) >= 2 and bool((steps > 0).all() or (steps < 0).all()) and (len(steps) >= 9 or np.ptp(steps) == 0)
 
 
 def _check_widths(path: Path, header: Row | None, body: list[Row]) -> Row | None:
-    """Refuse a row with values past the last column. R leaves out the name of the first: add it."""
+    """Refuse a row with values past the last column. Return the header with one name for each."""
     usual = Counter(map(len, body)).most_common(1)[0][0]
     if header and usual == len(header) + 1 and all(len(row) == usual and row[-1] for row in body):
-        return ["", *header]
+        return ["", *header]  # R gives the column of row names no heading.
+    if header and header[0] == "#" and usual == len(header) - 1:
+        return header[1:]  # NumPy comments its header out.
     width = len(header) if header else usual
     for position, row in enumerate(body, start=1):
         if any(map(str.strip, row[width:])):
@@ -194,7 +197,7 @@ def _check_widths(path: Path, header: Row | None, body: list[Row]) -> Row | None
 
 
 def _names(header: Row | None, width: int) -> list[str]:
-    given = [header[0].removeprefix("# "), *header[1:]] if header else []  # NumPy comments its header out.
+    given = [header[0].removeprefix("# "), *header[1:]] if header else []
     return distinct_names(given + [""] * (width - len(given)))
 
 
@@ -225,9 +228,9 @@ def _cells(
     keep = np.ones(len(columns[0]), dtype=bool)
     keep[blank] = False
     last = len(keep) - 1 - keep[::-1].argmax()
-    if _SUMMARY.fullmatch(word := tidy(columns[0][last])) and (columns[0] == columns[0][last]).sum() == 1:
+    if _FOOTER.fullmatch(word := tidy(columns[0][last])) and (columns[0] == columns[0][last]).sum() == 1:
         keep[last] = False
-        notes.append(f"Left out the last row, {word!r}, as a summary of the others.")
+        notes.append(f"Left out the last row, {word!r}, which is no data.")
     cells = Cells(
         path=path,
         columns=dict(zip(names, columns, strict=True)),

@@ -30,7 +30,7 @@ from evosift_plugins.datasets.labels import (
     read_target,
     target_by_name,
 )
-from evosift_plugins.datasets.leaks import guard_split
+from evosift_plugins.datasets.leaks import guard_split, names_identifier
 from evosift_plugins.datasets.series import SERIES, Signal, read_series, rows_as_signals
 from evosift_plugins.datasets.values import parse_words
 
@@ -95,7 +95,10 @@ def signals(
     if target is None and file.suffix.lower() != ".ts":
         notes.append(f"The target is {target_name!r}; dataset.target names another.")
     labels, cells = read_target(cells, target_name, task, notes)
-    screened = screen(cells, replace(roles, others=[n for n in roles.others if n != SERIES]), labels, notes)
+    # Samples may happen to count up, so only its name makes a column of numbers an identifier.
+    plain = {n for n, c in cells.columns.items() if c.dtype != object and not names_identifier(cells.heading(n))}
+    roles = replace(roles, others=[name for name in roles.others if name != SERIES])
+    screened = screen(cells, roles, labels, notes, keep=plain)
     samples = [name for name, column in screened.features.items() if column.dtype != object]
     if words := [name for name, column in screened.features.items() if column.dtype == object]:
         notes.append(f"Left out as text: {listed(words)}.")
@@ -182,9 +185,7 @@ def _find_files(path: Path) -> tuple[Path, Path | None]:
     """Return a training file and, from a folder of the archives, its test file."""
     if not path.is_dir():
         return path, None
-    files = [
-        file for file in sorted(path.iterdir()) if file.suffix.lower() in _PREFERRED and file.name[0] != "."
-    ]
+    files = [file for file in sorted(path.iterdir()) if file.suffix.lower() in _PREFERRED and file.name[0] != "."]
     files.sort(key=lambda file: _PREFERRED.index(file.suffix.lower()))
     train = [file for file in files if file.stem.lower().endswith("train")]
     # The UEA archive also has a file for each channel, NAMEDimension1_TRAIN.
@@ -223,32 +224,29 @@ def _read_like(path: Path, form: Format, source: dict[str, Any]) -> tuple[Cells,
     """Return another file's columns under the training file's names, and those that hold its samples."""
     cells, _ = read_series(path, replace(form, expected=source["columns"]), source["channel_axis"])
     target, samples = source["target"], source["samples"]
-    own = [name for name in cells.columns if name not in cells.beside]
-    if samples and SERIES not in cells.columns and not source["ragged"]:
+    own = [name for name in cells.columns if name not in cells.beside and name != SERIES]
+    candidates = list(cells.beside) or own
+    ends = candidates[:1] + candidates[-1:]
+    if source["columns"][-1] == target:
+        ends.reverse()
+    label = next((name for name in ends if _holds_labels(cells, name, source["classes"])), None)
+    around = set(source["columns"]) - {*samples, SERIES}
+    if samples and own and not source["ragged"]:
         by_name = cells.named and source["named"] and any(map(cells.match, samples))
-        inside = len(source["columns"]) - len(source["beside"])
-        if by_name or (not cells.named and len(own) in (inside, len(samples))):
+        # The archives' formats differ in the end at which they put the label.
+        label_moved = len(around) == 1 and label not in (None, ends[0])
+        alike = len(own) == len(source["columns"]) - len(source["beside"]) and not label_moved
+        if by_name or (not cells.named and (alike or len(own) == len(samples))):
             return align(cells, source, samples), samples
     # The signals have another length or format, so only the columns around them can be matched.
-    around = [name for name in source["columns"] if name not in {*samples, SERIES}]
+    if not cells.named and not cells.beside and len(around) > 1 and samples and not source["beside"]:
+        raise InputError(f"The columns of {path.name} cannot be matched with the training file's: add a header.")
     found = {name: cells.match(name) for name in around if cells.named or cells.beside}
-    if not found.get(target):
-        ends = [name for name in (cells.beside or own) if name != SERIES]
-        ends = (
-            ends[-1:] + ends[:1] if cells.beside or source["columns"][-1] == target else ends[:1] + ends[-1:]
-        )
-        label = next((name for name in ends if _holds_labels(cells, name, source["classes"])), None)
-        found[target] = target_by_name(cells, ()) or label
-    if not cells.named and not cells.beside and len(around) > 1:
-        raise InputError(
-            f"The columns of {path.name} cannot be matched with the training file's: add a header."
-        )
-    rest = [name for name in own if name not in found.values() and name != SERIES]
+    found[target] = found.get(target) or target_by_name(cells, ()) or label
+    rest = [name for name in own if name not in found.values()]
     columns = {f"sample {i}": cells.columns[name] for i, name in enumerate(rest)}
     samples = list(columns)
-    columns |= {
-        name: cells.columns[c] for name, c in (found | {SERIES: SERIES}).items() if c in cells.columns
-    }
+    columns |= {name: cells.columns[c] for name, c in (found | {SERIES: SERIES}).items() if c in cells.columns}
     return replace(cells, columns=columns), samples
 
 
@@ -263,9 +261,7 @@ def _holds_labels(cells: Cells, name: str, classes: list[Any] | None) -> bool:
 def _signals(cells: Cells, samples: list[str]) -> list[Signal]:
     """Return each row's signal, of shape (length, channels), without the missing values that pad its end."""
     if SERIES not in cells.columns and len(samples) < 2:
-        raise InputError(
-            f"{cells.path.name} holds no signals: give each a row of numbers, or set dataset.separator."
-        )
+        raise InputError(f"{cells.path.name} holds no signals: give each a row of numbers, or set dataset.separator.")
     series = cells.columns[SERIES] if SERIES in cells.columns else rows_as_signals(cells, samples)
     result = []
     for row, signal in enumerate(series):
@@ -299,9 +295,7 @@ def _fit(series: list[Signal], shape: tuple[int, ...], resize: str, notes: list[
             X[row, :, channel] = np.interp(times, known, signal[known, channel])
     if other := [len(signal) for signal in series if len(signal) != length]:
         how = "Resampled" if resize == "resample" else "Cut, or padded with their last value,"
-        notes.append(
-            f"{how} {counted(len(other), 'signal')} of {min(other)} to {max(other)} samples to {length}."
-        )
+        notes.append(f"{how} {counted(len(other), 'signal')} of {min(other)} to {max(other)} samples to {length}.")
     if n_gaps:
         notes.append(f"Interpolated the missing samples of {counted(n_gaps, 'signal')}.")
     return X.reshape(len(series), -1)

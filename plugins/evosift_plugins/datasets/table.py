@@ -85,18 +85,14 @@ def table(
     )
     cells = read_cells(existing(path), form)
     if len(cells.columns) < 2:
-        raise InputError(
-            f"{cells.path.name} has one column, but needs features and a target: set dataset.separator."
-        )
+        raise InputError(f"{cells.path.name} has one column, but needs features and a target: set dataset.separator.")
     if cells.relational is not None:
         raise InputError(f"{cells.path.name} holds signals of several channels: use dataset=signals.")
     notes = list(cells.notes)
     roles = Roles.of(cells, target, groups, ignore)
     if target is None:
         how = "by its name" if roles.target else "the last column"
-        notes.append(
-            f"The target is {roles.target or roles.others[-1]!r}, {how}; dataset.target names another."
-        )
+        notes.append(f"The target is {roles.target or roles.others[-1]!r}, {how}; dataset.target names another.")
     labels, cells = read_target(cells, roles.target or roles.others[-1], task, notes)
     screened = screen(cells, roles, labels, notes, cells.find_all(text, "text"), cells.find_all(keep, "keep"))
     features = {name: column for name, column in screened.features.items() if _varies(column)}

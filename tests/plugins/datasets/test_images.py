@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from evosift import InputError, make
+
+
+def images(path, **options):
+    return make("dataset", "images", path=path, **options)
+
+
+@pytest.fixture
+def put(tmp_path):
+    rng = np.random.default_rng(0)
+
+    def put(name, pixels=(6, 4), **options):
+        pixels = rng.integers(0, 256, pixels, dtype=np.uint8) if isinstance(pixels, tuple) else pixels
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(tmp_path / name, **options)
+        return pixels
+
+    return put
+
+
+def test_formats_order_and_stray_files(tmp_path, put, save):
+    pixels = [put(name) for name in ("cat/2.PNG", "cat/10.bmp", "dog/1.tif", "dog/2.pgm")]
+    put("logo.png")
+    put(".thumbnails/1.png")
+    for name in ("README.txt", "cat/Thumbs.db", "cat/._2.png", "dog/broken.jpg"):
+        save("stray", name)
+    data = images(tmp_path)
+    np.testing.assert_array_equal(data.X.reshape(-1, *data.sample_shape), pixels)
+    assert data.y.tolist() == ["cat", "cat", "dog", "dog"]
+    assert (data.kind, data.groups, data.feature_names[5]) == ("images", None, "pixel_1_1")
+    assert "broken.jpg" in " ".join(data.notes)
+
+
+def test_colour_is_kept_only_where_there_is_some(tmp_path, put):
+    grey = put("a/1.png")
+    put("b/1.png", np.dstack([255 - grey] * 3))
+    np.testing.assert_allclose(images(tmp_path).X, [grey.ravel(), 255 - grey.ravel()], atol=1e-4)
+    colour = put("b/2.png", (6, 4, 3))
+    X = images(tmp_path).X.reshape(-1, 6, 4, 3)
+    np.testing.assert_array_equal(X[[0, 2]], [np.dstack([grey] * 3), colour])
+    np.testing.assert_allclose(images(tmp_path, color=False).X[2], (colour @ [0.299, 0.587, 0.114]).ravel(), atol=1e-3)
+
+
+def test_depth_transparency_and_orientation(tmp_path, put):
+    grey = put("a/1.png")
+    put("a/2.png", grey.astype(np.uint16) * 257)
+    exif = Image.Exif()
+    exif[0x0112] = 6  # The camera was turned a quarter.
+    put("b/1.png", np.rot90(grey), exif=exif)
+    put("b/2.png", np.zeros((6, 4, 4), dtype=np.uint8))
+    data = images(tmp_path)
+    np.testing.assert_allclose(data.X, [grey.ravel()] * 3 + [[255] * 24], atol=1e-4)
+    assert data.groups.tolist() == [0, 0, 0, 1]
+
+
+def test_sizes(tmp_path, put):
+    put("a/1.png", np.full((30, 7), 9, dtype=np.uint8))
+    put("a/2.png", (512, 256))
+    put("b/1.png", (512, 256))
+    data = images(tmp_path)
+    assert data.sample_shape == (128, 64)
+    np.testing.assert_allclose(data.X[0], 9, atol=1e-4)
+    assert images(tmp_path, size=5).sample_shape == (5, 5)
+    assert images(tmp_path, size=[3, 4]).sample_shape == (3, 4)
+    with pytest.raises(InputError, match="GB"):
+        images(tmp_path, size=50_000)
+
+
+def test_training_and_test_folders(tmp_path, put):
+    for name in ("train/a/1.png", "train/b/1.png"):
+        put(name)
+    for name in ("test/a/1.png", "test/a/2.png", "test/b/1.png"):
+        put(name, (9, 9, 3))
+    with pytest.raises(InputError, match=r"dataset\.test_path"):
+        images(tmp_path)
+    with pytest.raises(InputError, match="no folders of images"):
+        images(tmp_path / "train/a")
+    data = images(tmp_path / "train", test_path=tmp_path / "test")
+    assert (data.sample_shape, data.test_mask.tolist()) == ((6, 4), [False] * 2 + [True] * 3)
+
+
+def test_folders_inside_a_class_are_groups(tmp_path, put):
+    for i in range(12):
+        put(f"{'ab'[i // 6]}/patient{i // 2}/{i}.png")
+    assert np.unique(images(tmp_path).groups, return_inverse=True)[1].tolist() == [i // 2 for i in range(12)]
+
+
+def test_new_images(tmp_path, put, save, read_new):
+    put("train/a/1.png")
+    put("train/b/1.png")
+    data = images(tmp_path / "train")
+    rows = read_new("images", data, tmp_path / "train")
+    assert (rows.X.tolist(), rows.y.tolist(), rows.ids.tolist()) == (
+        data.X.tolist(),
+        ["a", "b"],
+        ["a/1.png", "b/1.png"],
+    )
+    put("new/10.png", (20, 20, 3))
+    pixels = put("new/9.png")
+    rows = read_new("images", data, tmp_path / "new")
+    assert (rows.X.shape, rows.y, rows.ids.tolist()) == ((2, 24), None, ["9.png", "10.png"])
+    assert read_new("images", data, tmp_path / "new/9.png").X.tolist() == [pixels.ravel().tolist()]
+    save("stray", "new/broken.png")
+    with pytest.raises(InputError, match=r"broken\.png"):
+        read_new("images", data, tmp_path / "new")
+
+
+def test_digits(tmp_path, put, read_new):
+    data = make("dataset", "digits")
+    assert (data.X.shape, data.kind, data.sample_shape) == ((1797, 64), "images", (8, 8))
+    put("3/a.png", np.rint(data.X[3] * 255 / 16).astype(np.uint8).reshape(8, 8))
+    rows = read_new("digits", data, tmp_path)
+    np.testing.assert_allclose(rows.X, data.X[3:4], atol=0.04)
+    assert rows.y.tolist() == [3]
+
+
+def test_orl(real_data):
+    data = make("dataset", "orl", path=real_data / "orl")
+    assert (data.X.shape, data.sample_shape, data.groups) == ((400, 10304), (112, 92), None)
+    assert data.y.tolist() == [f"s{i // 10 + 1}" for i in range(400)]
+    assert data.X[19].tolist() == list((real_data / "orl/s2/10.pgm").read_bytes()[-10304:])
