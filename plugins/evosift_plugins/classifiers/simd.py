@@ -321,3 +321,62 @@ def insert(ranking: Any, position: int, slots: int, key: Any) -> None:
         held = load(ranking, position + slot * LANES)
         store(ranking, position + slot * LANES, minimum(held, key))
         key = maximum(held, key)
+
+
+_define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
+
+
+@intrinsic
+def load_tile(_: Any, array: Any, position: Any) -> Any:
+    """The tile whose rows follow each other from `position` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = _address(context, builder, array, *values, True)
+        rows = [builder.load(builder.gep(first, [_INT(row)]), align=4) for row in range(LANES)]
+        return cgutils.pack_array(builder, rows)
+
+    return Lanes(array.dtype, LANES)(array, types.intp), generate
+
+
+@intrinsic
+def sum_of_lanes(_: Any, vector: Any) -> Any:
+    """The sum of a vector's float lanes, added in a fixed order."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        total = builder.extract_value(values[0], 0)
+        for step in (4, 2, 1):
+            total = builder.fadd(total, _shuffle(builder, total, total, [i ^ step for i in range(LANES)]))
+        return builder.extract_element(total, _INT(0))
+
+    return vector.dtype(vector), generate
+
+
+@intrinsic
+def negative_rows(_: Any, tile: Any) -> Any:
+    """An integer whose bit `i` tells whether row `i` has a lane below zero. Quickest when none has."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        rows = cgutils.unpack_tuple(builder, values[0], LANES)
+        least = zero = _splat(builder, _ELEMENTS[tile.dtype](0))
+
+        def is_negative(row: Any) -> Any:
+            lanes = builder.bitcast(_compare(builder, "<", row, zero), ir.IntType(LANES))
+            return builder.icmp_unsigned("!=", lanes, lanes.type(0))
+
+        for row in rows:
+            least = _least(builder, row, least)  # In this order a NaN drops out.
+        word = ir.IntType(64)
+        found = cgutils.alloca_once_value(builder, word(0))
+        with builder.if_then(is_negative(least), likely=False):
+            for number, row in enumerate(rows):
+                bit = builder.shl(builder.zext(is_negative(row), word), word(number))
+                builder.store(builder.or_(builder.load(found), bit), found)
+        return builder.load(found)
+
+    return types.int64(tile), generate
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The position of the lowest set bit of a non-zero integer."""
+    return word(word), lambda context, builder, signature, values: builder.cttz(values[0], cgutils.true_bit)

@@ -1,0 +1,136 @@
+"""The rows of a round as the kernels read them, and the memory that the kernels work in."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evosift.scoring import FoldedData, Indices
+from evosift_plugins.classifiers.neighbors.rounds import BLOCK, rounds_of
+
+TILE = BLOCK * BLOCK  # So many queries, in 8 vectors, meet each flat together.
+WAITING = 48  # So many candidates of a vector may wait for their exact distance.
+_MOST_PAIRS = 2**22  # Up to so many terms of pairs of prototypes are kept, rather than computed again.
+
+
+class Layout(NamedTuple):
+    """Places for rows: the origin, the prototypes by class and rank, then the queries by class.
+
+    A query's flats are made of the prototypes whose fold differs from its own.
+    """
+
+    rows: Indices
+    folds: NDArray[np.float64]
+    codes: Indices
+    ranks: Indices  # Equal distances go to the flat whose first vertex has the lower rank.
+    answers: Indices  # Where a query's answer goes.
+    starts: Indices  # The first place of each class that has prototypes, then that of the queries.
+    query_folds: Indices  # The queries' folds are numbered from 0; these are their numbers, by place.
+    fewest: Indices  # The fewest prototypes that each of those classes has for any query.
+
+
+def layouts_of(data: FoldedData) -> list[Layout]:
+    """Lay out all splits, so that the folds of one partition share their lines and planes."""
+    layouts = []
+    for merged in rounds_of(data, pure=False):
+        real = np.flatnonzero(merged.rows >= 0)
+        real = real[np.lexsort((merged.ranks[real], data.codes[merged.rows[real]]))]
+        is_query = merged.folds[real] >= 0
+        queries = real[is_query]
+        names = np.unique(merged.folds[queries])
+        prototypes = real if len(names) > 1 else real[~is_query]
+        places = np.concatenate([real[:1], prototypes, queries])
+        folds = np.where(merged.folds[places] < 0, -1, np.searchsorted(names, merged.folds[places]))
+        rows = merged.rows[places]
+        starts = np.append(np.unique(data.codes[rows[1 : -len(queries)]], return_index=True)[1], len(prototypes)) + 1
+        own_folds = np.split(folds[: starts[-1]], starts[:-1])[1:]
+        fewest = [len(own) - np.bincount(own[own >= 0]).max(initial=0) for own in own_folds]
+        layouts.append(
+            Layout(
+                rows,
+                folds.astype(np.float64),
+                data.codes[rows],
+                merged.ranks[places].astype(np.intp),
+                merged.answers[np.minimum(places, len(merged.answers) - 1)],
+                starts,
+                folds,
+                np.array(fewest, np.intp),
+            )
+        )
+    return layouts
+
+
+# What is known about a vector of 8 queries. All distances are squared.
+BALLOT = np.dtype(
+    [
+        ("size", np.intp),  # The number of lanes in use.
+        ("count", np.intp),  # The number of waiting candidates.
+        ("places", np.intp, BLOCK),
+        ("folds", np.float64, BLOCK),  # NaN in a spare lane.
+        ("codes", np.float64, BLOCK),
+        ("norms", np.float64, BLOCK),  # Squared for spans, else 0.
+        ("last_rank", np.float64, BLOCK),  # That of the k-th flat if its distance is zero, else infinite.
+        ("sides", np.float64, 2 * BLOCK),  # Upper bounds on `reach`, or -1 where nothing more is needed.
+        ("reach", np.float64, 2 * BLOCK),  # The distance to the query's own class, then to any other.
+        ("limits", np.float64, BLOCK),  # A flat of the class at hand matters only below this, or NaN.
+        ("lowers", np.float64, WAITING * BLOCK),  # The candidates' lower bounds.
+        ("vertices", np.int32, WAITING * 3 * BLOCK),
+    ],
+    align=True,
+)
+
+
+class Work(NamedTuple):
+    """The memory of one call. Apart from kept pairs, it is linear in the number of rows."""
+
+    points: NDArray[np.float64]  # (place, column), scaled and padded with zeros.
+    norms: NDArray[np.float64]
+    basis: NDArray[np.float64]
+    queries: NDArray[np.float64]  # (vector, column, lane)
+    ballots: NDArray[Any]
+    uppers: NDArray[np.float64]  # (vector, k, lane): the least upper bounds so far.
+    distances: NDArray[np.float64]  # (query, k): the least exact distances so far.
+    voters: Indices  # (query, k): the first vertex of each of those flats.
+    limits: NDArray[np.float32]  # Those of the ballots, rounded up.
+    table: NDArray[np.float64]  # The terms of prototypes and queries.
+    rough: NDArray[np.float32]
+    pairs: NDArray[np.float64]  # The terms of two prototypes of a class.
+    pair_rows: Indices  # Where each prototype's kept pairs are. Empty if none are kept.
+    steps: NDArray[np.float32]  # Two numbers for each flat of the innermost loop.
+    scales: NDArray[np.float64]
+    chosen: NDArray[np.int32]  # (slot, lane): each query's nearest prototypes.
+
+
+def work_for(layout: Layout, width: int, k: int, vertices: int, nearest: int | None) -> Work:
+    """Allocate for subsets of up to `width` columns. Kernels may overrun a row by up to one vector."""
+    n_places, stride, sizes = len(layout.rows) + BLOCK, -(-width // BLOCK) * BLOCK, np.diff(layout.starts)
+    largest, n_pairs = int(sizes.max()) + 2 * BLOCK, int(sizes @ sizes)
+    kept = nearest is None and n_pairs <= _MOST_PAIRS
+    if nearest is None:
+        n_table, n_pairs = largest * TILE, (n_pairs if kept else 2 * largest) + BLOCK
+    else:
+        n_table, n_pairs = nearest * (width + 2) * BLOCK, nearest ** (2 if vertices == 3 else 1) * BLOCK
+    return Work(
+        points=np.zeros(n_places * stride),
+        norms=np.zeros(n_places),
+        basis=np.empty(5 * stride),
+        queries=_aligned(TILE * width, np.float64),
+        ballots=np.empty(BLOCK, BALLOT),
+        uppers=_aligned(TILE * k, np.float64),
+        distances=np.empty((TILE, k)),
+        voters=np.empty((TILE, k), np.intp),
+        limits=_aligned(TILE, np.float32),
+        table=_aligned(n_table, np.float64),
+        rough=_aligned(0 if nearest else n_table, np.float32),
+        pairs=np.zeros(n_pairs),
+        pair_rows=np.empty(n_places if kept else 0, np.intp),
+        steps=np.empty(2 * largest, np.float32),
+        scales=np.zeros(largest),
+        chosen=np.empty((nearest or 0) * BLOCK, np.int32),
+    )
+
+
+def _aligned(size: int, dtype: Any) -> NDArray[Any]:
+    """Allocate zeros that start on a cache line: a vector across two lines takes twice as long to load."""
+    array = np.zeros(size + 16, dtype)
+    return array[-array.ctypes.data % 64 // array.itemsize :][:size]

@@ -1,0 +1,88 @@
+"""The flats among each query's nearest prototypes of a class. Every lane has prototypes of its own."""
+
+from typing import Any
+
+import numpy as np
+
+from evosift_plugins.classifiers.simd import LANES, bits, inlined, kernel, load, splat, store, where
+from evosift_plugins.classifiers.subspaces.ballots import FAR, bound, enter, set_limits, settle, stride_of
+from evosift_plugins.classifiers.subspaces.scans import add_term, four_terms
+
+
+@inlined
+def _choose(work: Any, folds: Any, width: int, vector: int, start: int, stop: int, slots: int) -> None:
+    """Write the nearest prototypes to `chosen`, and their squared distances, or FAR, to `table`."""
+    table, chosen, queries, points = work.table, work.chosen, work.queries, work.points
+    own = load(work.ballots[vector].folds, 0)
+    for slot in range(slots):
+        store(table, slot * LANES, splat(FAR))
+        store(chosen, slot * LANES, splat(np.int32(start)))
+    for first in range(start, stop, 4):
+        terms = four_terms(False, queries, vector, points, first, width)
+        worst = load(table, (slots - 1) * LANES)
+        if not bits((terms[0] < worst) | (terms[1] < worst) | (terms[2] < worst) | (terms[3] < worst)):
+            continue
+        for place in range(first, min(first + 4, stop)):
+            new = where(own != folds[np.uintp(place)], terms[place - first], FAR)
+            distance, index = new, splat(np.int32(place))
+            for at in range(0, slots * LANES if bits(new < worst) else 0, LANES):
+                held, held_index = load(table, at), load(chosen, at)
+                nearer = new < held
+                store(table, at, where(nearer, distance, held))
+                store(chosen, at, where(nearer, index, held_index))
+                distance, index = where(nearer, held, distance), where(nearer, held_index, index)
+
+
+@inlined
+def _term(span: bool, left: Any, left_at: int, right: Any, right_at: int, width: int) -> Any:
+    total = splat(0.0)
+    for at in range(0, width * LANES, LANES):
+        total = add_term(span, total, load(left, left_at + at), load(right, right_at + at))
+    return total
+
+
+@kernel
+def scan_nearest(
+    work: Any, layout: Any, width: int, span: bool, vertices: int, vector: int, start: int, stop: int
+) -> None:
+    """Scan a class for one vector of queries."""
+    table, pairs, chosen, points, queries = work.table, work.pairs, work.chosen, work.points, work.queries
+    ballot, uppers, code, k = work.ballots[vector], work.uppers, layout.codes[start], work.voters.shape[1]
+    slots, stride = min(len(chosen) // LANES, stop - start), stride_of(width)
+    _choose(work, layout.folds, width, vector, start, stop, slots)
+    # `table` holds each slot's term with the query, then with itself, then its coordinates.
+    norms, rows, size = slots * LANES, 2 * slots * LANES, width * LANES
+    row_length = slots if vertices == 3 else 0  # Lines need only the latest row of pairs.
+    for c in range(slots):
+        own = rows + c * size
+        for lane in range(LANES):
+            first = chosen[np.uintp(c * LANES + lane)] * stride
+            for column in range(width):
+                table[np.uintp(own + column * LANES + lane)] = points[np.uintp(first + column)]
+        zc, cc = _term(span, table, own, queries, vector * size, width), _term(span, table, own, table, own, width)
+        zc = where(load(table, c * LANES) < FAR, zc, np.nan)
+        store(table, c * LANES, zc)
+        store(table, norms + c * LANES, cc)
+        for a in range(c + 1):
+            store(pairs, (c * row_length + a) * LANES, _term(span, table, own, table, rows + a * size, width))
+        for b in range(0 if vertices == 3 else c, c if vertices == 3 else c + 1):
+            for a in range(0 if vertices > 1 else b, b if vertices > 1 else b + 1):
+                terms = (
+                    load(ballot.norms, 0),
+                    load(table, a * LANES),
+                    load(table, b * LANES),
+                    zc,
+                    load(table, norms + a * LANES),
+                    load(pairs, (b * row_length + a) * LANES),
+                    load(pairs, (c * row_length + a) * LANES),
+                    load(table, norms + b * LANES),
+                    load(pairs, (c * row_length + b) * LANES),
+                    cc,
+                )
+                lower = bound(-1.0, span, vertices, terms)
+                if bits(lower < load(ballot.limits, 0)):
+                    upper = bound(1.0, span, vertices, terms)
+                    corners = load(chosen, a * LANES), load(chosen, b * LANES), load(chosen, c * LANES)
+                    if enter(ballot, uppers, vector * k * LANES, k, code, lower, upper, corners):
+                        settle(work, layout, width, span, vector, np.bool_(False))
+                    set_limits(ballot, load(uppers, ((vector + 1) * k - 1) * LANES), code, layout.ranks[start])

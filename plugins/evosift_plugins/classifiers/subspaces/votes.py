@@ -1,0 +1,165 @@
+"""Predictions from the nearest flats, for a batch of subsets."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from evosift_plugins.classifiers.simd import LANES, inlined, kernel, load, lowest_bit, splat, store, sum_of_lanes
+from evosift_plugins.classifiers.subspaces.ballots import (
+    FAR,
+    enter_small_class,
+    set_limits,
+    settle,
+    stride_of,
+)
+from evosift_plugins.classifiers.subspaces.exact import dimension
+from evosift_plugins.classifiers.subspaces.layout import TILE
+from evosift_plugins.classifiers.subspaces.nearest import scan_nearest
+from evosift_plugins.classifiers.subspaces.scans import fill_table, keep_pairs, scan_lines, scan_planes
+
+_TOP_EXPONENT = 40  # Coordinates are scaled to below 2^40, which leaves float32 room on both sides.
+
+
+@inlined
+def _pack(columns: Any, subset: Any, rows: Any, points: Any, norms: Any) -> float:
+    """Gather a subset into `points`, and return its scale: a power of two, which changes no comparison."""
+    stride, largest = stride_of(len(subset)), 0.0
+    for at in range(0, (len(rows) + LANES) * stride, LANES):
+        store(points, at, splat(0.0))
+    for column in range(len(subset)):
+        for place in range(1, len(rows)):
+            value = columns[np.uintp(subset[column]), np.uintp(rows[place])]
+            points[np.uintp(place * stride + column)], largest = value, max(largest, abs(value))
+    scale = math.ldexp(1.0, min(_TOP_EXPONENT - math.frexp(largest)[1], 1000))
+    for place in range(1, len(rows)):
+        total = splat(0.0)
+        for at in range(place * stride, (place + 1) * stride, LANES):
+            value = load(points, at) * scale
+            store(points, at, value)
+            total = total + value * value
+        norms[place] = sum_of_lanes(total)
+    return scale
+
+
+@inlined
+def _open_ballots(work: Any, layout: Any, width: int, span: bool, soft: bool, places: Any, size: int) -> None:
+    """Start a tile on the first `size` queries of `places`."""
+    k, stride = work.voters.shape[1], stride_of(width)
+    points, queries, distances, uppers = work.points, work.queries, work.distances, work.uppers
+    for query in range(TILE):
+        vector, lane, place = query // LANES, query % LANES, places[min(query, size - 1)]
+        ballot = work.ballots[vector]
+        ballot.size, ballot.count = min(size - vector * LANES, LANES), 0
+        ballot.places[lane], ballot.codes[lane] = place, layout.codes[place]
+        ballot.folds[lane] = layout.folds[place] if query < size else np.nan
+        ballot.norms[lane], ballot.last_rank[lane] = work.norms[place] * span, np.inf
+        ballot.sides[lane] = ballot.sides[LANES + lane] = FAR if soft else -1.0
+        ballot.reach[lane] = ballot.reach[LANES + lane] = np.inf
+        for slot in range(k):
+            distances[query, slot], uppers[query * k + slot] = np.inf, FAR
+        for column in range(width):
+            at = np.uintp((vector * width + column) * LANES + lane)
+            queries[at] = points[np.uintp(place * stride + column)]
+
+
+@inlined
+def _count_votes(work: Any, layout: Any, size: int, scale: float, votes: Any, number: int, out: Any) -> None:
+    labels, shares, margins, table, nearest = out
+    distances, voters, codes, k = work.distances, work.voters, layout.codes, work.voters.shape[1]
+    for query in range(size):
+        ballot, lane, total = work.ballots[query // LANES], query % LANES, 0
+        answer = layout.answers[ballot.places[lane]]
+        while total < k and distances[query, total] < np.inf:
+            votes[codes[voters[query, total]]] += 1
+            total += 1
+        if len(shares):
+            shares[number, answer] = votes[codes[ballot.places[lane]]] / total
+            hit, miss = math.sqrt(ballot.reach[lane]), math.sqrt(ballot.reach[LANES + lane])
+            margins[number, answer] = 0.0 if hit == miss else 1 - 2 / (1 + miss / hit)
+        winner = most = 0
+        for slot in range(total):
+            code = codes[voters[query, slot]]
+            vote, votes[code] = votes[code], 0
+            if vote > most or (vote == most and code < winner):
+                winner, most = code, vote
+            if len(table) and vote:
+                table[number, answer, code] = vote / total
+            if len(nearest):
+                nearest[number, answer, slot, 0] = math.sqrt(distances[query, slot]) / scale
+                nearest[number, answer, slot, 1] = code
+        labels[number, answer] = winner
+
+
+@kernel
+def predict(
+    columns: Any,
+    members: Any,
+    offsets: Any,
+    layout: Any,
+    work: Any,
+    most_vertices: int,
+    spans: bool,
+    all_lines: Any,
+    all_planes: Any,
+    restricted: Any,
+    votes: Any,
+    out: Any,
+) -> None:
+    """Answer a round's queries. The three scans are named by True or None: numba compiles none of the latter."""
+    starts, folds, ballots, uppers, limits = layout.starts, layout.folds, work.ballots, work.uppers, work.limits
+    n_classes, end, k = len(starts) - 1, starts[-1], work.voters.shape[1]
+    orders, places = np.empty(len(folds) - end, np.intp), np.empty(TILE, np.intp)
+    for number in range(len(offsets) - 1):
+        subset = members[offsets[number] : offsets[number + 1]]
+        width, scale = len(subset), _pack(columns, subset, layout.rows, work.points, work.norms)
+        # Flats must have fewer dimensions than the training rows fill. Order 0 stands for plain points.
+        present = 0
+        for place in range(end, len(folds)):
+            orders[layout.query_folds[place]] = -1
+        for place in range(end, len(folds)):
+            fold = layout.query_folds[place]
+            if orders[fold] < 0:
+                rows = work.points, stride_of(width), work.norms, folds, end, folds[place]
+                orders[fold] = max(dimension(*rows, spans, most_vertices + spans, work.basis) - spans, 0)
+                present |= 1 << orders[fold]
+        while present:
+            order = lowest_bit(present)
+            present &= present - 1
+            vertices, span, place = max(order, 1), spans and order > 0, end
+            if all_lines is not None and vertices > 1:
+                keep_pairs(work, starts, width, span)
+            while True:
+                size = 0
+                while size < TILE and place < len(folds):
+                    places[size] = place
+                    size, place = size + (orders[layout.query_folds[place]] == order), place + 1
+                if size == 0:
+                    break
+                _open_ballots(work, layout, width, span, len(out[1]) > 0, places, size)
+                n_vectors, first = (size + LANES - 1) // LANES, 0
+                # The queries' own classes come first: they set tight limits for the rest.
+                while first < n_classes and layout.codes[starts[first]] < layout.codes[places[0]]:
+                    first += 1
+                for turn in range(first, first + n_classes):
+                    start, stop = starts[turn % n_classes], starts[turn % n_classes + 1]
+                    for vector in range(LANES):
+                        ballot = ballots[vector]
+                        for lane in range(ballot.size if layout.fewest[turn % n_classes] < vertices else 0):
+                            if enter_small_class(ballot, folds, start, stop, vertices, lane):
+                                settle(work, layout, width, span, vector, np.bool_(False))
+                        kth = load(uppers, ((vector + 1) * k - 1) * LANES)
+                        rounded = set_limits(ballot, kth, layout.codes[start], layout.ranks[start])
+                        store(limits, vector * LANES, rounded)
+                    if restricted is not None:
+                        for vector in range(n_vectors):
+                            scan_nearest(work, layout, width, span, vertices, vector, start, stop)
+                    if all_lines is not None:
+                        fill_table(work, folds, width, span, n_vectors, start, stop)
+                        if vertices < 3:
+                            scan_lines(work, layout, width, span, vertices, n_vectors, start, stop)
+                        elif all_planes is not None:
+                            scan_planes(work, layout, width, span, start, stop)
+                for vector in range(n_vectors):
+                    settle(work, layout, width, span, vector, np.bool_(True))
+                _count_votes(work, layout, size, scale, votes, number, out)
