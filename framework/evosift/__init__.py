@@ -8,6 +8,7 @@ from evosift.problem import Fitness, Problem
 from evosift.registry import make, registered
 from evosift.scoring import cross_val_subsets
 from evosift.selector import EvolutionarySelector
+from evosift.study import compare, dimension_curve, evaluate, pipeline_for
 
 __all__ = [
     "Count",
@@ -23,9 +24,13 @@ __all__ = [
     "Range",
     "Share",
     "check_options",
+    "compare",
     "cross_val_subsets",
+    "dimension_curve",
+    "evaluate",
     "hookimpl",
     "make",
+    "pipeline_for",
     "registered",
     "unknown",
 ]

@@ -58,6 +58,22 @@ def take_columns(X: Any, columns: Any) -> Any:
     return X.iloc[:, columns] if is_frame(X) else X[:, columns]
 
 
+def stack_rows(a: Any, b: Any) -> Any:
+    """Return the rows of one table followed by those of another."""
+    if is_frame(a):
+        import pandas as pd
+
+        return pd.concat([a, b])
+    return sparse.vstack([a, b], format="csc") if sparse.issparse(a) else np.concatenate([a, b])
+
+
+def column_names(X: Any) -> list[str]:
+    """Return the names that scikit-learn gives a table's columns."""
+    if is_frame(X) and all(isinstance(name, str) for name in X.columns):
+        return list(X.columns)
+    return [f"x{column}" for column in range(X.shape[1])]
+
+
 def as_target(y: Any, n_rows: int, estimator: Any) -> NDArray[Any]:
     """Return `y` as a 1-D array that `estimator` can learn from."""
     y = column_or_1d(y, warn=True)

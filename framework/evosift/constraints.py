@@ -30,9 +30,7 @@ class _Columns:
     def find(self, reference: Any, option: str) -> list[int]:
         if isinstance(reference, numbers.Integral):
             if not -len(self.names) <= int(reference) < len(self.names):
-                raise InputError(
-                    f"{option} names column {reference}, but there are {len(self.names)} columns."
-                )
+                raise InputError(f"{option} names column {reference}, but there are {len(self.names)} columns.")
             return [int(reference) % len(self.names)]
         if reference not in self._by_name:
             raise unknown(f"feature in {option}:", reference, self.names)
@@ -48,8 +46,8 @@ def build_space(
     feature_groups: Any,
     feature_costs: Any,
     max_cost: float | None,
-) -> tuple[Space, Sequence[str]]:
-    """Return the space for columns with these names, and the names of its units."""
+) -> Space:
+    """Return the space for columns with these names."""
     columns = _Columns(names)
     groups = _groups(feature_groups, columns)
     members, unit_names, unit_of = None, names, list(range(len(names)))
@@ -59,23 +57,17 @@ def build_space(
             twice = names[int(np.argmax(np.bincount(grouped)))]
             raise InputError(f"The feature {twice!r} is in two of feature_groups: keep it in one.")
         alone = [((column,), names[column]) for column in sorted(set(unit_of) - set(grouped))]
-        members, unit_names = zip(
-            *sorted(alone + [(group, name) for name, group in groups.items()]), strict=True
-        )
+        members, unit_names = zip(*sorted(alone + [(group, name) for name, group in groups.items()]), strict=True)
         for unit, group in enumerate(members):
             for column in group:
                 unit_of[column] = unit
 
     def find(reference: Any, option: str) -> Sequence[int]:
         return (
-            groups[reference]
-            if isinstance(reference, str) and reference in groups
-            else columns.find(reference, option)
+            groups[reference] if isinstance(reference, str) and reference in groups else columns.find(reference, option)
         )
 
-    required = {
-        unit_of[column] for item in _references(include, len(names)) for column in find(item, "include")
-    }
+    required = {unit_of[column] for item in _references(include, len(names)) for column in find(item, "include")}
     costs = None
     if isinstance(feature_costs, Mapping):
         listed: dict[int, float] = defaultdict(float)
@@ -83,14 +75,12 @@ def build_space(
             for column in (found := find(reference, "feature_costs")):
                 listed[column] += _cost(cost) / len(found)
         sizes = np.bincount(unit_of)
-        costs = np.bincount(
-            unit_of, [listed.get(c, 1 / sizes[unit]) for c, unit in enumerate(unit_of)]
-        ).tolist()
+        costs = np.bincount(unit_of, [listed.get(c, 1 / sizes[unit]) for c, unit in enumerate(unit_of)]).tolist()
     elif feature_costs is not None:
         if len(feature_costs) != len(names):
             raise InputError(f"feature_costs has {len(feature_costs)} values for {len(names)} columns.")
         costs = np.bincount(unit_of, [_cost(cost) for cost in feature_costs]).tolist()
-    space = Space(
+    return Space(
         len(unit_names),
         min_size=min_features,
         max_size=max_features or max(len(unit_names), min_features),
@@ -98,8 +88,8 @@ def build_space(
         costs=costs,
         max_cost=math.inf if max_cost is None else max_cost,
         members=members,
+        names=unit_names,
     )
-    return space, unit_names
 
 
 def _references(given: Any, n_columns: int) -> list[Any]:
@@ -108,7 +98,7 @@ def _references(given: Any, n_columns: int) -> list[Any]:
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) != n_columns:
             raise InputError(f"A mask of features needs {n_columns} booleans, not {len(items)}.")
-        return np.flatnonzero(items).tolist()
+        return np.flatnonzero(np.array(items)).tolist()
     return items
 
 

@@ -54,8 +54,8 @@ def evosift_evaluator(estimator: Any, data: Any) -> Any:
 
 
 @hookspec
-def evosift_search_progress(step: Any, budget: Any, best: Any) -> None:
-    """Observe a running search, given its `evosift.genetic.Step`, `Budget` and fittest `Individual`."""
+def evosift_search_progress(step: Any, budget: Any, best: Any, space: Any) -> None:
+    """Observe a running search: its `evosift.genetic.Step`, `Budget`, fittest `Individual` and `Space`."""
 
 
 @hookspec
@@ -64,5 +64,5 @@ def evosift_search_finished(outcome: Any) -> None:
 
 
 @hookspec
-def evosift_fold_finished(fold: int, n_folds: int) -> None:
-    """Observe the end of an outer fold of a study. `fold` counts from 0."""
+def evosift_study_progress(done: int, total: int) -> None:
+    """Observe a study as it starts and after each of its fits: outer folds, permutations and the final one."""

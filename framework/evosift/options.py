@@ -124,7 +124,5 @@ def _fits(value: Any, hint: Any) -> bool:
     if origin in (Mapping, dict):
         return isinstance(value, Mapping)
     if (origin or hint) in _SCALARS:
-        return isinstance(value, _SCALARS[origin or hint][0]) and (
-            hint is bool or not isinstance(value, bool)
-        )
+        return isinstance(value, _SCALARS[origin or hint][0]) and (hint is bool or not isinstance(value, bool))
     return True

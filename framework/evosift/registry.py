@@ -66,9 +66,7 @@ class Registry:
         components = self.components(kind)
         matches = [component for component in components if component.name == name]
         if not matches:
-            failed = "".join(
-                f" The plugin {plugin} did not load ({why})." for plugin, why in self.broken.items()
-            )
+            failed = "".join(f" The plugin {plugin} did not load ({why})." for plugin, why in self.broken.items())
             raise InputError(f"{unknown(kind, name, [c.name for c in components])}{failed}")
         if len(matches) > 1:
             plugins = " and ".join(match.plugin for match in matches)

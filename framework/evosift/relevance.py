@@ -54,8 +54,13 @@ def explained_share(X: Any, y: NDArray[Any], regression: bool) -> Floats:
 
 
 def prior_of(X: Any, y: NDArray[Any], regression: bool, space: Space) -> Prior:
+    """Run the filters."""
+    return Prior(rank_units(X, y, regression, space))
+
+
+def rank_units(X: Any, y: NDArray[Any], regression: bool, space: Space) -> list[int]:
     """Rank the units of `space`, a group by its best column."""
     relevance = explained_share(X, y, regression)
     if space.members is not None:
         relevance = np.array([relevance[list(group)].max() for group in space.members])
-    return Prior(np.argsort(-relevance.round(12), kind="stable").tolist())
+    return np.argsort(-relevance.round(12), kind="stable").tolist()

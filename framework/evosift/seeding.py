@@ -22,9 +22,7 @@ def seed_of(random_state: Any) -> int:
 
 def seeded(estimator: Any, seed: int) -> Any:
     """Clone an estimator, giving `seed` to every part of it whose `random_state` is None."""
-    unseeded = [
-        k for k, v in estimator.get_params().items() if k.split("__")[-1] == "random_state" and v is None
-    ]
+    unseeded = [k for k, v in estimator.get_params().items() if k.split("__")[-1] == "random_state" and v is None]
     return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
 
 

@@ -3,7 +3,9 @@
 import copy
 import logging
 import math
+import os
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -13,7 +15,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from evosift.arrays import as_groups, as_table, as_target, is_frame, takes_anything, takes_nan
+from evosift.arrays import as_groups, as_table, as_target, column_names, takes_anything, takes_nan
+from evosift.checkpoint import Checkpoint
 from evosift.constraints import build_space
 from evosift.errors import InputError
 from evosift.genetic import (
@@ -21,6 +24,7 @@ from evosift.genetic import (
     Individual,
     Rule,
     Search,
+    Space,
     best_of_each_size,
     choose_point,
     fittest_first,
@@ -85,6 +89,9 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         One seed gives one result at any `n_jobs`. It also seeds an estimator or splitter that has no seed.
     n_jobs : int, optional
         Threads on a fast path, processes otherwise. -1 means all cores.
+    checkpoint : path, optional
+        A folder that keeps the scores as they come. After an interruption, the same `fit` goes on from there
+        and ends as if unbroken. A folder from other data or settings is refused.
 
     Attributes
     ----------
@@ -135,6 +142,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         max_rows: Annotated[int, Range(20)] | None = 2000,
         random_state: Any = None,
         n_jobs: int | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
     ) -> None:
         self.estimator = estimator
         self.search = search
@@ -153,12 +161,16 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         self.max_rows = max_rows
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.checkpoint = checkpoint
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Search for a subset. Rows with the same label in `groups` never lie on both sides of a split."""
         check_options(self)
         search, fitness = resolve("search", self.search), resolve("fitness", self.fitness)
-        self.seed_ = seed_of(self.random_state)
+        checkpoint, self.seed_ = None, seed_of(self.random_state)
+        if self.checkpoint is not None:
+            checkpoint = Checkpoint(self.checkpoint, self.seed_, data=(X, y, groups), settings=self)
+            self.seed_ = checkpoint.seed
         rng = np.random.default_rng(self.seed_)
         whole = self._pose(X, y, groups)
         n_rows = len(whole.y)
@@ -167,10 +179,9 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
             order = sampling_order(whole.y, as_groups(groups, n_rows), whole.regression, rng)
         problem = whole.on_rows(np.sort(order[: self.max_rows]))
 
-        objective = fitness.prepare(problem)
-        outcome = run_search(
-            search, objective, whole.space, self._budget(search, problem), rng, lambda: problem.prior
-        )
+        objective, budget = fitness.prepare(problem), self._budget(search, problem)
+        with checkpoint.logging(objective) if checkpoint else nullcontext(objective) as objective:
+            outcome = run_search(search, objective, whole.space, budget, rng, lambda: problem.prior)
         individuals, self.notes_ = outcome.individuals, []
         if len(problem.y) < n_rows:
             individuals, n_used = self._rescore(individuals, fitness, whole, order)
@@ -179,7 +190,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
                 f"finalists were rescored on {n_used:,}."
             ]
             _log.info(self.notes_[0])
-        self.front_ = front_of(individuals, whole.space, self.unit_names_)
+        self.front_ = front_of(individuals, whole.space)
         self.history_, self.stop_reason_ = outcome.history, outcome.stop_reason
         self.n_evaluations_ = len(outcome.individuals)
         return self._select()
@@ -194,17 +205,28 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
     def estimator_for(self, y: Any) -> Any:
         """Return the unfitted estimator that scores subsets. For a continuous `y`, "nn" is a regressor."""
         estimator = resolve("classifier", self.estimator)
-        if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")) or isinstance(
-            estimator, type
-        ):
-            raise InputError(
-                f"estimator={estimator!r} must be a name or an instance of a scikit-learn estimator."
-            )
+        if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")) or isinstance(estimator, type):
+            raise InputError(f"estimator={estimator!r} must be a name or an instance of a scikit-learn estimator.")
         if isinstance(self.estimator, str) and hasattr(estimator, "as_regressor"):
             values = np.asarray(y)
             if values.dtype.kind == "f" and type_of_target(values[np.isfinite(values)]) == "continuous":
                 return estimator.as_regressor()
         return estimator
+
+    def space_for(self, X: Any) -> Space:
+        """Return what may be selected from the columns of `X`."""
+        names, groups, estimator = column_names(X), self.feature_groups, resolve("classifier", self.estimator)
+        if groups is None and hasattr(estimator, "column_blocks"):
+            groups = estimator.column_blocks(names)
+        return build_space(
+            names,
+            min_features=self.min_features,
+            max_features=self.max_features,
+            include=self.include,
+            feature_groups=groups,
+            feature_costs=self.feature_costs,
+            max_cost=self.max_cost,
+        )
 
     def _pose(self, X: Any, y: Any, groups: Any) -> Problem:
         """Check the input, and state the problem on all rows."""
@@ -212,21 +234,10 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         validate_data(self, X, y, skip_check_array=True)
         X = as_table(X, numeric=not takes_anything(estimator))
         y, self.n_features_in_ = as_target(y, X.shape[0], estimator), X.shape[1]
-        named = is_frame(X) and hasattr(self, "feature_names_in_")
-        space, names = build_space(
-            list(X.columns) if named else [f"x{column}" for column in range(X.shape[1])],
-            min_features=self.min_features,
-            max_features=self.max_features,
-            include=self.include,
-            feature_groups=self.feature_groups,
-            feature_costs=self.feature_costs,
-            max_cost=self.max_cost,
-        )
+        space = self.space_for(X)
         if not isinstance(self.choose, str) and not space.min_size <= self.choose <= space.max_size:
-            raise InputError(
-                f"choose={self.choose}, but subsets have {space.min_size} to {space.max_size} features."
-            )
-        self.unit_names_ = list(names)
+            raise InputError(f"choose={self.choose}, but subsets have {space.min_size} to {space.max_size} features.")
+        self.unit_names_ = list(space.names)
         cv = seeded_splitter(self.cv, self.seed_)
         splits = make_splits(cv, X, y, groups, stratify=is_classifier(estimator), seed=self.seed_)
         return Problem(estimator, X, y, splits, self.scoring, space, self.n_jobs)

@@ -12,7 +12,7 @@ def objective(subsets):
 
 
 SUBSETS = [tuple(range(first, first + size)) for size in SCORES for first in (1, 0)]
-FRONT = front_of(fittest_first(rate(objective, SUBSETS)), Space(10), list("abcdefghij"))
+FRONT = front_of(fittest_first(rate(objective, SUBSETS)), Space(10, names="abcdefghij"))
 
 
 def test_the_front_holds_the_best_of_each_size():

@@ -50,7 +50,7 @@ def best_of_each_size(individuals: Sequence[Individual]) -> list[Individual]:
     return list(first.values())
 
 
-def front_of(individuals: Sequence[Individual], space: Space, names: Sequence[str]) -> list[FrontPoint]:
+def front_of(individuals: Sequence[Individual], space: Space) -> list[FrontPoint]:
     """Return the front, by ascending size, of individuals that come fittest first."""
     front, highest = [], -np.inf
     for best in sorted(best_of_each_size(individuals), key=lambda individual: len(individual.units)):
@@ -62,7 +62,7 @@ def front_of(individuals: Sequence[Individual], space: Space, names: Sequence[st
                 fitness=best.value,
                 cost=float(space.cost(best.units)),
                 columns=tuple(map(int, space.columns(best.units))),
-                names=tuple(names[unit] for unit in best.units),
+                names=tuple(space.names[unit] for unit in best.units),
                 efficient=best.score > highest,
             )
         )

@@ -1,10 +1,12 @@
 """The loop that drives every search: repair, cache, budget, and the best subset of each size."""
 
 import math
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from contextvars import ContextVar
 from dataclasses import dataclass
 from types import MappingProxyType
 
@@ -14,6 +16,9 @@ from evosift.errors import InputError
 from evosift.genetic.search import Context, Individual, Maximised, Objective, Prior, Search
 from evosift.genetic.space import Space, Subset
 from evosift.registry import registry
+
+abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+"""Whoever runs searches in threads sets this event to end them, since Ctrl-C reaches only the main thread."""
 
 _MOST_IDLE_BATCHES = 1000  # In a row, with nothing new to rate.
 _SECONDS_PER_PIECE = 1.0
@@ -78,7 +83,7 @@ def run_search(
                         best = individual
                 assert best is not None
                 step = Step(len(seen), best.value, best.score, len(best.units))
-                hook.evosift_search_progress(step=step, budget=budget, best=best)
+                hook.evosift_search_progress(step=step, budget=budget, best=best, space=space)
             if fresh:
                 history.append(step)
             stops = {
@@ -114,11 +119,7 @@ def rate(objective: Objective, subsets: Sequence[Subset]) -> list[Individual]:
     if objectives.shape[1] == 1:
         objectives = np.column_stack([objectives, [-len(subset) for subset in subsets]])
     errors = np.zeros(len(subsets)) if ratings.errors is None else ratings.errors
-    return list(
-        map(
-            Individual, subsets, map(Maximised, objectives.tolist()), ratings.scores.tolist(), errors.tolist()
-        )
-    )
+    return list(map(Individual, subsets, map(Maximised, objectives.tolist()), ratings.scores.tolist(), errors.tolist()))
 
 
 class _Clock:
@@ -134,6 +135,8 @@ class _Clock:
     def pieces(self, subsets: list[Subset]) -> Iterator[list[Subset]]:
         done = 0
         while done < len(subsets) and not self.is_up():
+            if (event := abandoned.get()) is not None and event.is_set():
+                raise KeyboardInterrupt
             piece, start = subsets[done : done + self._size], time.monotonic()
             yield piece
             seconds_each = max(time.monotonic() - start, 1e-6) / len(piece)

@@ -29,9 +29,7 @@ def select_by_rank(population: Population, count: int, rng: np.random.Generator)
     return [ranked[i] for i in rng.choice(len(ranked), count, p=ranks / ranks.sum())]
 
 
-def select_tournament(
-    population: Population, count: int, rng: np.random.Generator, size: int = 2
-) -> list[Individual]:
+def select_tournament(population: Population, count: int, rng: np.random.Generator, size: int = 2) -> list[Individual]:
     """Take the fittest of `size` drawn at random, `count` times."""
     ranked = sorted(population, key=lambda individual: individual.fitness.wvalues)
     return [ranked[i] for i in rng.integers(len(ranked), size=(count, size)).max(axis=1)]
@@ -47,17 +45,11 @@ def cross_one_point(a: Subset, b: Subset, n_units: int, rng: np.random.Generator
 def cross_uniform(a: Subset, b: Subset, n_units: int, rng: np.random.Generator) -> tuple[Subset, Subset]:
     """Give each unit that only one parent has to either child."""
     shared, differing = set(a) & set(b), sorted(set(a) ^ set(b))
-    first = {
-        unit for unit, draw in zip(differing, rng.random(len(differing)).tolist(), strict=True) if draw < 0.5
-    }
+    first = {unit for unit, draw in zip(differing, rng.random(len(differing)).tolist(), strict=True) if draw < 0.5}
     return tuple(sorted(shared | first)), tuple(sorted(shared.union(differing) - first))
 
 
 def flip_bits(subset: Subset, n_units: int, rate: float, rng: np.random.Generator) -> Subset:
     """Move each unit in or out with probability `rate`."""
     count = rng.binomial(n_units, rate)
-    return (
-        tuple(sorted(set(subset) ^ set(rng.choice(n_units, count, replace=False).tolist())))
-        if count
-        else subset
-    )
+    return tuple(sorted(set(subset) ^ set(rng.choice(n_units, count, replace=False).tolist()))) if count else subset

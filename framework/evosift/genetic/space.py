@@ -32,6 +32,8 @@ class Space:
     max_cost : float
     members : sequence of Subset, optional
         Each unit's columns. Without them unit `i` is column `i`.
+    names : sequence of str
+        Each unit's name, where it has one.
     """
 
     n_units: int
@@ -41,6 +43,7 @@ class Space:
     costs: Sequence[float] | None = None
     max_cost: float = math.inf
     members: Sequence[Subset] | None = None
+    names: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.min_size > self.n_units:
@@ -48,9 +51,7 @@ class Space:
         if self.min_size > self.max_size:
             raise InputError(f"min_features={self.min_size} is above max_features={self.max_size}: lower it.")
         if len(self.required) > self.max_size:
-            raise InputError(
-                f"include names {len(self.required)} features, but max_features={self.max_size}."
-            )
+            raise InputError(f"include names {len(self.required)} features, but max_features={self.max_size}.")
         object.__setattr__(self, "min_size", max(self.min_size, len(self.required)))
         object.__setattr__(self, "max_size", min(self.max_size, self.n_units))
         if self.max_cost < math.inf:

@@ -91,9 +91,7 @@ def _test_folds(n_folds: int, y: NDArray[Any], groups: Any, stratify: bool, seed
         raise InputError(f"cv={n_folds} leaves nothing to validate on: use 2 folds or more.")
     n_units = len(y) if groups is None else groups.max() + 1
     if n_units < 2:
-        raise InputError(
-            f"Cross-validation needs at least 2 {'rows' if groups is None else 'groups'}, not 1."
-        )
+        raise InputError(f"Cross-validation needs at least 2 {'rows' if groups is None else 'groups'}, not 1.")
     n_folds = min(n_folds, n_units)
     if not stratify:
         splitter = (KFold if groups is None else GroupKFold)(n_folds, shuffle=True, random_state=seed)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -90,6 +91,20 @@ class Metric:
     def replayable(self) -> bool:
         """Whether the scorer looks at nothing but the estimator's outputs, as `make_scorer`'s do."""
         return isinstance(self.scorer, type(get_scorer("accuracy")))
+
+    @cached_property
+    def reads_only_predictions(self) -> bool:
+        """Whether predictions are enough for the scorer, with no probabilities or decision values."""
+        if self.formula is not None or not self.replayable:
+            return self.formula is not None
+
+        try:
+            self.scorer(_Recording({"predict": None}, np.arange(2)), None, None)
+        except AttributeError:
+            return False
+        except (TypeError, ValueError):
+            pass  # The scorer took the empty predictions, and its metric then refused them.
+        return True
 
     def row_weights(self, codes: Indices, offsets: Indices) -> Floats:
         """Return how much each test row counts in the mean of the folds' scores. The weights sum to 1."""

@@ -12,7 +12,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
-from evosift.arrays import is_frame, take_columns, take_rows
+from evosift.arrays import column_names, is_frame, take_columns, take_rows
 from evosift.errors import InputError
 from evosift.scoring.evaluator import HeldOut, Subsets
 from evosift.scoring.folds import Indices, Split
@@ -74,14 +74,15 @@ def narrowed(estimator: Any, X: Any, columns: Indices) -> Any:
     """Clone `estimator` for some columns of `X`.
 
     A leading ColumnTransformer lists columns of the whole table, so its lists are cut to those that remain.
+    An estimator with settings of that sort adapts them itself, in a method `for_columns(names, columns)`.
     """
+    if hasattr(estimator, "for_columns"):
+        return estimator.for_columns(column_names(X), columns)
     first = estimator = clone(estimator)
     while isinstance(first, Pipeline):
         first = first.steps[0][1]
     if isinstance(first, ColumnTransformer):
-        first.transformers = [
-            (name, *_narrow(step, spec, X, columns)) for name, step, spec in first.transformers
-        ]
+        first.transformers = [(name, *_narrow(step, spec, X, columns)) for name, step, spec in first.transformers]
     return estimator
 
 

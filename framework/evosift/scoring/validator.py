@@ -20,7 +20,7 @@ from evosift.registry import registry, resolve
 from evosift.scoring.evaluator import FoldedData, HeldOut, Subsets
 from evosift.scoring.folds import Split, make_splits
 from evosift.scoring.metrics import Floats, Metric
-from evosift.scoring.refit import Refitter
+from evosift.scoring.refit import Refitter, narrowed
 
 _CELLS_PER_CHUNK = 2**21  # Bounds the per-row answers that one call of an evaluator holds.
 _SECONDS_WORTH_THREADS = 0.002
@@ -66,6 +66,8 @@ class Validator:
     ) -> None:
         self.metric = Metric.of(scoring, estimator)
         self.n_jobs = effective_n_jobs(n_jobs)
+        if hasattr(estimator, "for_columns"):
+            estimator = narrowed(estimator, X, np.arange(X.shape[1]))
         numbers = as_numbers(X)
         finite = numbers is not None and is_finite(numbers)
         if numbers is not None and not finite and not takes_nan(estimator):
@@ -96,9 +98,7 @@ class Validator:
         hours = n_subsets * self.nominal_seconds / 3600
         if hours * 3600 > _MOST_NOMINAL_SECONDS:
             advice = getattr(self.evaluator, "advice", "Use fewer rows or evaluations.")
-            raise InputError(
-                f"Scoring {n_subsets:,.0f} subsets would take about {hours:,.1f} hours. {advice}"
-            )
+            raise InputError(f"Scoring {n_subsets:,.0f} subsets would take about {hours:,.1f} hours. {advice}")
 
     def __call__(self, subsets: Subsets, *, soft: bool = False) -> Scores:
         """Score a batch. `soft` also asks for each row's share and margin, where there are any."""
@@ -122,7 +122,7 @@ class Validator:
     def _answer(self, subsets: Subsets, soft: bool) -> Floats | HeldOut:
         if self.evaluator is None:
             return self._refitter(subsets, soft)
-        return self.evaluator(subsets, soft=soft, probabilities=self.metric.formula is None)
+        return self.evaluator(subsets, soft=soft, probabilities=not self.metric.reads_only_predictions)
 
     def _finish(self, answer: Floats | HeldOut, soft: bool) -> Scores:
         if not isinstance(answer, HeldOut):
@@ -147,7 +147,7 @@ class Validator:
 
     def _needs_decisions(self, estimator: Any) -> bool:
         """Tell whether the scorer may read `decision_function`, which evaluators do not give."""
-        return self.metric.formula is None and hasattr(estimator, "decision_function")
+        return not self.metric.reads_only_predictions and hasattr(estimator, "decision_function")
 
 
 def _join(parts: list[Scores]) -> Scores:
@@ -228,9 +228,7 @@ def cross_val_subsets(
 def _subsets_of(masks: Any, n_columns: int) -> Subsets:
     masks = np.atleast_2d(masks)
     if masks.ndim != 2 or masks.shape[1] != n_columns:
-        raise InputError(
-            f"masks has shape {masks.shape}: give one row of {n_columns} booleans for each subset."
-        )
+        raise InputError(f"masks has shape {masks.shape}: give one row of {n_columns} booleans for each subset.")
     if masks.dtype != bool and not np.isin(masks, (0, 1)).all():
         raise InputError("masks must hold booleans, or 0 and 1, not column numbers.")
     sizes = np.count_nonzero(masks, axis=1)

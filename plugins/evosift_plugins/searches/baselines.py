@@ -152,7 +152,5 @@ class RandomSearch:
         largest = max(min(self.max_size, space.max_size), space.min_size)
         while len(context.seen) < space.count(largest):
             sizes = rng.integers(space.min_size, largest + 1, 64) - len(space.required)
-            yield [
-                [space.optional[i] for i in rng.choice(len(space.optional), n, replace=False)] for n in sizes
-            ]
+            yield [[space.optional[i] for i in rng.choice(len(space.optional), n, replace=False)] for n in sizes]
         return "exhausted"

@@ -11,6 +11,7 @@ from evosift.genetic import (
     Context,
     Run,
     Space,
+    Subset,
     cross_one_point,
     cross_uniform,
     fittest_first,
@@ -60,9 +61,7 @@ class SimpleGA:
     def __post_init__(self) -> None:
         check_options(self)
         if self.elitism >= self.population:
-            raise InputError(
-                f"elitism={self.elitism} leaves no child in a population of {self.population}: lower it."
-            )
+            raise InputError(f"elitism={self.elitism} leaves no child in a population of {self.population}: lower it.")
 
     def planned_evaluations(self, space: Space) -> int:
         return self.population * (self.generations + 1)
@@ -80,7 +79,7 @@ class SimpleGA:
         n_children = self.population - self.elitism
         for _ in range(self.generations):
             parents = [parent.units for parent in toolbox.select(population, n_children + n_children % 2)]
-            children = []
+            children: list[Subset] = []
             for pair in zip(parents[::2], parents[1::2], strict=True):
                 children += toolbox.mate(*pair) if rng.random() < self.crossover_rate else pair
             elite = fittest_first(population)[: self.elitism]

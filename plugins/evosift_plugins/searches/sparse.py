@@ -36,9 +36,7 @@ class SparseSearch:
         check_options(self)
 
     def run(self, context: Context) -> Run:
-        return self._evolve(
-            context, lambda pool: fittest_first(pool)[: self.population], lambda ranked: ranked[:1]
-        )
+        return self._evolve(context, lambda pool: fittest_first(pool)[: self.population], lambda ranked: ranked[:1])
 
     def _evolve(
         self,
@@ -57,9 +55,7 @@ class SparseSearch:
         while stalled < self.patience:
             before = {leader.fitness.wvalues for leader in leaders(population)}
             population = survivors(population + (yield breeder.children(population, self.population)))
-            stalled = (
-                stalled + 1 if before == {leader.fitness.wvalues for leader in leaders(population)} else 0
-            )
+            stalled = stalled + 1 if before == {leader.fitness.wvalues for leader in leaders(population)} else 0
         return "stalled"
 
 

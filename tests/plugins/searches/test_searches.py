@@ -56,7 +56,7 @@ def test_every_rated_subset_is_new_and_meets_the_constraints(search, sizes, incl
 
     possible = any(meets(set(c)) for size in range(1, 13) for c in combinations(range(12), size))
     try:
-        space, _ = build_space(list("abcdefghijkl"), min_features=least, max_features=most, **limits)
+        space = build_space(list("abcdefghijkl"), min_features=least, max_features=most, **limits)
     except InputError:
         assert not possible
         assume(False)
@@ -79,9 +79,7 @@ def distance_to_target(subset):
         make("search", "sequential", direction="backward"),
         make("search", "exhaustive", max_size=3),
         *(
-            make(
-                "search", "sga", selection=selection, crossover=crossover, generations=200, mutation_rate=0.02
-            )
+            make("search", "sga", selection=selection, crossover=crossover, generations=200, mutation_rate=0.02)
             for selection in ("roulette", "rank", "tournament")
             for crossover in ("one_point", "uniform")
         ),
@@ -111,9 +109,7 @@ def test_stops(search, space, budget, reason):
 def test_floating_escapes_the_greedy_trap():
     values = {(0,): 5, (0, 1): 6, (0, 1, 2): 7, (1, 2): 9}
     found = [
-        run(make("search", "sequential", floating=floating), lambda s: values.get(s, 0), Space(6))[
-            0
-        ].individuals[0]
+        run(make("search", "sequential", floating=floating), lambda s: values.get(s, 0), Space(6))[0].individuals[0]
         for floating in (False, True)
     ]
     assert [individual.units for individual in found] == [(0, 1, 2), (1, 2)]
@@ -124,9 +120,7 @@ def test_sequential_equals_scikit_learns(direction):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(60, 7)) @ rng.normal(size=(7, 7))
     y = X @ rng.normal(size=7) + rng.normal(size=60)
-    theirs = SequentialFeatureSelector(
-        LinearRegression(), n_features_to_select=3, direction=direction, cv=KFold(3)
-    )
+    theirs = SequentialFeatureSelector(LinearRegression(), n_features_to_select=3, direction=direction, cv=KFold(3))
     search = make("search", "sequential", direction=direction)
     ours = EvolutionarySelector(LinearRegression(), search=search, fitness="tradeoff", cv=KFold(3), choose=3)
     np.testing.assert_array_equal(ours.fit(X, y).get_support(), theirs.fit(X, y).get_support())
@@ -142,9 +136,7 @@ def test_ranked_follows_anova():
 def test_nsga2_finds_the_whole_front():
     worth = 0.7 ** np.arange(25)
     outcome, _ = run(make("search", "nsga2"), lambda subset: worth[list(subset)].sum(), Space(25, max_size=8))
-    assert {tuple(range(size)) for size in range(1, 9)} <= {
-        individual.units for individual in outcome.individuals
-    }
+    assert {tuple(range(size)) for size in range(1, 9)} <= {individual.units for individual in outcome.individuals}
 
 
 def test_searches_past_their_limits_are_refused():

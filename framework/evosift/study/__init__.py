@@ -1,0 +1,26 @@
+"""Honest figures: the nested estimate, its baselines and stability, comparisons and curves."""
+
+from evosift.study.comparison import Comparison, Pair, compare
+from evosift.study.curve import Curve, dimension_curve
+from evosift.study.evidence import Baseline, ClassFigures, Stability
+from evosift.study.inference import Estimate, binomial_p_value
+from evosift.study.nested import Evaluation, PermutationTest, evaluate
+from evosift.study.pipelines import features_for, pipeline_for
+
+__all__ = [
+    "Baseline",
+    "ClassFigures",
+    "Comparison",
+    "Curve",
+    "Estimate",
+    "Evaluation",
+    "Pair",
+    "PermutationTest",
+    "Stability",
+    "binomial_p_value",
+    "compare",
+    "dimension_curve",
+    "evaluate",
+    "features_for",
+    "pipeline_for",
+]

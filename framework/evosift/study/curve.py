@@ -1,0 +1,101 @@
+"""Held-out score by the number of leading features, as in section 5.1 of the thesis."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from evosift.arrays import as_table, stack_rows, take_columns, take_rows
+from evosift.errors import InputError
+from evosift.registry import registry, resolve
+from evosift.scoring import Floats, Split, Subsets, Validator
+from evosift.seeding import seed_of, seeded
+from evosift.study.design import Design
+from evosift.study.procedure import leaves
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The result of `dimension_curve`. Picking its peak is a choice, so the peak's score is optimistic.
+
+    Attributes
+    ----------
+    scoring : str
+    dimensions : list of int
+    n_features : int
+        D, the number of features that the extractor offers.
+    scores : dict
+        For each classifier, the mean of the folds' scores at each dimension.
+    eigenvalues : array or None
+        The variances of the components in the first training fold, if the extractor has them.
+    """
+
+    scoring: str
+    dimensions: list[int]
+    n_features: int
+    scores: dict[str, Floats]
+    eigenvalues: Floats | None
+
+    @property
+    def f(self) -> dict[str, Floats]:
+        """Equation 33 of the thesis with both weights 1: score - d / D."""
+        return {name: scores - np.array(self.dimensions) / self.n_features for name, scores in self.scores.items()}
+
+
+def dimension_curve(
+    extractor: Any,
+    classifiers: Mapping[str, Any] | Sequence[str],
+    X: Any,
+    y: Any = None,
+    groups: Any = None,
+    *,
+    dimensions: int | Sequence[int] = 30,
+    cv: Any = None,
+    scoring: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+) -> Curve:
+    """Score the first d features of an extractor for each d, with several classifiers on the same folds.
+
+    The extractor is fitted once in each fold and serves every dimension and classifier. `classifiers` lists names,
+    or maps titles to estimators. `dimensions` lists them, or gives the highest; those past the extractor's
+    features are left out. The other parameters are those of `evaluate`.
+
+    Examples
+    --------
+    >>> from evosift import make
+    >>> curve = dimension_curve("pca", ["nn"], make("dataset", "digits"), dimensions=[2, 20])
+    >>> curve.scores["nn"].round(1).tolist()
+    [0.6, 1.0]
+    """
+    seed = seed_of(random_state)
+    named = classifiers if isinstance(classifiers, Mapping) else {name: name for name in classifiers}
+    estimators = {name: seeded(resolve("classifier", estimator), seed) for name, estimator in named.items()}
+    wanted = sorted({int(d) for d in dimensions}) if np.iterable(dimensions) else list(range(1, dimensions + 1))  # type: ignore[union-attr,operator]
+    if not estimators or not wanted or wanted[0] < 1:
+        raise InputError("A curve needs at least one classifier, and dimensions from 1 up.")
+    design = Design.of(next(iter(estimators.values())), X, y, groups, cv, scoring, seed)
+    extractor, hook = seeded(resolve("extractor", extractor), seed), registry().manager.hook
+    scores: dict[str, list[Floats]] = {name: [] for name in estimators}
+    offered, eigenvalues = [], None
+    for fold, split in enumerate(design.splits):
+        hook.evosift_study_progress(done=fold, total=len(design.splits))
+        fitted, train = clone(extractor), split.train
+        parts = [fitted.fit_transform(take_rows(design.X, train), design.y[train])]
+        parts.append(fitted.transform(take_rows(design.X, split.test)))
+        offered.append(parts[0].shape[1])
+        if not (wanted := [d for d in wanted if d <= offered[-1]]):
+            raise InputError(f"The extractor gives only {offered[-1]} features: ask for lower dimensions.")
+        if fold == 0:
+            eigenvalues = next((s.eigenvalues_ for s in leaves([("", fitted)]) if hasattr(s, "eigenvalues_")), None)
+        table = stack_rows(*(take_columns(as_table(part), np.arange(wanted[-1])) for part in parts))
+        labels = design.y[np.concatenate([train, split.test])]
+        held_out = [Split(len(labels), np.arange(len(train), len(labels)))]
+        for name, estimator in estimators.items():
+            validator = Validator(estimator, table, labels, held_out, design.scoring, n_jobs)
+            validator.refuse_if_too_long(len(wanted) * len(design.splits))
+            scores[name].append(validator(Subsets.of([range(d) for d in wanted])).mean)
+    means = {name: np.mean([fold[: len(wanted)] for fold in folds], axis=0) for name, folds in scores.items()}
+    return Curve(design.metric.name, wanted, min(offered), means, eigenvalues)

@@ -1,0 +1,122 @@
+"""The rows, outer folds and scorer that a study's procedures share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import is_classifier
+
+from evosift.arrays import as_groups, as_table, as_target
+from evosift.dataset import Dataset
+from evosift.errors import InputError
+from evosift.scoring import Indices, Metric, Split, make_splits
+from evosift.seeding import seeded_splitter
+
+Outputs = Mapping[str, NDArray[Any]]
+"""What a model said of held-out rows, by method name; and under "score", what an opaque scorer made of it."""
+
+_DEFAULT_FOLDS = 5
+
+
+def table_of(dataset: Dataset) -> Any:
+    """Return a dataset's rows with their column names, unless they are sparse."""
+    if sparse.issparse(dataset.X):
+        return dataset.X
+    import pandas as pd
+
+    return pd.DataFrame(dataset.X, columns=list(dataset.feature_names), copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Who is held out when, and how predictions are scored."""
+
+    X: Any
+    y: NDArray[Any]
+    groups: Indices | None
+    cv: Any
+    scoring: Any
+    metric: Metric
+    regression: bool
+    seed: int
+
+    @classmethod
+    def of(cls, estimator: Any, X: Any, y: Any, groups: Any, cv: Any, scoring: Any, seed: int) -> "Design":
+        """Check a study's input. A `Dataset` as `X` supplies whatever else is None."""
+        if isinstance(X, Dataset):
+            y, groups = X.y if y is None else y, X.groups if groups is None else groups
+            if cv is None and X.test_mask is not None:
+                cv = [(np.flatnonzero(~X.test_mask), np.flatnonzero(X.test_mask))]
+            scoring, X = scoring or X.scoring, table_of(X)
+        if y is None:
+            raise InputError("The labels are missing: pass y, or a Dataset as X.")
+        X = as_table(X)
+        y, groups = as_target(y, X.shape[0], estimator), as_groups(groups, X.shape[0])
+        cv = _DEFAULT_FOLDS if cv is None else list(cv) if hasattr(cv, "__next__") else seeded_splitter(cv, seed)
+        return cls(X, y, groups, cv, scoring, Metric.of(scoring, estimator), not is_classifier(estimator), seed)
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        splits = make_splits(self.cv, self.X, self.y, self.groups, stratify=not self.regression, seed=self.seed)
+        if any(split.given_train is not None and np.isin(split.test, split.train).any() for split in splits):
+            raise InputError("cv puts a row among both the training and the test rows of a split: keep them apart.")
+        return splits
+
+    @cached_property
+    def classes(self) -> NDArray[Any] | None:
+        return None if self.regression else np.unique(self.y)
+
+    @cached_property
+    def rows(self) -> Indices:
+        """The held-out rows of all folds, end to end."""
+        return np.concatenate([split.test for split in self.splits])
+
+    @cached_property
+    def folds(self) -> Indices:
+        """The fold of each of `rows`."""
+        return np.repeat(np.arange(len(self.splits)), [len(split.test) for split in self.splits])
+
+    def encode(self, labels: NDArray[Any]) -> NDArray[Any]:
+        """Return positions in `classes`, or a regressor's values as floats."""
+        return labels.astype(np.float64) if self.classes is None else np.searchsorted(self.classes, labels)
+
+    def decode(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values if self.classes is None else self.classes[values]
+
+    def score(self, outputs: Outputs, truth: NDArray[Any]) -> float:
+        """Score outputs against encoded labels. Rows that lack a class which the scorer needs score NaN."""
+        if "score" in outputs:
+            return float(outputs["score"][0])
+        if len(truth) == 0:
+            return np.nan
+        if self.metric.formula is not None:
+            return float(self.metric.formula(outputs["predict"], truth, np.array([0, len(truth)]))[0])
+        try:
+            answers = {**outputs, "predict": self.decode(outputs["predict"])}
+            return self.metric.replay(answers, self.classes, self.decode(truth))
+        except ValueError:
+            if self.classes is None or len(np.unique(truth)) == len(self.classes):
+                raise
+            return np.nan
+
+    def shared_groups(self) -> int:
+        """Count the groups that the user's splits put on both sides."""
+        if self.groups is None:
+            return 0
+        shared = [np.intersect1d(self.groups[split.train], self.groups[split.test]) for split in self.splits]
+        return len(np.unique(np.concatenate(shared)))
+
+    def permuted(self, rng: np.random.Generator) -> "Design":
+        """Shuffle the labels. Groups with one label trade it among themselves; the others shuffle within."""
+        groups = np.arange(len(self.y)) if self.groups is None else self.groups
+        first = np.unique(groups, return_index=True)[1]
+        mixed = np.bincount(groups, self.y != self.y[first][groups]) > 0
+        source = np.empty(len(self.y), np.intp)
+        source[np.argsort(groups, kind="stable")] = np.lexsort((rng.random(len(self.y)), groups))
+        donors = first.copy()
+        donors[~mixed] = rng.permutation(first[~mixed])
+        return replace(self, y=self.y[np.where(mixed[groups], source, donors[groups])])

@@ -1,0 +1,111 @@
+"""What the outer folds say besides the score: stability, figures by class, and what a reader must be told."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evosift.study.inference import LEVEL, Estimate
+
+UNSTABLE_BELOW = 0.5
+_HIDDEN_BY = 0.25
+
+BASELINE_TITLES = {
+    "all_features": "all features",
+    "filter": "a filter at the same size",
+    "random": "random subsets of the same size",
+    "majority": "a constant answer",
+}
+
+
+@dataclass(frozen=True)
+class Baseline(Estimate):
+    """A simpler procedure on the same folds, and the two-sided p-value of its paired test against selection."""
+
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Stability:
+    """How alike the outer folds' subsets are.
+
+    Attributes
+    ----------
+    index : float
+        Nogueira's index: 1 for identical subsets, about 0 for random ones.
+    frequency : dict
+        The share of folds that chose each feature, the most frequent first.
+    """
+
+    index: float
+    frequency: dict[str, float]
+
+    @classmethod
+    def of(cls, selections: Sequence[Sequence[str]], n_units: int) -> "Stability":
+        """Measure two or more subsets of `n_units` features (Nogueira, Sechidis and Brown 2018)."""
+        n, counts = len(selections), Counter(name for selection in selections for name in selection)
+        shares = np.array(list(counts.values())) / n
+        density = shares.sum() / max(n_units, len(counts))
+        variance = n / (n - 1) * (shares * (1 - shares)).sum() / max(n_units, len(counts))
+        index = 1 - variance / (density * (1 - density)) if variance else 1
+        return cls(float(index), {name: count / n for name, count in counts.most_common()})
+
+
+@dataclass(frozen=True)
+class ClassFigures:
+    """The held-out rows of one class. A share of no rows is None."""
+
+    label: str
+    rows: int
+    sensitivity: float | None
+    precision: float | None
+
+
+def confusion_of(truth: NDArray[Any], predicted: NDArray[Any], n_classes: int) -> NDArray[np.intp]:
+    """Count rows by true class (rows) and predicted class (columns), given as codes."""
+    return np.bincount(truth * n_classes + predicted, minlength=n_classes**2).reshape(n_classes, n_classes)
+
+
+def figures_by_class(confusion: NDArray[np.intp], classes: NDArray[Any]) -> list[ClassFigures]:
+    counts = zip(
+        classes.tolist(), *(a.tolist() for a in (np.diag(confusion), confusion.sum(1), confusion.sum(0))), strict=True
+    )
+    return [
+        ClassFigures(str(label), rows, hits / rows if rows else None, hits / called if called else None)
+        for label, hits, rows, called in counts
+    ]
+
+
+def cautions(
+    scoring: str,
+    estimate: Estimate,
+    baselines: Mapping[str, Baseline],
+    stability: Stability | None,
+    classes: Sequence[ClassFigures],
+) -> list[str]:
+    """Say plainly what speaks against the result."""
+    found = []
+    for name, baseline in baselines.items():
+        scores = f"{estimate.score:.3f} against {baseline.score:.3f}, p = {baseline.p_value:.2g}"
+        if estimate.score <= baseline.score:
+            found.append(f"Selection did not beat {BASELINE_TITLES[name]} ({scores}).")
+    unproven = [BASELINE_TITLES[n] for n, b in baselines.items() if estimate.score > b.score and b.p_value >= LEVEL]
+    if unproven:
+        found.append(f"Selection did not clearly beat {' or '.join(unproven)}: its lead may be chance (p >= {LEVEL}).")
+    if stability is not None and stability.index < UNSTABLE_BELOW:
+        found.append(
+            f"The subset is unstable (index {stability.index:.2f}): other rows give other features, so do not "
+            "read these as the only ones that matter."
+        )
+    seen = [figures for figures in classes if figures.sensitivity is not None]
+    rare = [figures for figures in seen if figures.rows * len(seen) < 0.75 * sum(other.rows for other in seen)]
+    worst = min(rare, key=lambda figures: figures.sensitivity or 0, default=None)
+    if scoring == "accuracy" and worst is not None and (worst.sensitivity or 0) < estimate.score - _HIDDEN_BY:
+        found.append(
+            f"Accuracy hides a rare class: {worst.sensitivity:.0%} of the {worst.rows:,} rows of {worst.label!r} are "
+            "found. Consider scoring=balanced_accuracy."
+        )
+    return found

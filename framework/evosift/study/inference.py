@@ -1,0 +1,169 @@
+"""Intervals and paired tests for cross-validated scores. docs/evaluation.md gives their simulated levels.
+
+Two sources of variance are estimated, and the more cautious answer stands. One is a jackknife over held-out rows,
+or over whole groups; it is doubled, because folds share training rows and so their errors are correlated. The other
+is the spread of the folds' scores, which also shows how much the fitted model varies.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+from evosift.errors import InputError
+from evosift.scoring import Floats, Indices
+from evosift.study.design import Design, Outputs
+
+LEVEL = 0.05
+_OVERLAP_FACTOR = 2.0
+_BLOCKS, _REPLAYED_BLOCKS = 200, 40
+_SHARES = ("accuracy", "balanced_", "f1", "precision", "recall", "jaccard", "roc_auc", "average_precision", "top_k")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A held-out score with its 95% interval."""
+
+    score: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """A held-out score, with what intervals and paired tests need.
+
+    Attributes
+    ----------
+    score : float
+    folds : array
+        The score of each fold, NaN where it is undefined.
+    replicates : array
+        The score with one block of rows or groups left out, for each block.
+    least_variance : float
+        What counting hits leaves uncertain even when every block agrees.
+    """
+
+    score: float
+    folds: Floats
+    replicates: Floats
+    least_variance: float = 0.0
+
+    def standard_errors(self) -> list[tuple[float, int]]:
+        """Return each usable standard error with its degrees of freedom."""
+        found = []
+        folds, replicates = (values[np.isfinite(values)] for values in (self.folds, self.replicates))
+        if len(replicates) > 1:
+            variance = max((len(replicates) - 1) * replicates.var(), self.least_variance)
+            found.append((np.sqrt(variance * (_OVERLAP_FACTOR if len(self.folds) > 1 else 1)), len(replicates) - 1))
+        if len(folds) > 1:
+            # With no jackknife to allow for the overlap, Nadeau and Bengio's (2003) correction does.
+            factor = 1 / len(folds) + (0 if found else 1 / (min(len(folds), 10) - 1))
+            found.append((np.sqrt(folds.var(ddof=1) * factor), len(folds) - 1))
+        return found
+
+
+def mean_of(measurements: Sequence[Measurement]) -> Measurement:
+    """Average measurements that were made on the same folds."""
+    parts = ("score", "folds", "replicates", "least_variance")
+    return Measurement(*(np.mean([getattr(m, part) for m in measurements], axis=0) for part in parts))
+
+
+def measure(design: Design, folds: Sequence[Outputs]) -> Measurement:
+    """Score one model's outputs: pooled where the scorer reads predictions, and otherwise fold by fold."""
+    if "score" in folds[0]:
+        scores = np.concatenate([fold["score"] for fold in folds])
+        return Measurement(_defined(design, scores.mean()), scores, np.empty(0))
+    metric, truth = design.metric, design.encode(design.y[design.rows])
+    outputs = {method: np.concatenate([fold[method] for fold in folds]) for method in folds[0]}
+    blocks = _blocks(design, _BLOCKS if metric.formula else _REPLAYED_BLOCKS)
+
+    def pooled(kept: NDArray[np.bool_]) -> float:
+        return design.score({method: values[kept] for method, values in outputs.items()}, truth[kept])
+
+    fold_scores = np.array([design.score(fold, truth[design.folds == number]) for number, fold in enumerate(folds)])
+    if metric.counts_hits:
+        cells = truth if metric.name == "balanced_accuracy" else np.zeros_like(truth)
+        return _measure_hits(outputs["predict"] == truth, cells, blocks, fold_scores)
+    # Probabilities and decision values of different models are not on one scale, so they are not pooled.
+    parts = [np.ones(len(truth), bool)] if len(outputs) == 1 else [design.folds == n for n in range(len(folds))]
+    replicates = [np.mean([pooled(rows & (blocks != block)) for rows in parts]) for block in range(blocks.max() + 1)]
+    return Measurement(_defined(design, np.mean([pooled(rows) for rows in parts])), fold_scores, np.array(replicates))
+
+
+def _defined(design: Design, score: Any) -> float:
+    if not np.isfinite(score):
+        raise InputError(
+            f"{design.metric.name} is undefined on an outer fold, which may lack a class: use fewer folds."
+        )
+    return float(score)
+
+
+def _blocks(design: Design, most: int) -> Indices:
+    """Deal the held-out groups, or rows, into blocks."""
+    units = np.unique(design.rows if design.groups is None else design.groups[design.rows], return_inverse=True)[1]
+    return np.random.default_rng(0).permutation(units.max() + 1)[units] % most
+
+
+def _measure_hits(right: NDArray[np.bool_], cells: Indices, blocks: Indices, fold_scores: Floats) -> Measurement:
+    """Measure the mean over cells of the share of hits, from counts by block and cell."""
+    cells = np.unique(cells, return_inverse=True)[1]
+    shape = blocks.max() + 1, cells.max() + 1
+    hits, counts = (np.bincount(blocks * shape[1] + cells, w, np.prod(shape)).reshape(shape) for w in (right, None))
+    all_hits, all_counts = hits.sum(axis=0), counts.sum(axis=0)
+    left = all_counts - counts
+    with np.errstate(invalid="ignore"):
+        replicates = ((all_hits - hits) / np.maximum(left, 1)).sum(axis=1) / (left > 0).sum(axis=1)
+    smoothed = (all_hits + 0.5) / (all_counts + 1)
+    least_variance = (smoothed * (1 - smoothed) / (all_counts + 1)).sum() / shape[1] ** 2
+    return Measurement(float((all_hits / all_counts).mean()), fold_scores, replicates, float(least_variance))
+
+
+def interval(measurement: Measurement, scoring: str) -> Estimate:
+    """Return the 95% interval, or NaN bounds where one split and an opaque scorer give no variance."""
+    score = float(measurement.score)
+    errors = measurement.standard_errors()
+    half = max((stats.t.ppf(1 - LEVEL / 2, freedom) * error for error, freedom in errors), default=np.nan)
+    if scoring.startswith(_SHARES) and 0 <= score <= 1 and errors:
+        # Wilson's interval, for as many independent rows as would give that width.
+        z2 = stats.norm.ppf(1 - LEVEL / 2) ** 2
+        spread = score * (1 - score)
+        n = z2 * spread / half**2 if spread * half > 0 else max(len(measurement.replicates), 2) / _OVERLAP_FACTOR
+        centre, half = (score + z2 / (2 * n)) / (1 + z2 / n), np.sqrt(z2 * (spread + z2 / (4 * n)) / n) / (1 + z2 / n)
+        return Estimate(score, float(np.clip(centre - half, 0, score)), float(np.clip(centre + half, score, 1)))
+    ceiling = 0 if scoring.startswith("neg_") else 1 if scoring in ("r2", "explained_variance") else np.inf
+    return Estimate(score, float(score - half), float(min(score + half, ceiling)))
+
+
+def paired_p_value(a: Measurement, b: Measurement) -> float:
+    """Return the two-sided p-value of equal scores, for measurements on the same folds."""
+    difference = Measurement(a.score - b.score, a.folds - b.folds, a.replicates - b.replicates)
+    if difference.score == 0:
+        return 1.0
+    errors = difference.standard_errors()
+    chances = (2 * stats.t.sf(abs(difference.score) / max(error, 1e-300), freedom) for error, freedom in errors)
+    return float(max(chances, default=np.nan))
+
+
+def binomial_p_value(only_a: int, only_b: int, *, one_sided: bool = False) -> float:
+    """The thesis's test (section 4.3.2), from the rows that only A and only B get right.
+
+    It takes the rows to be independent, so it rejects too often on cross-validated or grouped rows.
+
+    >>> round(binomial_p_value(21, 6, one_sided=True), 4)
+    0.003
+    """
+    if only_a + only_b == 0:
+        return 1.0
+    return float(stats.binomtest(only_a, only_a + only_b, alternative="greater" if one_sided else "two-sided").pvalue)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Correct p-values for their number, by Holm's step-down method."""
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.minimum(np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1)), 1)
+    return adjusted.tolist()

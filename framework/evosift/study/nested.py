@@ -1,0 +1,252 @@
+"""The nested estimate: how well a whole procedure does on rows that none of its steps has seen."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.pipeline import Pipeline
+
+from evosift.checkpoint import Checkpoint, digest
+from evosift.dataset import Dataset
+from evosift.errors import InputError
+from evosift.scoring import Indices
+from evosift.seeding import seed_of
+from evosift.study.design import Design
+from evosift.study.evidence import Baseline, ClassFigures, Stability, cautions, confusion_of, figures_by_class
+from evosift.study.fold import FoldJob, FoldRecord
+from evosift.study.inference import Estimate, Measurement, interval, mean_of, measure, paired_p_value
+from evosift.study.jobs import run_jobs
+from evosift.study.procedure import Procedure
+
+
+@dataclass(frozen=True)
+class PermutationTest:
+    """The held-out scores of the whole procedure on shuffled labels, and the p-value of the real one."""
+
+    p_value: float
+    scores: list[float]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """The result of `evaluate`.
+
+    Attributes
+    ----------
+    scoring : str
+    estimate : Estimate
+        The held-out `score`, and its 95% interval from `low` to `high`.
+    baselines : dict of Baseline
+        "all_features", "filter", "random" and "majority", on the same folds.
+    rows, folds, truth, predictions : arrays
+        Each held-out row in ascending order, with its fold, label and prediction.
+    selections : list of list of str
+        The features that each fold chose.
+    search_scores : list of float
+        Each fold's own, optimistic, search score.
+    stability : Stability or None
+        None with one split, or where features are refitted components.
+    drop_one : dict
+        For each feature, the held-out score lost without it, averaged over the folds that chose it.
+    confusion : array or None
+        Held-out rows by true class (rows) and predicted class (columns), in the order of `classes`.
+    classes : list of ClassFigures
+    permutation : PermutationTest or None
+    cautions : list of str
+        What speaks against the result, in plain words.
+    notes : list of str
+    model : Pipeline or None
+        With `refit`, the procedure fitted on all rows, or on the training rows of a single split.
+    selected : list of str
+        The features of `model`.
+    measurement : Measurement
+        What a paired test with another evaluation needs.
+    design_digest : str
+        Equal for evaluations that share their labels, groups, folds and scorer.
+    """
+
+    scoring: str
+    estimate: Estimate
+    baselines: dict[str, Baseline]
+    rows: Indices
+    folds: Indices
+    truth: NDArray[Any]
+    predictions: NDArray[Any]
+    selections: list[list[str]]
+    search_scores: list[float]
+    stability: Stability | None
+    drop_one: dict[str, float]
+    confusion: NDArray[np.intp] | None
+    classes: list[ClassFigures]
+    permutation: PermutationTest | None
+    cautions: list[str]
+    notes: list[str]
+    model: Pipeline | None
+    selected: list[str]
+    measurement: Measurement
+    design_digest: str
+
+    def __repr__(self) -> str:
+        score, low, high = self.estimate.score, self.estimate.low, self.estimate.high
+        return f"<Evaluation: held-out {self.scoring} {score:.3f}, 95% interval {low:.3f} to {high:.3f}>"
+
+
+def evaluate(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    groups: Any = None,
+    *,
+    cv: Any = None,
+    scoring: Any = None,
+    baselines: bool = True,
+    permutations: int = 0,
+    refit: bool = False,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+) -> Evaluation:
+    """Estimate how well a procedure does on new rows, by refitting all of it in each outer fold.
+
+    The estimate is of the procedure, not of any one subset.
+
+    Parameters
+    ----------
+    model : EvolutionarySelector, Pipeline or estimator
+        A Pipeline's last step is scored, or where it ends with no estimator, the selector's own.
+    X : array, sparse matrix, DataFrame or Dataset
+        A `Dataset` brings its labels, groups, scorer and train/test split.
+    y : array of shape (n_samples,)
+    groups : array of shape (n_samples,), optional
+        They split the outer folds, and are handed to the selector for the inner ones.
+    cv : int, splitter or list of (train, test), optional
+        The default is a dataset's own split, or else 5 shuffled, stratified and group-aware folds.
+    scoring : str or callable, optional
+        The default is the selector's.
+    baselines : bool
+        Whether to score the baselines and the drop-one effects.
+    permutations : int
+        How often to repeat everything on shuffled labels, for a permutation test.
+    refit : bool
+        Whether to fit the final model too.
+    random_state : int, optional
+        Seeds the folds and every step that has no seed. The default is the selector's seed, or else 0.
+    n_jobs : int, optional
+        How many cores to use. Inside `joblib.parallel_config(backend=...)`, folds run on that backend.
+    checkpoint : path, optional
+        A folder from which an interrupted call goes on.
+
+    Examples
+    --------
+    >>> from evosift import EvolutionarySelector, make
+    >>> result = evaluate(EvolutionarySelector(max_evaluations=200), make("dataset", "breast_cancer"))
+    >>> result.estimate.low < result.estimate.score < result.estimate.high
+    True
+    """
+    if permutations < 0:
+        raise InputError(f"permutations={permutations} must be a count from 0 up.")
+    design, (procedure,) = plan([model], X, y, groups, cv, scoring, random_state)
+    rng = np.random.default_rng(design.seed)
+    shuffled = [design.permuted(rng) for _ in range(permutations)]
+    n_folds = len(design.splits)
+    jobs = fold_jobs("fold", procedure, design, baselines=baselines, keep_model=refit and n_folds == 1)
+    if refit and n_folds > 1:
+        jobs.insert(0, FoldJob("final", procedure, design, None, keep_model=True))
+    for number, other in enumerate(shuffled):
+        jobs += fold_jobs(f"permutation-{number}", procedure, other)
+    records = run_jobs(jobs, n_jobs, open_checkpoint(checkpoint, design, procedure, baselines))
+
+    def of(wanted: Design) -> list[FoldRecord]:
+        return [r for job, r in zip(jobs, records, strict=True) if job.design is wanted and job.fold is not None]
+
+    null_scores = [measure(other, [r.outputs["selection"] for r in of(other)]).score for other in shuffled]
+    return conclude(design, of(design), records[0] if refit else None, null_scores)
+
+
+def plan(
+    models: Sequence[Any], X: Any, y: Any, groups: Any, cv: Any, scoring: Any, random_state: Any
+) -> tuple[Design, list[Procedure]]:
+    """Settle the folds, scorer and seeds, taking what is not given from the first model's selector."""
+    procedures = [Procedure.of(model, X.y if y is None and isinstance(X, Dataset) else y) for model in models]
+    if (selector := procedures[0].selector) is not None:
+        scoring = scoring or selector.scoring
+        random_state = selector.random_state if random_state is None else random_state
+    design = Design.of(procedures[0].estimator, X, y, groups, cv, scoring, seed_of(random_state or 0))
+    for procedure in procedures:
+        inner = getattr(procedure.selector, "cv", 0)
+        if (np.iterable(inner) and not isinstance(inner, str)) or hasattr(inner, "test_fold"):
+            raise InputError("The selector's cv lists row numbers, which differ in each outer fold: use a splitter.")
+    return design, [procedure.with_defaults(design.seed, design.scoring) for procedure in procedures]
+
+
+def fold_jobs(name: str, procedure: Procedure, design: Design, **options: bool) -> list[FoldJob]:
+    return [FoldJob(f"{name}-{fold}", procedure, design, fold, **options) for fold in range(len(design.splits))]
+
+
+def open_checkpoint(folder: str | os.PathLike[str] | None, design: Design, *settings: Any) -> Checkpoint | None:
+    if folder is None:
+        return None
+    settings += (design.splits, design.scoring, design.seed)
+    return Checkpoint(folder, design.seed, data=(design.X, design.y, design.groups), settings=settings)
+
+
+def conclude(
+    design: Design, records: Sequence[FoldRecord], final: FoldRecord | None = None, null_scores: Sequence[float] = ()
+) -> Evaluation:
+    """Put the folds' records together."""
+    scoring, first = design.metric.name, records[0]
+    draws = defaultdict(list)
+    for name in first.outputs:
+        draws[name.split()[0]].append(measure(design, [record.outputs[name] for record in records]))
+    ours, others = draws.pop("selection")[0], {name: mean_of(measured) for name, measured in draws.items()}
+    estimate = interval(ours, scoring)
+    baselines = {
+        name: Baseline(**vars(interval(other, scoring)), p_value=paired_p_value(ours, other))
+        for name, other in others.items()
+    }
+    selections = [record.selected for record in records]
+    stability = None
+    if len(records) > 1 and all(record.features_are_fixed for record in records):
+        stability = Stability.of(selections, max(record.n_units for record in records))
+    losses = defaultdict(list)
+    for name, loss in (item for record in records for item in record.drop_one.items() if np.isfinite(item[1])):
+        losses[name].append(loss)
+    predicted = np.concatenate([record.outputs["selection"]["predict"] for record in records])
+    confusion, classes = None, []
+    if design.classes is not None:
+        confusion = confusion_of(design.encode(design.y[design.rows]), predicted, len(design.classes))
+        classes = figures_by_class(confusion, design.classes)
+    permutation = None
+    if null_scores:
+        as_good = sum(score >= ours.score for score in null_scores)
+        permutation = PermutationTest((1 + as_good) / (1 + len(null_scores)), list(null_scores))
+    against = cautions(scoring, estimate, baselines, stability, classes)
+    if shared := design.shared_groups():
+        against.append(f"The given splits put {shared:,} group(s) among both the training and the test rows.")
+    order = np.argsort(design.rows, kind="stable")
+    return Evaluation(
+        scoring=scoring,
+        estimate=estimate,
+        baselines=baselines,
+        rows=design.rows[order],
+        folds=design.folds[order],
+        truth=design.y[design.rows[order]],
+        predictions=design.decode(predicted[order]),
+        selections=selections,
+        search_scores=[record.search_score for record in records],
+        stability=stability,
+        drop_one=dict(sorted(((name, float(np.mean(v))) for name, v in losses.items()), key=lambda item: -item[1])),
+        confusion=confusion,
+        classes=classes,
+        permutation=permutation,
+        cautions=against,
+        notes=(final or first).notes,
+        model=final.model if final else None,
+        selected=final.selected if final else [],
+        measurement=ours,
+        design_digest=digest((design.y, design.groups, design.rows, design.folds, scoring)),
+    )
