@@ -1,0 +1,18 @@
+# @package _global_
+# Thesis, sections 5.1.2 and 5.3.2: the ORL faces as eigenfaces, selected by Equation 33.
+defaults:
+  - override /dataset: orl
+  - override /extractor: eigenfaces
+  - override /fitness: tradeoff
+
+cv: 10
+selector:
+  cv: 10
+setups: [classifier=nn, classifier=nfl, classifier=nfp]
+
+# These options apply only while the component that they are listed under is in use.
+preset:
+  extractor:
+    eigenfaces: {keep: 360}
+  classifier:
+    nfp: {plane: span}

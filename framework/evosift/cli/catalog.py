@@ -1,0 +1,12 @@
+"""The tasks by name. A task takes a job, and its keyword arguments are the options of its config section."""
+
+from collections.abc import Callable
+
+from evosift.cli.job import Done
+from evosift.cli.studies import compare, curve, select
+
+TASKS: dict[str, Callable[..., Done]] = {
+    "select": select,
+    "curve": curve,
+    "compare": compare,
+}

@@ -1,0 +1,58 @@
+"""The progress bar. It follows a run through the observer hooks, as any plugin can."""
+
+import sys
+import threading
+import time
+
+from tqdm import tqdm
+
+from evosift.genetic import Budget, Individual, Space, Step
+from evosift.hookspecs import hookimpl
+
+
+class Progress:
+    """Shows the share of a study that is done and the time left, and remembers the latest best subset."""
+
+    def __init__(self) -> None:
+        self.best: list[str] = []
+        self._done = 0
+        self._running: dict[int, tuple[float, float]] = {}  # By thread: when its search began, and its share done.
+        self._ended = 0
+        self._lock = threading.Lock()
+        self.bar = tqdm(
+            total=1,
+            bar_format="{percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left{postfix}",
+            delay=1.5,
+            mininterval=0.2 if sys.stderr.isatty() else 10,
+            miniters=0,
+            smoothing=0,
+            leave=False,
+        )
+
+    @hookimpl
+    def evosift_study_progress(self, done: int, total: int) -> None:
+        with self._lock:
+            self._ended = max(self._ended - (done - self._done), 0)
+            self._done, self.bar.total = done, total
+            self._show()
+
+    @hookimpl
+    def evosift_search_progress(self, step: Step, budget: Budget, best: Individual, space: Space) -> None:
+        with self._lock:
+            began = self._running.get(threading.get_ident(), (time.monotonic(), 0))[0]
+            share = max(step.evaluations / budget.evaluations, (time.monotonic() - began) / (budget.seconds or 1))
+            self._running[threading.get_ident()] = began, min(share, 1)
+            self.best = [space.names[unit] for unit in best.units] if space.names else []
+            self._show()
+
+    @hookimpl
+    def evosift_search_finished(self) -> None:
+        with self._lock:
+            self._running.pop(threading.get_ident(), None)
+            self._ended += 1
+
+    def _show(self) -> None:
+        # A tenth of a fit is kept for what follows its search.
+        position = self._done + 0.9 * (self._ended + sum(share for _, share in self._running.values()))
+        self.bar.set_postfix_str(f"{self._done} of {self.bar.total} fits done", refresh=False)
+        self.bar.update(max(min(position, self.bar.total) - self.bar.n, 0))

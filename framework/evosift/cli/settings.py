@@ -1,0 +1,117 @@
+"""Hydra's config, derived from signatures on the way in and checked against them on the way out."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from importlib.resources import files
+from typing import Annotated, Any, Literal
+
+from hydra.core.config_store import ConfigStore
+from omegaconf import MISSING, DictConfig, OmegaConf
+
+from evosift.dataset import Dataset
+from evosift.errors import InputError
+from evosift.options import Range, check_values, options_of
+from evosift.registry import make, registry
+from evosift.selector import EvolutionarySelector
+from evosift.study.pipelines import Scale, pipeline_for
+
+KINDS = ("dataset", "extractor", "classifier", "fitness", "search")
+NAME = "_name_"
+_SET_ELSEWHERE = ("estimator", "search", "fitness", "random_state", "n_jobs", "checkpoint")
+
+Section = Mapping[str, Any]
+
+
+def experiments() -> list[str]:
+    """Return the names of the presets."""
+    return sorted(path.name.removesuffix(".yaml") for path in (files("evosift_conf") / "experiment").iterdir())
+
+
+def store_configs(tasks: Mapping[str, Callable[..., Any]]) -> None:
+    """Give Hydra one config for each component, and one with the options of the selector and the tasks."""
+    store = ConfigStore.instance()
+    for kind in KINDS:
+        for component in registry().components(kind):
+            store.store(component.name, {NAME: component.name} | defaults_of(component.factory), kind)
+    selector = {key: value for key, value in defaults_of(EvolutionarySelector).items() if key not in _SET_ELSEWHERE}
+    sections = {name: defaults for name, task in tasks.items() if (defaults := defaults_of(task))}
+    store.store("signatures", {"selector": selector} | sections)
+
+
+def defaults_of(factory: Callable[..., Any]) -> dict[str, Any]:
+    """Return the options that a config can hold, with their defaults."""
+    values = {name: MISSING if option.required else option.default for name, option in options_of(factory).items()}
+    plain = (str, int, float, type(None), list, tuple, dict)
+    return {name: value for name, value in values.items() if isinstance(value, plain)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """A checked config. evosift_conf/config.yaml says what each entry means."""
+
+    task: Literal["select", "curve", "compare", "tune", "apply", "plugins"]
+    seed: Annotated[int, Range(0, 2**32 - 1)]
+    n_jobs: int
+    cv: Annotated[int, Range(2)] | None
+    scale: Scale
+    permutations: Annotated[int, Range(0)]
+    baselines: bool
+    setups: Sequence[str]
+    run: str | None
+    dataset: Section
+    extractor: Section
+    classifier: Section
+    fitness: Section
+    search: Section
+    selector: Section
+    curve: Section
+    compare: Section
+    tune: Section = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, config: DictConfig, overrides: Sequence[str], tasks: Mapping[str, Callable[..., Any]]) -> "Settings":
+        """Check a composed config. A preset's options for a component apply only if that component is in use."""
+        values: Any = OmegaConf.to_container(config, resolve=True)
+        preset, typed = values.pop("preset", {}), {word.lstrip("+").partition("=")[0] for word in overrides}
+        check_values("evosift", cls, values)
+        if values["n_jobs"] == 0:
+            raise InputError("n_jobs=0 leaves no core to work: use -1 for all of them.")
+        for kind in KINDS:
+            section = values[kind]
+            suited = preset.get(kind, {}).get(section[NAME], {})
+            section.update({option: value for option, value in suited.items() if f"{kind}.{option}" not in typed})
+            values[kind] = {option: value for option, value in section.items() if value != MISSING}
+        for option in set(values["selector"]) & set(_SET_ELSEWHERE):
+            raise InputError(f"selector.{option} is not an option: set classifier, search, fitness, seed or n_jobs.")
+        check_values("selector", EvolutionarySelector, values["selector"])
+        for name in set(tasks) & set(values):
+            check_values(name, tasks[name], values[name])
+        settings = cls(**values)
+        for kind in KINDS[1:]:
+            settings.make(kind)
+        return settings
+
+    def name(self, kind: str) -> str:
+        return str(getattr(self, kind)[NAME])
+
+    def options(self, kind: str) -> dict[str, Any]:
+        return {option: value for option, value in getattr(self, kind).items() if option != NAME}
+
+    def make(self, kind: str) -> Any:
+        """Build the configured component of a kind."""
+        return make(kind, self.name(kind), **self.options(kind))
+
+    def pipeline(self, dataset: Dataset) -> Any:
+        """Build the whole unfitted procedure."""
+        selector = EvolutionarySelector(
+            self.make("classifier"),
+            search=self.make("search"),
+            fitness=self.make("fitness"),
+            random_state=self.seed,
+            **self.selector,
+        )
+        return pipeline_for(dataset, selector, self.make("extractor"), self.scale)
+
+    def identity(self) -> dict[str, Any]:
+        """Return all that can change the result."""
+        return {key: value for key, value in asdict(self).items() if key != "n_jobs"}

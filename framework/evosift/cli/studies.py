@@ -1,0 +1,82 @@
+"""The tasks that study a dataset: select, curve and compare."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from evosift import study
+from evosift.cli.arguments import setup_overrides
+from evosift.cli.job import Done, Job
+from evosift.cli.settings import Settings
+from evosift.errors import InputError
+from evosift.options import Count
+from evosift.report import document, terminal
+from evosift.study.comparison import Test
+from evosift.study.pipelines import estimator_for
+
+
+def select(job: Job, /) -> Done:
+    """Select features, and estimate how well that does on new rows."""
+
+    def work() -> document.Document:
+        evaluation = study.evaluate(
+            job.settings.pipeline(job.dataset),
+            job.dataset,
+            baselines=job.settings.baselines,
+            permutations=job.settings.permutations,
+            refit=True,
+            checkpoint=job.checkpoint,
+            **job.study_options,
+        )
+        return document.describe_evaluation(evaluation)
+
+    result = job.once(work)
+    return Done(terminal.selection_lines(result), result["estimate"]["score"])
+
+
+def curve(job: Job, /, *, dimensions: Count | Sequence[Count] = 30) -> Done:
+    """Score the extractor's first d features for each d, with each classifier of `setups`."""
+    setups = _setups(job, may_differ={"classifier"}) or {job.settings.name("classifier"): job.settings}
+
+    def work() -> document.Document:
+        features = study.features_for(job.dataset, job.settings.make("extractor"), job.settings.scale)
+        classifiers = {name: estimator_for(job.dataset, s.make("classifier")) for name, s in setups.items()}
+        found = study.dimension_curve(features, classifiers, job.dataset, dimensions=dimensions, **job.study_options)
+        return document.describe_curve(found)
+
+    return Done(terminal.curve_lines(job.once(work)))
+
+
+def compare(job: Job, /, *, test: Test = "corrected", select: bool = True) -> Done:
+    """Evaluate `setups` on the same folds, with or without selection, and test every pair."""
+    setups = _setups(job, may_differ={"extractor", "classifier", "fitness", "search", "selector", "scale", "compare"})
+    if len(setups) < 2:
+        raise InputError("task=compare needs two or more set-ups, as in: task=compare classifier=nn,nfl")
+
+    def model(settings: Settings) -> Any:
+        pipeline = settings.pipeline(job.dataset)
+        return pipeline if settings.compare["select"] else Pipeline([s for s in pipeline.steps if s[0] != "select"])
+
+    def work() -> document.Document:
+        models = {name: model(settings) for name, settings in setups.items()}
+        found = study.compare(models, job.dataset, test=test, checkpoint=job.checkpoint, **job.study_options)
+        return document.describe_comparison(found)
+
+    return Done(terminal.comparison_lines(job.once(work)))
+
+
+def _setups(job: Job, may_differ: set[str]) -> dict[str, Settings]:
+    """Return the settings of each set-up by its title. A preset's set-ups yield to a key that the user typed."""
+    typed, setups = {word.lstrip("+").partition("=")[0] for word in job.overrides}, {}
+    for setup in job.settings.setups:
+        overrides = setup_overrides(setup)
+        keys = {word.lstrip("+").partition("=")[0] for word in overrides}
+        if "setups" not in typed and keys & typed:
+            return {}
+        for key in keys:
+            if key.partition(".")[0] not in may_differ:
+                allowed = ", ".join(sorted(may_differ))
+                raise InputError(f"The set-ups of task={job.settings.task} may differ in {allowed}, not in {key}.")
+        setups[setup.removeprefix("classifier=")] = job.vary(overrides)
+    return setups

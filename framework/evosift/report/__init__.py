@@ -1,0 +1,1 @@
+"""What a study leaves behind: the summary, result files and figures."""

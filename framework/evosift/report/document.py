@@ -1,0 +1,118 @@
+"""The content of `result.json`, from which the summary is written too. docs/run-folder.md describes it."""
+
+import json
+import math
+import platform
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evosift.dataset import Dataset
+from evosift.errors import InputError
+from evosift.files import write_whole
+from evosift.selector import EvolutionarySelector
+from evosift.study import Comparison, Curve, Evaluation
+
+FORMAT = 1
+RESULT = "result.json"
+_PACKAGES = ("evosift", "deap", "hydra-core", "numba", "numpy", "pandas", "PyWavelets", "scikit-learn", "scipy")
+
+Document = dict[str, Any]
+
+
+def describe_dataset(dataset: Dataset) -> Document:
+    return {
+        "n_samples": dataset.X.shape[0],
+        "n_features": dataset.X.shape[1],
+        "n_classes": len(np.unique(dataset.y)) if dataset.task == "classification" else None,
+        "n_groups": None if dataset.groups is None else len(np.unique(dataset.groups)),
+        "kind": dataset.kind,
+        "fingerprint": dataset.fingerprint(),
+        "target": dataset.target_name,
+        "notes": dataset.notes,
+    }
+
+
+def selector_of(model: Any) -> EvolutionarySelector:
+    """Return the fitted selector of an evaluation's final model."""
+    return next(step for _, step in reversed(model.steps) if isinstance(step, EvolutionarySelector))
+
+
+def describe_evaluation(evaluation: Evaluation) -> Document:
+    """Describe an evaluation that was made with `refit=True`."""
+    selector = selector_of(evaluation.model)
+    return {
+        "selected": evaluation.selected,
+        "n_candidates": len(selector.unit_names_),
+        "scoring": evaluation.scoring,
+        "estimate": asdict(evaluation.estimate),
+        "baselines": {name: asdict(baseline) for name, baseline in evaluation.baselines.items()},
+        "search_score": selector.search_score_,
+        "search_fitness": selector.selected_.fitness,
+        "n_evaluations": selector.n_evaluations_,
+        "stop_reason": selector.stop_reason_,
+        "front": [asdict(point) for point in selector.front_],
+        "history": [asdict(step) for step in selector.history_],
+        "n_folds": len(evaluation.selections),
+        "n_held_out": len(np.unique(evaluation.rows)),
+        "selections": evaluation.selections,
+        "stability": evaluation.stability and asdict(evaluation.stability),
+        "drop_one": evaluation.drop_one,
+        "classes": [asdict(figures) for figures in evaluation.classes],
+        "confusion": evaluation.confusion,
+        "permutation": evaluation.permutation and asdict(evaluation.permutation),
+        "cautions": evaluation.cautions,
+        "notes": evaluation.notes,
+        "measurement": asdict(evaluation.measurement),
+        "design_digest": evaluation.design_digest,
+    }
+
+
+def describe_comparison(comparison: Comparison) -> Document:
+    first = next(iter(comparison.evaluations.values()))
+    setups = {
+        name: asdict(result.estimate) | {"mean_size": np.mean([len(chosen) for chosen in result.selections]) or None}
+        for name, result in comparison.evaluations.items()
+    }
+    pairs = [asdict(pair) for pair in comparison.pairs]
+    return {"scoring": first.scoring, "test": comparison.test, "setups": setups, "pairs": pairs}
+
+
+def describe_curve(curve: Curve) -> Document:
+    return asdict(curve) | {"f": curve.f}
+
+
+def save_document(folder: Path, document: Document) -> Document:
+    """Write `result.json` with its format and the package versions, and return what was written."""
+    versions = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+    document = plain({"format": FORMAT} | document | {"versions": versions})
+    write_whole(folder / RESULT, json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+    return document
+
+
+def load_document(folder: Path) -> Document:
+    """Read a finished run's `result.json`."""
+    path = folder / RESULT
+    try:
+        document = json.loads(path.read_text(encoding="utf-8"))
+    except FileNotFoundError:
+        raise InputError(f"{folder} holds no {RESULT}: name the folder of a finished run.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON ({error}): restore it, or use another folder.") from error
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f"{path} is not in format {FORMAT}, which this evosift reads: upgrade, or use another folder.")
+    return document
+
+
+def plain(value: Any) -> Any:
+    """Return `value` as strict JSON holds it: lists for arrays and tuples, and None for NaN."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,101 @@
+"""The short summary that ends a run."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from evosift.report.document import Document
+from evosift.study.evidence import BASELINE_TITLES
+
+_WIDTH = 100
+_MOST_NAMES = 40
+_MOST_CLASSES = 12
+
+
+def number(value: float | None) -> str:
+    """Show a score with three decimals, or three digits where that would hide it."""
+    if value is None:
+        return "-"
+    return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 1e4 else f"{value:.3g}"
+
+
+def with_interval(estimate: Document) -> str:
+    return f"{number(estimate['score'])}  (95% interval {number(estimate['low'])} to {number(estimate['high'])})"
+
+
+def p_text(p_value: float | None) -> str:
+    return "" if p_value is None else "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
+def columns(rows: Iterable[Sequence[Any]]) -> list[str]:
+    """Align rows of cells."""
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def wrapped(text: str, first: str = "") -> list[str]:
+    return textwrap.wrap(text, _WIDTH, initial_indent=first, subsequent_indent="  ", break_on_hyphens=False)
+
+
+def listed(names: Sequence[str]) -> list[str]:
+    more = f", and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return wrapped(", ".join(names[:_MOST_NAMES]) + more, "  ")
+
+
+def framed(result: Document, body: list[str]) -> list[str]:
+    """Put the data before a task's own lines, and notes and cautions after them."""
+    data = result["dataset"]
+    counts = [(data["n_samples"], "rows"), (data["n_features"], "columns"), (data["n_classes"], "classes")]
+    facts = ", ".join(f"{count:,} {what}" for count, what in [*counts, (data["n_groups"], "groups")] if count)
+    remarks = [line for note in [*data["notes"], *result.get("notes", [])] for line in wrapped(note, "Note: ")]
+    remarks += [line for caution in result.get("cautions", []) for line in wrapped(caution, "Caution: ")]
+    return [f"Data: {facts}; target {data['target']!r}", "", *body, *([""] if remarks else []), *remarks]
+
+
+def selection_lines(result: Document) -> list[str]:
+    folds = f"{result['n_folds']} outer folds" if result["n_folds"] > 1 else f"{result['n_held_out']:,} test rows"
+    rows = [[f"Held-out {result['scoring']}, {folds}", with_interval(result["estimate"])]]
+    for name, baseline in result["baselines"].items():
+        rows.append([f"  {BASELINE_TITLES[name]}", f"{number(baseline['score'])}  ({p_text(baseline['p_value'])})"])
+    if permutation := result["permutation"]:
+        shuffled = f"{number(float(np.mean(permutation['scores'])))}  ({p_text(permutation['p_value'])})"
+        rows.append([f"  shuffled labels, {len(permutation['scores'])} times", shuffled])
+    if result["stability"]:
+        rows.append(["Stability across the folds", f"{result['stability']['index']:.2f}   (1 same, 0 random)"])
+    own = f"{number(result['search_score'])}  (fitness {number(result['search_fitness'])}"
+    rows.append(["The search's own score, optimistic", f"{own}, {result['n_evaluations']:,} subsets scored)"])
+    lines = [f"Selected {len(result['selected'])} of {result['n_candidates']:,} features:", *listed(result["selected"])]
+    lines += ["", *columns(rows)]
+    if result["scoring"] != "accuracy" and 0 < len(result["classes"]) <= _MOST_CLASSES:
+        by_class = [
+            [c["label"], f"{c['rows']:,}", number(c["sensitivity"]), number(c["precision"])] for c in result["classes"]
+        ]
+        lines += ["", *columns([["Class", "Rows", "Sensitivity", "Precision"], *by_class])]
+    return framed(result, lines)
+
+
+def comparison_lines(result: Document) -> list[str]:
+    setups = [
+        [name, with_interval(s), f"{s['mean_size']:.1f}" if s["mean_size"] else "all"]
+        for name, s in result["setups"].items()
+    ]
+    pairs = [[p["a"], p["b"], f"{p['difference']:+.3g}", p_text(p["p_corrected"])] for p in result["pairs"]]
+    lines = [*columns([["Set-up", f"Held-out {result['scoring']}", "Features"], *setups]), ""]
+    lines += columns([["A", "B", "A - B", f"Two-sided {result['test']} test, Holm-corrected"], *pairs])
+    if result["test"] == "binomial":
+        lines += ["", "Caution: the binomial test rejects too often on cross-validated or grouped rows."]
+    return framed(result, lines)
+
+
+def curve_lines(result: Document) -> list[str]:
+    rows = [["Classifier", f"Highest {result['scoring']}", "Highest f = score - d/D"]]
+    for name in result["scores"]:
+        peaks = (
+            max(zip(result[key][name], result["dimensions"], strict=True), key=lambda p: p[0] or 0)
+            for key in ("scores", "f")
+        )
+        rows.append([name, *(f"{number(value)} at d = {d}" for value, d in peaks)])
+    return framed(result, [*columns(rows), "", "Each point is held out, but the highest of many points is optimistic."])
