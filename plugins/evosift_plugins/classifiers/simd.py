@@ -331,7 +331,7 @@ def load_tile(_: Any, array: Any, position: Any) -> Any:
     """The tile whose rows follow each other from `position` on."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = _address(context, builder, array, *values, True)
+        first = _address(context, builder, array, values[0], values[1], True)
         rows = [builder.load(builder.gep(first, [_INT(row)]), align=4) for row in range(LANES)]
         return cgutils.pack_array(builder, rows)
 

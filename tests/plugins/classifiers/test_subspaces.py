@@ -190,6 +190,8 @@ def test_bounds_drop_no_flat_that_votes(kind, flat, seed, width, nearest):
     distances, codes = SubspaceEvaluator(data, 200, *FLATS[flat], nearest).nearest_flats(Subsets.of([range(width)]))
     np.testing.assert_array_equal(few[0], distances[0, :, :5])
     np.testing.assert_array_equal(few[1], codes[0, :, :5])
+    # A query that is alone has no other to carry a flat through the screen for it.
+    np.testing.assert_array_equal(model.nearest_distances(X[-1:])[0], distances[0, -1:, :5])
 
 
 @pytest.mark.parametrize("flat", FLATS)
@@ -229,6 +231,19 @@ def test_classes_too_large_to_keep_their_pairs_give_the_same_distances(flat, mon
     kept = model.nearest_distances(X[100:])[0]
     monkeypatch.setattr(layout, "_MOST_PAIRS", 0)
     np.testing.assert_array_equal(model.nearest_distances(X[100:])[0], kept)
+
+
+@pytest.mark.parametrize("kind", ["normal", "binary", "duplicated", "far clusters"])
+@pytest.mark.parametrize("width", [4, 11])
+def test_nearest_prototypes_of_large_classes_equal_a_full_sort(kind, width):
+    rng = np.random.default_rng(5)
+    X, y = DATA[kind](rng, (1500, width)), rng.choice(3, 1500, p=[0.8, 0.17, 0.03])
+    splits = make_splits(3, X, y)
+    evaluator = evaluator_of(classifier("line", k=9, nearest=4), X, y, splits)
+    found = evaluator.nearest_flats(Subsets.of([range(width)]))[0][0]
+    train, test = splits[0].train, splits[0].test
+    expected = [[f[0] for f in slow_flats("line", X[train], y[train], z, 4)[:9]] for z in X[test[::10]]]
+    np.testing.assert_allclose(found[: len(test) : 10], expected, rtol=1e-6, atol=1e-10)
 
 
 @pytest.mark.parametrize("flat", FLATS)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift.scoring import FoldedData, HeldOut, Subsets
-from evosift_plugins.classifiers.subspaces.layout import TILE, layouts_of, work_for
+from evosift_plugins.classifiers.subspaces.layout import TILE, forest_for, layouts_of, work_for
 
 _USUAL_WIDTH = 16
 # Seconds on a typical core.
@@ -39,7 +39,7 @@ class SubspaceEvaluator:
         self.nominal_seconds = self.seconds(min(data.X.shape[1], _USUAL_WIDTH))
         name = "line" if vertices == 2 else "plane"
         fix = (
-            f"Lower the option nearest={nearest}, or use fewer rows."
+            f"Use fewer rows or columns, or lower the classifier's option nearest={nearest}."
             if self._nearest
             else f"Set the classifier's option nearest (10, say) to draw {name}s only through each row's "
             "nearest prototypes of each class, or use fewer rows."
@@ -47,7 +47,7 @@ class SubspaceEvaluator:
         self.advice = f"One pass over the rows takes {self._n_scanned:,} {name} distances. {fix}"
 
     def seconds(self, width: int) -> float:
-        """Return the nominal time for one subset of `width` columns."""
+        """Return the nominal time for one subset of `width` columns, if the k-d trees skip nothing."""
         flats = self._n_scanned * (_OWN_FLAT if self._nearest else _SHARED_FLAT)
         return self._n_queries * _QUERY + self._n_pairs * width * _COORDINATE + flats
 
@@ -77,9 +77,10 @@ class SubspaceEvaluator:
         )
         columns, subsets = data.columns_of(subsets)
         width, votes = int(np.diff(subsets.offsets).max(initial=0)), np.zeros(len(data.classes), np.intp)
-        scans = (None, None, True) if nearest else (True, vertices == 3 or None, None)
+        scans = (None, None) if nearest else (True, vertices == 3 or None)
         for layout in self._layouts:
             work = work_for(layout, width, self._k, vertices, nearest)
+            forest = forest_for(layout, width, nearest) if nearest else None
             inputs = columns, subsets.columns, subsets.offsets, layout, work
-            predict(*inputs, vertices, self._span, *scans, votes, out)
+            predict(*inputs, vertices, self._span, *scans, forest, votes, out)
         return out

@@ -10,6 +10,8 @@ from evosift_plugins.classifiers.neighbors.rounds import BLOCK, rounds_of
 
 TILE = BLOCK * BLOCK  # So many queries, in 8 vectors, meet each flat together.
 WAITING = 48  # So many candidates of a vector may wait for their exact distance.
+LEAF = 32  # The most rows in a leaf of a k-d tree.
+_DEEPEST = 128
 _MOST_PAIRS = 2**22  # Up to so many terms of pairs of prototypes are kept, rather than computed again.
 
 
@@ -98,6 +100,17 @@ class Work(NamedTuple):
     pair_rows: Indices  # Where each prototype's kept pairs are. Empty if none are kept.
     steps: NDArray[np.float32]  # Two numbers for each flat of the innermost loop.
     scales: NDArray[np.float64]
+
+
+class Forest(NamedTuple):
+    """The memory of the k-d trees that find nearest prototypes. Node `i` is the root of the `i`-th class."""
+
+    points: NDArray[np.float64]  # Those of `Work`, in the order of the leaves.
+    order: Indices  # Their places.
+    nodes: Indices  # A node's start and stop in that order, and the first of its two children or 0.
+    boxes: NDArray[np.float64]  # (node, low or high, column)
+    stack: Indices
+    gaps: NDArray[np.float64]  # (depth, lane): squared distances to the boxes on the stack.
     chosen: NDArray[np.int32]  # (slot, lane): each query's nearest prototypes.
 
 
@@ -126,7 +139,21 @@ def work_for(layout: Layout, width: int, k: int, vertices: int, nearest: int | N
         pair_rows=np.empty(n_places if kept else 0, np.intp),
         steps=np.empty(2 * largest, np.float32),
         scales=np.zeros(largest),
-        chosen=np.empty((nearest or 0) * BLOCK, np.int32),
+    )
+
+
+def forest_for(layout: Layout, width: int, nearest: int) -> Forest:
+    """Allocate for subsets of up to `width` columns."""
+    n_places, stride = len(layout.rows) + BLOCK, -(-width // BLOCK) * BLOCK
+    n_nodes = 2 * n_places // (LEAF // 4) + len(layout.starts)
+    return Forest(
+        points=np.zeros(n_places * stride),
+        order=np.empty(n_places, np.intp),
+        nodes=np.empty((n_nodes, 3), np.intp),
+        boxes=np.empty((n_nodes + 1) * 2 * stride),
+        stack=np.empty(_DEEPEST, np.intp),
+        gaps=np.empty(_DEEPEST * BLOCK),
+        chosen=np.empty(nearest * BLOCK, np.int32),
     )
 
 

@@ -6,31 +6,8 @@ import numpy as np
 
 from evosift_plugins.classifiers.simd import LANES, bits, inlined, kernel, load, splat, store, where
 from evosift_plugins.classifiers.subspaces.ballots import FAR, bound, enter, set_limits, settle, stride_of
-from evosift_plugins.classifiers.subspaces.scans import add_term, four_terms
-
-
-@inlined
-def _choose(work: Any, folds: Any, width: int, vector: int, start: int, stop: int, slots: int) -> None:
-    """Write the nearest prototypes to `chosen`, and their squared distances, or FAR, to `table`."""
-    table, chosen, queries, points = work.table, work.chosen, work.queries, work.points
-    own = load(work.ballots[vector].folds, 0)
-    for slot in range(slots):
-        store(table, slot * LANES, splat(FAR))
-        store(chosen, slot * LANES, splat(np.int32(start)))
-    for first in range(start, stop, 4):
-        terms = four_terms(False, queries, vector, points, first, width)
-        worst = load(table, (slots - 1) * LANES)
-        if not bits((terms[0] < worst) | (terms[1] < worst) | (terms[2] < worst) | (terms[3] < worst)):
-            continue
-        for place in range(first, min(first + 4, stop)):
-            new = where(own != folds[np.uintp(place)], terms[place - first], FAR)
-            distance, index = new, splat(np.int32(place))
-            for at in range(0, slots * LANES if bits(new < worst) else 0, LANES):
-                held, held_index = load(table, at), load(chosen, at)
-                nearer = new < held
-                store(table, at, where(nearer, distance, held))
-                store(chosen, at, where(nearer, index, held_index))
-                distance, index = where(nearer, held, distance), where(nearer, held_index, index)
+from evosift_plugins.classifiers.subspaces.scans import add_term
+from evosift_plugins.classifiers.subspaces.trees import choose_nearest
 
 
 @inlined
@@ -43,13 +20,14 @@ def _term(span: bool, left: Any, left_at: int, right: Any, right_at: int, width:
 
 @kernel
 def scan_nearest(
-    work: Any, layout: Any, width: int, span: bool, vertices: int, vector: int, start: int, stop: int
+    work: Any, forest: Any, layout: Any, width: int, span: bool, vertices: int, vector: int, root: int
 ) -> None:
-    """Scan a class for one vector of queries."""
-    table, pairs, chosen, points, queries = work.table, work.pairs, work.chosen, work.points, work.queries
+    """Scan the class of the tree at `root` for one vector of queries."""
+    start, stop = layout.starts[root], layout.starts[root + 1]
+    table, pairs, chosen, points, queries = work.table, work.pairs, forest.chosen, work.points, work.queries
     ballot, uppers, code, k = work.ballots[vector], work.uppers, layout.codes[start], work.voters.shape[1]
     slots, stride = min(len(chosen) // LANES, stop - start), stride_of(width)
-    _choose(work, layout.folds, width, vector, start, stop, slots)
+    choose_nearest(forest, root, queries, vector, width, load(ballot.folds, 0), layout.folds, slots, table)
     # `table` holds each slot's term with the query, then with itself, then its coordinates.
     norms, rows, size = slots * LANES, 2 * slots * LANES, width * LANES
     row_length = slots if vertices == 3 else 0  # Lines need only the latest row of pairs.

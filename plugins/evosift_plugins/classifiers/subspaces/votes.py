@@ -17,6 +17,7 @@ from evosift_plugins.classifiers.subspaces.exact import dimension
 from evosift_plugins.classifiers.subspaces.layout import TILE
 from evosift_plugins.classifiers.subspaces.nearest import scan_nearest
 from evosift_plugins.classifiers.subspaces.scans import fill_table, keep_pairs, scan_lines, scan_planes
+from evosift_plugins.classifiers.subspaces.trees import grow_trees
 
 _TOP_EXPONENT = 40  # Coordinates are scaled to below 2^40, which leaves float32 room on both sides.
 
@@ -102,17 +103,22 @@ def predict(
     spans: bool,
     all_lines: Any,
     all_planes: Any,
-    restricted: Any,
+    forest: Any,
     votes: Any,
     out: Any,
 ) -> None:
-    """Answer a round's queries. The three scans are named by True or None: numba compiles none of the latter."""
+    """Answer a round's queries. numba does not compile a scan whose argument is None.
+
+    Either `forest` restricts the flats to nearest prototypes, or `all_lines` and perhaps `all_planes` is True.
+    """
     starts, folds, ballots, uppers, limits = layout.starts, layout.folds, work.ballots, work.uppers, work.limits
     n_classes, end, k = len(starts) - 1, starts[-1], work.voters.shape[1]
     orders, places = np.empty(len(folds) - end, np.intp), np.empty(TILE, np.intp)
     for number in range(len(offsets) - 1):
         subset = members[offsets[number] : offsets[number + 1]]
         width, scale = len(subset), _pack(columns, subset, layout.rows, work.points, work.norms)
+        if forest is not None:
+            grow_trees(forest, work.points, width, starts, len(folds))
         # Flats must have fewer dimensions than the training rows fill. Order 0 stands for plain points.
         present = 0
         for place in range(end, len(folds)):
@@ -133,7 +139,9 @@ def predict(
                 size = 0
                 while size < TILE and place < len(folds):
                     places[size] = place
-                    size, place = size + (orders[layout.query_folds[place]] == order), place + 1
+                    if forest is not None:
+                        places[size] = forest.order[place]
+                    size, place = size + (orders[layout.query_folds[places[size]]] == order), place + 1
                 if size == 0:
                     break
                 _open_ballots(work, layout, width, span, len(out[1]) > 0, places, size)
@@ -151,9 +159,9 @@ def predict(
                         kth = load(uppers, ((vector + 1) * k - 1) * LANES)
                         rounded = set_limits(ballot, kth, layout.codes[start], layout.ranks[start])
                         store(limits, vector * LANES, rounded)
-                    if restricted is not None:
+                    if forest is not None:
                         for vector in range(n_vectors):
-                            scan_nearest(work, layout, width, span, vertices, vector, start, stop)
+                            scan_nearest(work, forest, layout, width, span, vertices, vector, turn % n_classes)
                     if all_lines is not None:
                         fill_table(work, folds, width, span, n_vectors, start, stop)
                         if vertices < 3:
