@@ -42,7 +42,7 @@ SPLITTERS = [
 ]
 
 
-@parametrize_with_checks(OWN)
+@parametrize_with_checks([*OWN, make("classifier", "gmm")])
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
@@ -143,9 +143,7 @@ def test_wide_data_needs_no_square_matrix(estimator):
 def test_svm_and_import_paths_give_plain_estimators():
     machine = make("classifier", "svm", kernel="linear", C=2, priors="equal")
     assert machine.get_params() == SVC(kernel="linear", C=2, class_weight="balanced").get_params()
-    bayes = make(
-        "classifier", "sklearn", estimator="sklearn.naive_bayes.GaussianNB", params={"var_smoothing": 1}
-    )
+    bayes = make("classifier", "sklearn", estimator="sklearn.naive_bayes.GaussianNB", params={"var_smoothing": 1})
     assert type(bayes) is GaussianNB
     assert bayes.var_smoothing == 1
 

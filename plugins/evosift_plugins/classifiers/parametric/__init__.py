@@ -10,9 +10,10 @@ from evosift_plugins.classifiers.parametric.discriminants import (
     FisherClassifier,
     MahalanobisClassifier,
 )
+from evosift_plugins.classifiers.parametric.mixture import MixtureClassifier
 from evosift_plugins.classifiers.parametric.rules import rule_of
 
-__all__ = ["EuclideanClassifier", "FisherClassifier", "MahalanobisClassifier"]
+__all__ = ["EuclideanClassifier", "FisherClassifier", "MahalanobisClassifier", "MixtureClassifier"]
 
 
 @hookimpl
@@ -21,6 +22,7 @@ def evosift_classifiers() -> Factories:
         "euclidean": EuclideanClassifier,
         "mahalanobis": MahalanobisClassifier,
         "fda": FisherClassifier,
+        "gmm": MixtureClassifier,
         "svm": svm,
         "sklearn": by_import_path,
     }

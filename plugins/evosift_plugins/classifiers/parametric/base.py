@@ -1,5 +1,6 @@
 """What classifiers that give each class a score have in common."""
 
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evosift import InputError, check_options
-from evosift.scoring import Floats, Indices
+from evosift.scoring import Floats, FoldedData, HeldOut, Indices
 
 TIE = 1e-11  # Scores this close, relative to their size, differ by rounding alone.
 _MOST_DENSE_CELLS = 2**28
@@ -21,6 +22,20 @@ def settle_ties(scores: Floats) -> Floats:
     """Raise the scores that trail the best of their row by rounding alone to that best."""
     best = scores.max(axis=-1, keepdims=True)
     return np.where(scores >= best - TIE * (1 + np.abs(best)), best, scores)
+
+
+def held_out(scores: Iterable[Floats], data: FoldedData, *, soft: bool, probabilities: bool) -> HeldOut:
+    """Turn each subset's scores (test rows, classes) into the answers that a `ScoringClassifier` gives."""
+    own = np.arange(len(data.test_rows)), data.codes[data.test_rows]
+    labels, shares, tables = [], [], []
+    for table in map(settle_ties, scores):
+        labels.append(table.argmax(axis=1))
+        if soft or probabilities:
+            table = softmax(table, axis=1)
+            shares.append(table[own])
+        if probabilities:
+            tables.append(table)
+    return HeldOut(np.array(labels), np.array(shares) if soft else None, None, np.array(tables) if tables else None)
 
 
 class ScoringClassifier(ClassifierMixin, BaseEstimator):

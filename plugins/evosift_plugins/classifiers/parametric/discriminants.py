@@ -1,6 +1,11 @@
-"""Classifiers that compare a row with the mean of each class."""
+"""Classifiers that compare a row with the mean of each class.
 
-from typing import Annotated, Literal
+Their `learn` and `class_scores` also take a stack of tables (..., rows, columns) and treat each on its own,
+so that an ensemble fits all its blocks of one width in a single call.
+"""
+
+import math
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -13,15 +18,23 @@ FLOOR = 1e-8  # This share of a column's variance is added to its variance withi
 Smoothing = Annotated[float, Range(1e-6)]
 
 
-class _MeanClassifier(ScoringClassifier):
-    def _fit_means(self, X: Floats, codes: Indices) -> tuple[Floats, Floats]:
-        """Set the means. Return each row less its class mean, and each column's variance within classes."""
-        self.origin_ = X[0] + (X - X[0]).mean(axis=0)  # Exact for a constant column.
+class MeanClassifier(ScoringClassifier):
+    """A classifier built on the mean of each class."""
+
+    def _fit_means(self, X: Floats, codes: Indices) -> tuple[list[Floats], Floats]:
+        """Set the means. Return each class's rows less their mean, and the variances within classes."""
+        first = X[..., :1, :]
+        self.origin_ = first + _mean(X - first)  # Exact for a constant column.
         X = X - self.origin_
         self.counts_ = np.bincount(codes)
-        self.centers_ = np.array([X[codes == code].mean(axis=0) for code in range(len(self.counts_))])
-        residuals = X - self.centers_[codes]
-        return residuals, np.mean(residuals**2, axis=0) + FLOOR * np.mean(X**2, axis=0)
+        classes = [X.compress(codes == code, axis=-2) for code in range(len(self.counts_))]
+        self.centers_ = [_mean(rows) for rows in classes]
+        residuals = [rows - center for rows, center in zip(classes, self.centers_, strict=True)]
+        return residuals, _mean(np.concatenate(residuals, axis=-2) ** 2) + FLOOR * _mean(X**2)
+
+
+def _mean(rows: Floats) -> Floats:
+    return rows.sum(axis=-2, keepdims=True) / rows.shape[-2]
 
 
 def _inverse(variances: Floats) -> Floats:
@@ -29,23 +42,32 @@ def _inverse(variances: Floats) -> Floats:
     return np.divide(1, variances, out=np.zeros_like(variances), where=variances > 0)
 
 
-def _root_precision(residuals: Floats, smoothing: float) -> tuple[Floats, Floats]:
-    """Return the axes and gains that whiten the covariance (R'R + smoothing I) / (n + smoothing).
+def _root_precision(residuals: Floats, smoothing: float) -> list[Any]:
+    """Describe the inverse square root of the covariance (R'R + smoothing I) / (n + smoothing).
 
-    They take no more room than the rows do, however many columns there are.
+    Return its axes, its gains along them and its gain away from them: no more numbers than R holds.
     """
-    _, lengths, axes = np.linalg.svd(residuals, full_matrices=False)
-    return axes, np.sqrt((len(residuals) + smoothing) / (np.append(lengths, 0) ** 2 + smoothing))
+    n_rows, width = residuals.shape[-2:]
+    if n_rows >= width:
+        squares, vectors = np.linalg.eigh(residuals.mT @ residuals)
+        squares, axes = np.maximum(squares, 0), vectors.mT
+    else:
+        _, lengths, axes = np.linalg.svd(residuals, full_matrices=False)
+        squares = lengths**2
+    gains = np.sqrt((n_rows + smoothing) / (squares[..., None, :] + smoothing))
+    return [axes, gains, math.sqrt(n_rows / smoothing + 1)]
 
 
-def _whiten(X: Floats, axes: Floats, gains: Floats) -> Floats:
-    """Multiply by the inverse square root of a covariance. The last gain holds away from all axes."""
-    along = X @ axes.T
-    inside = (along * gains[:-1]) @ axes
-    return inside if len(axes) == X.shape[1] else inside + (X - along @ axes) * gains[-1]
+def _whiten(X: Floats, axes: Floats, gains: Floats, gain_away: float) -> Floats:
+    """Multiply rows by what `_root_precision` describes."""
+    if X.shape[-1] == 1:
+        return X * gains
+    if axes.shape[-2] == X.shape[-1]:
+        return X @ (axes.mT * gains @ axes)
+    return X * gain_away + X @ axes.mT * (gains - gain_away) @ axes
 
 
-class EuclideanClassifier(_MeanClassifier):
+class EuclideanClassifier(MeanClassifier):
     """Choose the class with the nearest mean, by Euclidean distance.
 
     The probabilities are those of equally likely Gaussian classes that share one spherical covariance.
@@ -59,14 +81,15 @@ class EuclideanClassifier(_MeanClassifier):
     def learn(self, X: Floats, codes: Indices) -> None:
         variances = self._fit_means(X, codes)[1]
         varying = variances > 0
-        self.weights_ = _inverse(varying * variances.sum() / max(varying.sum(), 1))
+        n_varying = np.maximum(varying.sum(axis=-1, keepdims=True), 1)
+        self.weights_ = _inverse(varying * variances.sum(axis=-1, keepdims=True) / n_varying)
 
     def class_scores(self, X: Floats) -> Floats:
         X = X - self.origin_
-        return np.column_stack([(X - center) ** 2 @ self.weights_ for center in self.centers_]) / -2
+        return np.stack([((X - center) ** 2 * self.weights_).sum(axis=-1) for center in self.centers_], -1) / -2
 
 
-class MahalanobisClassifier(_MeanClassifier):
+class MahalanobisClassifier(MeanClassifier):
     """Choose the class with the nearest mean, measured by that class's own covariance.
 
     Parameters
@@ -82,22 +105,18 @@ class MahalanobisClassifier(_MeanClassifier):
     def learn(self, X: Floats, codes: Indices) -> None:
         residuals, variances = self._fit_means(X, codes)
         self.scales_ = np.sqrt(_inverse(variances))
-        residuals *= self.scales_
-        roots = [
-            _root_precision(residuals[codes == code], self.smoothing) for code in range(len(self.counts_))
-        ]
-        self.axes_, self.gains_ = [root[0] for root in roots], [root[1] for root in roots]
+        self.roots_ = [_root_precision(rows * self.scales_, self.smoothing) for rows in residuals]
 
     def class_scores(self, X: Floats) -> Floats:
         X = X - self.origin_
         distances = [
-            (_whiten((X - center) * self.scales_, axes, gains) ** 2).sum(axis=1)
-            for center, axes, gains in zip(self.centers_, self.axes_, self.gains_, strict=True)
+            (_whiten((X - center) * self.scales_, *root) ** 2).sum(axis=-1)
+            for center, root in zip(self.centers_, self.roots_, strict=True)
         ]
-        return np.column_stack(distances) / -2
+        return np.stack(distances, axis=-1) / -2
 
 
-class FisherClassifier(_MeanClassifier):
+class FisherClassifier(MeanClassifier):
     """Fisher's linear discriminant: Gaussian classes that share one covariance.
 
     Parameters
@@ -117,12 +136,12 @@ class FisherClassifier(_MeanClassifier):
     def learn(self, X: Floats, codes: Indices) -> None:
         residuals, variances = self._fit_means(X, codes)
         scales = np.sqrt(_inverse(variances))
-        root = _root_precision(residuals * scales, self.smoothing)
-        centers = _whiten(self.centers_ * scales, *root)
+        root = _root_precision(np.concatenate(residuals, axis=-2) * scales, self.smoothing)
+        centers = _whiten(np.concatenate(self.centers_, axis=-2) * scales, *root)
         self.weights_ = _whiten(centers, *root) * scales
-        self.biases_ = (centers**2).sum(axis=1) / -2
+        self.biases_ = (centers**2).sum(axis=-1)[..., None, :] / -2
         if self.priors == "data":
-            self.biases_ += np.log(self.counts_ / len(X))
+            self.biases_ += np.log(self.counts_ / len(codes))
 
     def class_scores(self, X: Floats) -> Floats:
-        return (X - self.origin_) @ self.weights_.T + self.biases_
+        return (X - self.origin_) @ self.weights_.mT + self.biases_

@@ -46,11 +46,9 @@ class MomentEvaluator:
         if cells <= _MOST_KEPT_CELLS and bool(n_scatters) * n_trains * width**2 <= _MOST_SETUP_PRODUCTS:
             columns, everything = data.columns_of(Subsets.of([range(width)]))
             for fold, split in zip(self._folds, data.splits, strict=True):
-                stats = moments(
-                    columns, everything.columns, self._by_class(split), fold.ends, fold.n_scatters
-                )
+                stats = moments(columns, everything.columns, self._by_class(split), fold.ends, fold.n_scatters)
                 self._kept.append((stats, columns.take(split.test, axis=1)))
-        products = n_tests * n_classes * (_TYPICAL_WIDTH / 2 if rule.kind == MAHALANOBIS else 1)
+        products = n_tests * n_classes * (3 if rule.kind == MAHALANOBIS else 1)
         self.nominal_seconds = (products + 10 * n_trains * (not self._kept)) * _TYPICAL_WIDTH * 4e-10
 
     def __call__(self, subsets: Subsets, *, soft: bool, probabilities: bool) -> HeldOut:

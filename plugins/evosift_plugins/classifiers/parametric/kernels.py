@@ -109,9 +109,7 @@ def _spans_all_it_can(centers: Any, width: int, priors: Any, tol: float) -> bool
     for a in range(size):
         for b in range(a + 1):
             for i in range(n_classes if width < n_classes else width):
-                gram[a, b] += (
-                    spread[i, a] * spread[i, b] if width < n_classes else spread[a, i] * spread[b, i]
-                )
+                gram[a, b] += spread[i, a] * spread[i, b] if width < n_classes else spread[a, i] * spread[b, i]
             if width >= n_classes:  # Centring empties one direction, which is filled here.
                 gram[a, b] += trace * np.sqrt(priors[a] * priors[b])
         gram[a, a] -= 1.1 * tol**2 * trace
@@ -192,9 +190,7 @@ def _combine(out: Any, start: float, factors: Any, tile: Any, width: int, size: 
 
 
 @kernel
-def _score(
-    kind: int, means: Any, live: Any, model: Any, tile: Any, size: int, scores: Any, spare: Any
-) -> None:
+def _score(kind: int, means: Any, live: Any, model: Any, tile: Any, size: int, scores: Any, spare: Any) -> None:
     weights, biases, roots = model
     for c in range(len(biases)):
         out = scores[c]
