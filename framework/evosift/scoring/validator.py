@@ -23,6 +23,7 @@ from evosift.scoring.metrics import Floats, Metric
 from evosift.scoring.refit import Refitter, narrowed
 
 _CELLS_PER_CHUNK = 2**21  # Bounds the per-row answers that one call of an evaluator holds.
+_MOST_DENSIFIED = 2**25
 _SECONDS_WORTH_THREADS = 0.002
 _MOST_NOMINAL_SECONDS = 1800
 
@@ -106,6 +107,8 @@ class Validator:
         start = time.perf_counter()
         shared = self.n_jobs > 1 and self._seconds_each * len(subsets) > _SECONDS_WORTH_THREADS
         cells = len(subsets) * len(self._truth) * (1 if self.metric.formula else len(self.data.classes))
+        if sparse.issparse(self.data.X):  # An evaluator makes the columns in use dense.
+            cells += len(subsets.columns) * len(self.data.codes) // 4
         n_chunks = min(len(subsets), max(2 * self.n_jobs if shared else 1, cells // _CELLS_PER_CHUNK))
         chunks = [subsets.part(a, b) for a, b in pairwise(np.arange(n_chunks + 1) * len(subsets) // n_chunks)]
         if not shared or n_chunks == 1:
@@ -120,7 +123,8 @@ class Validator:
         return _join(parts)
 
     def _answer(self, subsets: Subsets, soft: bool) -> Floats | HeldOut:
-        if self.evaluator is None:
+        too_wide = sparse.issparse(self.data.X) and len(subsets.columns) * len(self.data.codes) > _MOST_DENSIFIED
+        if self.evaluator is None or (too_wide and not soft):
             return self._refitter(subsets, soft)
         return self.evaluator(subsets, soft=soft, probabilities=not self.metric.reads_only_predictions)
 

@@ -80,12 +80,13 @@ def test_evaluator_and_classifier_equal_the_slow_version(kind, seed, n_rows, wid
     np.testing.assert_array_equal(answer.probabilities[1], expected)
     np.testing.assert_array_equal(answer.predictions[1], expected.argmax(axis=1))
     first = splits[0]
-    own = model.fit(X[first.train], y[first.train]).predict(X[first.test])
-    np.testing.assert_array_equal(own, answer.predictions[1, : len(own)])
+    for container in (np.asarray, sparse.csr_matrix):
+        own = model.fit(container(X[first.train]), y[first.train]).predict_proba(container(X[first.test]))
+        np.testing.assert_array_equal(own, expected[: len(own), model.classes_])
 
 
-@pytest.mark.parametrize("kind", ["normal", "tenths", "far clusters"])
-@pytest.mark.parametrize("width", [2, 30])
+@pytest.mark.parametrize("kind", ["normal", "tenths", "constant", "far clusters"])
+@pytest.mark.parametrize("width", [2, 12, 30])
 def test_many_rows_equal_the_slow_version(kind, width):
     rng = np.random.default_rng(0)
     X, y = DATA[kind](rng, (9000, width)), rng.integers(0, 4, 9000)
@@ -106,9 +107,7 @@ def test_shares_and_margins_follow_their_definitions():
     shares, margins = [], []
     for s in splits:
         shares.extend(slow_votes(X[s.train], y[s.train], X[s.test], 5, 4)[np.arange(len(s.test)), y[s.test]])
-        for distances, label in zip(
-            np.sqrt(squared_distances(X[s.test], X[s.train])), y[s.test], strict=True
-        ):
+        for distances, label in zip(np.sqrt(squared_distances(X[s.test], X[s.train])), y[s.test], strict=True):
             hits, miss = distances[y[s.train] == label], distances[y[s.train] != label].min()
             margins.append((miss - hits.min()) / (miss + hits.min()) if len(hits) else -1)
     np.testing.assert_allclose(answer.held_out.shares[0], shares)
@@ -151,6 +150,34 @@ class Shifted(KNeighborsClassifier):
 def test_other_settings_take_the_generic_path(model):
     X, y = np.random.default_rng(0).normal(size=(30, 3)), np.arange(30) % 2
     assert Validator(model, X, y, make_splits(3, X, y), None, None).evaluator is None
+
+
+def test_weighted_votes_are_the_same_by_tree_blocks_and_sparse_product():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(0, 40, (9000, 2)) / 7, rng.integers(0, 3, 9000)
+    model, splits = (
+        make("classifier", "nn", k=9, weights="distance"),
+        make_splits(TimeSeriesSplit(2, test_size=300), X, y),
+    )
+    evaluator = Validator(model, X, y, splits, None, None).evaluator
+    by_tree, by_blocks = (
+        evaluator(Subsets.of([[0, 1]]), soft=s, probabilities=True).probabilities for s in (False, True)
+    )
+    np.testing.assert_array_equal(by_tree, by_blocks)
+    own = model.fit(sparse.csr_array(X[:-300]), y[:-300]).predict_proba(X[-300:])
+    np.testing.assert_array_equal(own, by_tree[0, -300:])
+
+
+def test_a_wide_sparse_table_is_never_densified():
+    X, y = sparse.random_array((400, 200_000), density=2e-4, format="csr", rng=0), np.arange(400) % 2
+    cross_val_subsets("nn", X[:, :3], y, [[1, 1, 1]])
+    masks = np.ones((1, 200_000), bool)
+    tracemalloc.start()
+    scores = cross_val_subsets("nn", X, y, masks, cv=KFold(3))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 400 * 200_000
+    assert scores == pytest.approx([cross_val_score(KNeighborsClassifier(), X, y, cv=KFold(3)).mean()])
 
 
 def test_a_coinciding_row_takes_all_the_weight():

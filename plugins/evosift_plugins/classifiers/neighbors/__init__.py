@@ -6,7 +6,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from evosift import Factories, hookimpl
 from evosift.scoring import Evaluator, FoldedData
-from evosift_plugins.classifiers.neighbors.classifier import NearestNeighborClassifier, neighbor_evaluator
+from evosift_plugins.classifiers.neighbors.classifier import NearestNeighborClassifier
 
 __all__ = ["NearestNeighborClassifier"]
 
@@ -26,12 +26,11 @@ def evosift_evaluator(estimator: Any, data: FoldedData) -> Evaluator | None:
     else:
         return None
     fewest_rows = min(split.n_train for split in data.splits)
-    if k not in range(1, fewest_rows + 1) or isinstance(k, float) or estimator.weights not in _WEIGHTS:
+    if k not in range(1, fewest_rows + 1) or isinstance(k, float) or estimator.weights not in ("uniform", "distance"):
         return None
-    return neighbor_evaluator(data, k, estimator.weights)
+    from evosift_plugins.classifiers.neighbors.evaluator import NeighborEvaluator  # numba is slow to import.
 
-
-_WEIGHTS = ("uniform", "distance")
+    return NeighborEvaluator(data, k, estimator.weights == "distance")
 
 
 def _is_euclidean(estimator: Any) -> bool:

@@ -1,24 +1,21 @@
 """The nearest neighbour classifier of the thesis (section 2.4.1)."""
 
 from typing import Any, Literal, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from evosift import Count, check_options
-from evosift.scoring import Evaluator, FoldedData, HeldOut, Split, Subsets
+from evosift import Count, InputError, check_options
+from evosift.scoring import HeldOut
 
-
-def neighbor_evaluator(data: FoldedData, k: int, weights: str) -> Evaluator:
-    """Build the compiled evaluator. numba is imported here, so that listing plugins stays quick."""
-    from evosift_plugins.classifiers.neighbors.votes import NeighborEvaluator
-
-    return NeighborEvaluator(data, k, weights == "distance")
+# Search structures are rebuilt from the fitted attributes, and so are kept out of what is saved with a model.
+_prototypes: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
 
 class NearestNeighborClassifier(ClassifierMixin, BaseEstimator):
@@ -49,6 +46,7 @@ class NearestNeighborClassifier(ClassifierMixin, BaseEstimator):
         self.prototypes_, y = validate_data(self, X, y, dtype=np.float64, accept_sparse="csr")
         check_classification_targets(y)
         self.classes_, self.codes_ = np.unique(y, return_inverse=True)
+        _prototypes.pop(self, None)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -67,17 +65,21 @@ class NearestNeighborClassifier(ClassifierMixin, BaseEstimator):
         return KNeighborsRegressor(self.k, weights=self.weights)
 
     def _vote(self, X: Any, *, probabilities: bool) -> HeldOut:
+        from evosift_plugins.classifiers.neighbors.evaluator import Prototypes  # numba is slow to import.
+
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, accept_sparse="csr", reset=False)
-        n_train, n_rows = len(self.codes_), len(self.codes_) + X.shape[0]
-        if sparse.issparse(X) or sparse.issparse(self.prototypes_):
-            rows = sparse.vstack([sparse.csr_array(self.prototypes_), sparse.csr_array(X)], format="csc")
-        else:
-            rows = np.concatenate([self.prototypes_.T, X.T], axis=1, out=np.empty((X.shape[1], n_rows))).T
-        codes = np.concatenate([self.codes_, np.zeros(X.shape[0], np.intp)])
-        data = FoldedData(rows, codes, self.classes_, [Split(n_rows, np.arange(n_train, n_rows))])
-        evaluator = neighbor_evaluator(data, min(self.k, n_train), self.weights)
-        return evaluator(Subsets.of([range(X.shape[1])]), soft=False, probabilities=probabilities)
+        if self not in _prototypes:
+            # Kernels check no bounds, and the attributes may come from a file.
+            check_options(self)
+            codes, rows = (
+                self.codes_.astype(np.intp),
+                check_array(self.prototypes_, dtype=np.float64, accept_sparse="csr"),
+            )
+            if (*codes.shape, X.shape[1]) != rows.shape or not 0 <= codes.min() <= codes.max() < len(self.classes_):
+                raise InputError("The classifier's stored rows and classes do not match: fit it again.")
+            _prototypes[self] = Prototypes(rows, codes, self.classes_)
+        return _prototypes[self].vote(X, min(self.k, len(self.codes_)), self.weights == "distance", probabilities)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

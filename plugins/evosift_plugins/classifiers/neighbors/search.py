@@ -29,7 +29,6 @@ from evosift_plugins.classifiers.simd import (
     least_of_rows,
     load,
     maximum,
-    minimum,
     narrow,
     splat,
     spread,
@@ -72,9 +71,7 @@ def pack(columns: Any, subset: Any, rows: Any, exact: Any, rough: Any, halves: A
         for block in range(n_blocks):
             for lane in range(LANES):
                 row = rows[np.uintp(block * LANES + lane)]
-                exact[np.uintp((block * width + column) * LANES + lane)] = (
-                    values[np.uintp(row)] if row >= 0 else 0.0
-                )
+                exact[np.uintp((block * width + column) * LANES + lane)] = values[np.uintp(row)] if row >= 0 else 0.0
         total = peak = splat(0.0)
         for block in range(n_blocks):
             value = load(exact, (block * width + column) * LANES)
@@ -102,9 +99,7 @@ def pack(columns: Any, subset: Any, rows: Any, exact: Any, rough: Any, halves: A
 
 
 @kernel
-def _nearest_blocks(
-    rough: Any, halves: Any, width: int, layout: Any, slots: int, ranking: Any, sides: Any
-) -> None:
+def _nearest_blocks(rough: Any, halves: Any, width: int, layout: Any, slots: int, ranking: Any, sides: Any) -> None:
     """Fill `ranking` (query block, slot, lane) and, for pure blocks, `sides` (query block, hit or miss, lane)."""
     folds, classes = layout.folds, layout.block_classes
     n_blocks, n_queries = len(folds) // LANES - 1, len(layout.answers) // LANES
@@ -127,9 +122,7 @@ def _nearest_blocks(
                     continue
                 tile = spread(halves, i * LANES) + load(halves, j * LANES)
                 for at in range(0, stride, LANES):
-                    tile = subtract_product(
-                        tile, spread(rough, i * stride + at), load(rough, j * stride + at)
-                    )
+                    tile = subtract_product(tile, spread(rough, i * stride + at), load(rough, j * stride + at))
                 keys = bitcast(tile)
                 if share_a_fold:
                     keys = where(spread(folds, i * LANES) == load(folds, j * LANES), _INFINITE_KEY, keys)
@@ -151,9 +144,7 @@ def _nearest_blocks(
 def _distances(rough: Any, width: int, folds: Any, queries: int, blocks: Any) -> Any:
     """The tile of squared distances from each query of a block to the rows of its own one of `blocks`."""
     stride = width * LANES
-    tile = bitcast(
-        where(spread(folds, queries * LANES) == gather(folds, 0, blocks, LANES), _INFINITE_KEY, blocks & 0)
-    )
+    tile = bitcast(where(spread(folds, queries * LANES) == gather(folds, 0, blocks, LANES), _INFINITE_KEY, blocks & 0))
     for at in range(0, stride, LANES):
         difference = spread(rough, queries * stride + at) - gather(rough, at, blocks, stride)
         tile = add_product(tile, difference, difference)
@@ -209,9 +200,7 @@ def _exact_rows(
 
 
 @kernel
-def find_neighbors(
-    exact: Any, rough: Any, halves: Any, width: int, layout: Any, found: Any, reach: Any
-) -> None:
+def find_neighbors(exact: Any, rough: Any, halves: Any, width: int, layout: Any, found: Any, reach: Any) -> None:
     """Write the places of each query's neighbours to `found` (query, k), in no set order.
 
     For pure blocks, `reach` (hit or miss, query) gets the distance to the nearest row of the query's own

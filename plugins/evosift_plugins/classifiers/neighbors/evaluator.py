@@ -1,0 +1,150 @@
+"""The fast evaluator and the classifier's own search, each taking the quickest of several exact ways."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from evosift.scoring import FoldedData, HeldOut, Indices, Split, Subsets
+from evosift_plugins.classifiers.neighbors.rounds import Round, rounds_of
+from evosift_plugins.classifiers.neighbors.tree import Tree, one_leaf, search_tree, tree_of
+from evosift_plugins.classifiers.neighbors.votes import Ballots, count_votes, predict_round
+
+_ROWS_WORTH_A_TREE = 8000
+_WIDEST_TREE = 20
+_PROBES = 32
+_PAIRS_PER_TREE_STEP = 30  # The block search measures so many pairs while the tree measures one point.
+_FEW_QUERIES = 8
+_CELLS_PER_CHUNK = 2**22
+
+
+class NeighborEvaluator:
+    """The `Evaluator` of k nearest neighbours. Every split must have at least `k` training rows."""
+
+    def __init__(self, data: FoldedData, k: int, by_distance: bool) -> None:
+        self._data, self._k, self._by_distance = data, int(k), by_distance
+        self._rounds: dict[bool, list[Round]] = {}
+
+    def __call__(self, subsets: Subsets, *, soft: bool, probabilities: bool) -> HeldOut:
+        data = self._data
+        soft, probabilities = soft and not data.regression, probabilities and not data.regression
+        if soft not in self._rounds:
+            self._rounds[soft] = rounds_of(data, pure=soft)
+        wanted = {"regression": data.regression, "by_distance": self._by_distance, "probabilities": probabilities}
+        ballots = Ballots.of((len(subsets), len(data.test_rows)), data.classes, soft=soft, **wanted)
+        columns, subsets = data.columns_of(subsets)
+        for layout in self._rounds[soft]:
+            spans = [(0, len(subsets))]
+            if not soft and len(layout.rows) >= _ROWS_WORTH_A_TREE:
+                left = (n for n, s in enumerate(subsets) if not self._by_tree(columns, s, layout, ballots, n))
+                spans = [(number, number + 1) for number in left]
+            codes = data.codes[layout.rows]
+            for first, stop in spans:
+                predict_round(columns, subsets.columns, subsets.offsets, first, stop, layout, codes, self._k, ballots)
+        return ballots.held_out()
+
+    def _by_tree(self, columns: Any, subset: Indices, layout: Round, ballots: Ballots, number: int) -> bool:
+        """Answer for one subset with a tree, if a few queries show that to be quicker."""
+        if len(subset) > _WIDEST_TREE:
+            return False
+        places = np.flatnonzero(layout.rows >= 0)
+        places = places[np.argsort(layout.ranks[places])]
+        points = columns[subset][:, layout.rows[places]].T
+        if not _is_moderate(points):
+            return False
+        tree = tree_of(points)
+        in_tree = places[tree.ranks]  # Queries in this order visit the same leaves one after another.
+        folds, answers = layout.folds[in_tree], np.r_[layout.answers, -1][np.minimum(in_tree, len(layout.answers))]
+        asked = answers >= 0
+        pairs = len(points) * (1 - asked.mean() / 2)
+        result = _search_if_quicker(tree, folds, tree.points[asked], folds[asked], self._k, pairs)
+        if result is not None:
+            count_votes(*result, self._data.codes[layout.rows[places]], answers[asked], ballots, number)
+        return result is not None
+
+
+class Prototypes:
+    """A classifier's training rows, with a tree that is built when it is first needed."""
+
+    def __init__(self, X: Any, codes: Indices, classes: NDArray[Any]) -> None:
+        self._X, self._codes, self._classes = X, codes, classes
+
+    def vote(self, queries: Any, k: int, by_distance: bool, probabilities: bool) -> HeldOut:
+        """Classify `queries`."""
+        n_train, n_queries = len(self._codes), queries.shape[0]
+        if (result := self._search(queries, k)) is not None:
+            wanted = {"regression": False, "by_distance": by_distance, "soft": False, "probabilities": probabilities}
+            ballots = Ballots.of((1, n_queries), self._classes, **wanted)
+            count_votes(*result, self._codes, np.arange(n_queries), ballots, 0)
+            return ballots.held_out()
+        columns = np.concatenate([self._X.T, queries.T], axis=1, out=np.empty((queries.shape[1], n_train + n_queries)))
+        codes = np.concatenate([self._codes, np.zeros(n_queries, np.intp)])
+        data = FoldedData(columns.T, codes, self._classes, [Split(len(codes), np.arange(n_train, len(codes)))])
+        everything = Subsets.of([range(queries.shape[1])])
+        return NeighborEvaluator(data, k, by_distance)(everything, soft=False, probabilities=probabilities)
+
+    def _search(self, queries: Any, k: int) -> tuple[Indices, NDArray[np.float64]] | None:
+        """Return neighbours and squared distances, or None where the block search is the better way."""
+        if sparse.issparse(queries) or sparse.issparse(self._X):
+            return _search_sparse(sparse.csr_array(self._X), sparse.csr_array(queries), k)
+        few, narrow = len(queries) <= _FEW_QUERIES, queries.shape[1] <= _WIDEST_TREE
+        if (
+            not (few or (narrow and len(self._X) * 4 >= _ROWS_WORTH_A_TREE))
+            or not self._moderate
+            or not _is_moderate(queries)
+        ):
+            return None
+        folds, query_folds = np.zeros(len(self._X), np.int32), np.ones(len(queries), np.int32)
+        # The block search first lays out every row, which takes as long as some hundred queries.
+        pairs = np.inf if few else len(self._X) * (1 + 400 / len(queries))
+        return _search_if_quicker(
+            self._tree, folds, np.require(queries, requirements=["C", "W"]), query_folds, k, pairs
+        )
+
+    @cached_property
+    def _moderate(self) -> bool:
+        return _is_moderate(self._X)
+
+    @cached_property
+    def _tree(self) -> Tree:
+        return tree_of(self._X) if self._X.shape[1] <= _WIDEST_TREE else one_leaf(self._X)
+
+
+def _is_moderate(points: NDArray[np.float64]) -> bool:
+    """Tell whether squares are safe without the rescaling that the block search does."""
+    largest = max(points.max(), -points.min())
+    return bool(largest == 0 or 1e-50 < largest < 1e100)
+
+
+def _search_if_quicker(
+    tree: Tree, folds: Any, queries: Any, query_folds: Any, k: int, pairs: float
+) -> tuple[Indices, NDArray[np.float64]] | None:
+    """Search the tree, unless a probe takes longer than the block search would for `pairs` pairs a query."""
+    found, distances = np.empty((len(queries), k), np.intp), np.empty((len(queries), k))
+    if len(queries) > _PROBES:
+        probes = np.linspace(0, len(queries) - 1, _PROBES).astype(np.intp)
+        steps = search_tree(tree, folds, queries[probes], query_folds[probes], found, distances)
+        if steps / _PROBES * _PAIRS_PER_TREE_STEP > pairs:
+            return None
+    search_tree(tree, folds, queries, query_folds, found, distances)
+    return found, distances
+
+
+def _search_sparse(rows: Any, queries: Any, k: int) -> tuple[Indices, NDArray[np.float64]]:
+    """Screen by a sparse product, then measure the candidates by differences. Nothing is densified."""
+    ones = np.ones(rows.shape[1])
+    norms, rounding = rows.multiply(rows) @ ones, 4 * (rows.shape[1] + 4) * np.finfo(np.float64).eps
+    columns, parts, step = rows.T.tocsr(), [], max(_CELLS_PER_CHUNK // 8 // rows.shape[0], 1)
+    for chunk in (queries[start : start + step] for start in range(0, queries.shape[0], step)):
+        sums = (chunk.multiply(chunk) @ ones)[:, None] + norms
+        rough, error = sums - 2 * (chunk @ columns).toarray(), rounding * sums
+        asking, candidates = np.nonzero(rough - error <= np.partition(rough + error, k - 1)[:, k - 1, None])
+        differences = (chunk[asking] - rows[candidates]).sorted_indices()
+        distances = differences.multiply(differences) @ ones
+        nearest = np.lexsort((distances, asking))[
+            np.searchsorted(asking, np.arange(chunk.shape[0]))[:, None] + range(k)
+        ]
+        parts.append((candidates[nearest], distances[nearest]))
+    return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
