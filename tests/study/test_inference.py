@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.neighbors import NearestCentroid
+
+from evosift.study.design import Design
+from evosift.study.inference import binomial_p_value, holm, interval, measure, paired_p_value
+
+
+def design_for(y, groups=None, cv=5, scoring="accuracy", seed=0):
+    return Design.of(LogisticRegression(), np.zeros((len(y), 1)), y, groups, cv, scoring, seed)
+
+
+def measured(design, predictions):
+    return measure(design, [{"predict": predictions[split.test]} for split in design.splits])
+
+
+def test_the_jackknife_leaves_out_whole_groups():
+    rng = np.random.default_rng(0)
+    y, predictions, groups = rng.integers(0, 3, 200), rng.integers(0, 3, 200), np.arange(200) % 10
+    found = measured(design_for(y, groups, scoring="balanced_accuracy"), predictions)
+    expected = [balanced_accuracy_score(y[groups != group], predictions[groups != group]) for group in range(10)]
+    assert sorted(found.replicates) == pytest.approx(sorted(expected))
+    replayed = measured(design_for(y, groups, scoring="recall_macro"), predictions)
+    assert replayed.replicates == pytest.approx(found.replicates)
+
+
+@pytest.mark.parametrize("hits", [100, 180, 200])
+def test_one_test_set_gives_about_wilsons_interval(hits):
+    y = np.arange(210) % 2
+    design = design_for(y, cv=[(np.arange(200, 210), np.arange(200))])
+    found = interval(measured(design, np.where(np.arange(210) < hits, y, 1 - y)), "accuracy")
+    expected = stats.binomtest(hits, 200).proportion_ci(method="wilson")
+    assert (found.low, found.high) == pytest.approx(tuple(expected), abs=0.02)
+    assert found.low <= expected.low
+
+
+@pytest.mark.parametrize("group_size", [1, 15])
+def test_coverage_and_level_in_a_small_simulation(group_size):
+    """benchmarks/simulation.py does this at length, with selection."""
+    estimates, p_values = [], []
+    for seed in range(100):
+        rng, groups = np.random.default_rng(seed), np.arange(150) // group_size
+        y = groups % 2
+        X = rng.normal(size=(150, 2))[groups] + 1.5 * y[:, None]
+        design, measurements = design_for(y, groups, seed=seed), []
+        for column in ([0], [1]):
+            fits = [(NearestCentroid().fit(X[s.train][:, column], y[s.train]), s.test) for s in design.splits]
+            measurements.append(measure(design, [{"predict": fit.predict(X[test][:, column])} for fit, test in fits]))
+        estimates.append(interval(measurements[0], "accuracy"))
+        p_values.append(paired_p_value(*measurements))
+    truth = np.mean([estimate.score for estimate in estimates])
+    assert np.mean([estimate.low <= truth <= estimate.high for estimate in estimates]) >= 0.93
+    assert np.mean(np.array(p_values) < 0.05) <= 0.05
+
+
+def test_the_binomial_test_matches_table_5_1_of_the_thesis():
+    table = {(27, 21): 0.0030, (23, 19): 0.0013, (24, 18): 0.0113, (42, 25): 0.1400, (37, 20): 0.3714}
+    assert {(n, s): round(binomial_p_value(s, n - s, one_sided=True), 4) for n, s in table} == table
+    assert binomial_p_value(21, 6) == pytest.approx(2 * 0.00296, abs=1e-4)
+
+
+def test_holm():
+    assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
