@@ -1,0 +1,143 @@
+"""Speed against scikit-learn and sklearn-genetic-opt, as ratios within one run.
+
+    python benchmarks/speed.py [subsets] [fit] [generic] [predict] [curve] [command]
+
+Everything runs on one core unless a line says otherwise. `fit` needs sklearn-genetic-opt 0.14 (Python 3.12).
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import scale
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
+
+from common import beats, data_folder, header, row, seconds
+from evosift import EvolutionarySelector, cross_val_subsets, dimension_curve, make
+
+FOLDS = StratifiedKFold(10, shuffle=True, random_state=0)
+RNG = np.random.default_rng(0)
+
+
+def thesis_beats():
+    data = beats()
+    return data.X, np.unique(data.y, return_inverse=True)[1]
+
+
+def per_subset(estimator, X, y, width, count):
+    """Return the seconds a subset that `cross_val_score` and `cross_val_subsets` take, set-up included."""
+    masks = RNG.permuted(np.tile(np.arange(X.shape[1]) < width, (count, 1)), axis=1)
+    theirs = seconds(lambda: [cross_val_score(estimator, X[:, mask], y, cv=FOLDS) for mask in masks[:10]])
+    return theirs / len(masks[:10]), seconds(lambda: cross_val_subsets(estimator, X, y, masks, cv=FOLDS)) / count
+
+
+def subsets():
+    X, y = thesis_beats()
+    header("5-NN, 10 folds", "cross_val_score, ms", "cross_val_subsets, ms", "Ratio", "GFLOP/s of the distances")
+    cases = [(f"1,100 beats, {d} columns", KNeighborsClassifier(5), 1, d) for d in (8, 32, 128)]
+    cases += [("110 beats, 8 columns", KNeighborsClassifier(5), 10, 8)]
+    cases += [("1,100 beats, 8 columns, by distance", KNeighborsClassifier(5, weights="distance"), 1, 8)]
+    cases += [("1,100 beats, 8 columns, regressor", KNeighborsRegressor(5), 1, 8)]
+    for title, estimator, step, width in cases:
+        theirs, ours = per_subset(estimator, X[::step], y[::step], width, 1000 if width < 100 else 200)
+        flops = 0.9 * len(y[::step]) ** 2 * width  # Each pair from different folds once, 2 operations a column.
+        row(title, f"{theirs * 1e3:.1f}", f"{ours * 1e3:.3f}", f"{theirs / ours:.0f}x", f"{flops / ours / 1e9:.0f}")
+    square = RNG.random((1500, 1500), np.float32)
+    print(f"\nBLAS multiplies float32 matrices at {2 * 1500**3 / seconds(lambda: square @ square) / 1e9:.0f} GFLOP/s.")
+
+
+def fit():
+    from sklearn_genetic import GAFeatureSelectionCV
+
+    X, y = thesis_beats()
+    table = make("dataset", "table", path=data_folder() / "tables" / "Prostate-GE.mat")
+    header("Whole default fit, 10 folds", "Peer, subsets/s", "evosift, subsets/s", "Ratio", "Two threads")
+    for title, rows, labels in [
+        ("1,100 x 256 beats", X, y),
+        ("110 x 256 beats", X[::10], y[::10]),
+        ("102 x 5,966 genes", scale(table.X), table.y),
+    ]:
+        peer = GAFeatureSelectionCV(KNeighborsClassifier(5), cv=FOLDS, generations=4, verbose=False, n_jobs=1)
+        theirs = seconds(partial(peer.fit, rows, labels), 1) / len(peer.fitness_cache)
+        one, two = (EvolutionarySelector(cv=FOLDS, random_state=0, n_jobs=n_jobs) for n_jobs in (1, 2))
+        alone, paired = (seconds(partial(selector.fit, rows, labels)) for selector in (one, two))
+        ours = alone / one.n_evaluations_
+        row(title, f"{1 / theirs:.0f}", f"{1 / ours:,.0f}", f"{theirs / ours:.0f}x", f"{alone / paired:.2f}x")
+
+
+def generic():
+    X, y = thesis_beats()
+    X, y = scale(X[y < 2]), y[y < 2]
+    header("Refitted, 200 beats, 8 columns", "cross_val_score, ms", "cross_val_subsets, ms", "Ratio")
+    for estimator in [
+        RidgeClassifier(),
+        LogisticRegression(),
+        SVC(),
+        DecisionTreeClassifier(),
+        RandomForestClassifier(10),
+    ]:
+        theirs, ours = per_subset(estimator, X, y, 8, 10)
+        row(type(estimator).__name__, f"{theirs * 1e3:.1f}", f"{ours * 1e3:.1f}", f"{theirs / ours:.2f}x")
+
+
+def predict():
+    data = beats("all")
+    order = RNG.permutation(len(data.y))
+    X, y = data.X[order], np.unique(data.y, return_inverse=True)[1][order]
+    counts = (1, 100, 5000)
+    header("predict against scikit-learn's", *(f"{count:,} queries" for count in counts))
+    for n_rows, width in [(1000, 8), (1000, 256), (100_000, 3), (100_000, 12), (100_000, 32), (100_000, 256)]:
+        table = np.ascontiguousarray(X[:, np.linspace(0, 255, width).astype(int)])
+        models = [
+            model.fit(table[:n_rows], y[:n_rows]) for model in (KNeighborsClassifier(5), make("classifier", "nn"))
+        ]
+        times = [
+            [seconds(partial(model.predict, table[-count:]), 2 if count > 100 else 5) for model in models]
+            for count in counts
+        ]
+        row(f"{n_rows:,} x {width}", *(f"{theirs / ours:.1f}x" for theirs, ours in times))
+
+
+def curve():
+    X, y = thesis_beats()
+    pipelines = [make_pipeline(PCA(d), KNeighborsClassifier(5)) for d in range(1, 31)]
+    theirs = seconds(lambda: [cross_val_score(pipeline, X, y, cv=FOLDS) for pipeline in pipelines], 1)
+    ours = seconds(lambda: dimension_curve(make("extractor", "pca", keep=30), ["nn"], X, y, cv=FOLDS))
+    print(f"\nA curve over 30 dimensions is {theirs / ours:.0f}x a cross-validated pipeline for each.")
+
+
+def command():
+    X, y = thesis_beats()
+    call = seconds(lambda: cross_val_score(KNeighborsClassifier(5), X[:, 124:132], y, cv=FOLDS), 10)
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"NUMBA_CACHE_DIR": folder}
+
+        def run(*arguments):
+            subprocess.run([sys.executable, *arguments], cwd=folder, env=environment, check=True, capture_output=True)
+
+        start = time.perf_counter()
+        run("-m", "evosift")
+        first, again = time.perf_counter() - start, seconds(lambda: run("-m", "evosift"), 1)
+        imports = seconds(lambda: run("-c", "import sklearn.neighbors, hydra"), 5)
+        helping = seconds(lambda: run("-m", "evosift", "--help"), 5)
+    print(f"\nBare evosift on all cores: {first:.1f} s with compiling ({first / call:,.0f} cross_val_score calls),")
+    print(f"then {again:.1f} s. --help takes {helping / imports:.2f}x the import of sklearn.neighbors and hydra.")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (subsets, fit, generic, predict, curve, command)}
+    with threadpool_limits(1):
+        for name in sys.argv[1:] or parts:
+            parts[name]()
