@@ -19,6 +19,7 @@ from evosift_plugins.fitness.filters_tables import ColumnTables, Encode, binned,
 Bins = Annotated[int, Range(2, 64)]
 
 _TARGET_BINS = 4
+_DEVIATIONS = 2  # Of a cell measure on noise. So many are taken off it, since a search picks the luckiest subset.
 _FALSE_ALARMS = 0.25  # How many of a table's columns may be expected to earn the default price by chance.
 
 
@@ -138,11 +139,14 @@ class _CellFilter(_Filter):
         bins, shares = np.array(self.bins, np.intp, ndmin=1), counts / len(labels)
         priors = np.where(counts > 1, (counts - 1) / (len(labels) - 1), shares)
         most = counts @ (-np.log(priors) if logarithmic else 1 - priors)  # The gain if every row's class were certain.
+        freedom = len(counts) - 1
+        noise = 1 / (2 * most) if logarithmic else 1 / (len(labels) * freedom)
+        doubt = _DEVIATIONS * np.sqrt(2 * freedom) * noise * most
         return _Measure(
             lambda values: binned(values.take(order, axis=1), bins),
-            lambda *batch: cell_gains(*batch, bins, class_offsets, logarithmic) / most,
-            noise=1 / (2 * most) if logarithmic else 1 / (len(labels) * (len(counts) - 1)),
-            freedom=len(counts) - 1,
+            lambda *batch: cell_gains(*batch, bins, class_offsets, logarithmic, doubt) / most,
+            noise,
+            freedom,
         )
 
 

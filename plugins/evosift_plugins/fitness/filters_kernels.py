@@ -43,11 +43,18 @@ def cut(ranked: Floats, order: Indices, bins: Indices) -> Codes:
 
 @kernel
 def cell_gains(
-    table: Codes, columns: Indices, offsets: Indices, bins: Indices, class_offsets: Indices, logarithmic: bool
+    table: Codes,
+    columns: Indices,
+    offsets: Indices,
+    bins: Indices,
+    class_offsets: Indices,
+    logarithmic: bool,
+    doubt: float,
 ) -> Floats:
     """Return, at the best resolution, how much the other rows of a row's cell raise the chance of its class.
 
     Rows come sorted by class. The gain is summed over rows, as a difference of chances or of their logarithms.
+    Its spread on noise grows as the root of the number of shared cells, so `doubt` times that root is taken off.
     """
     n_rows = table.shape[2]
     gains = np.full(len(offsets) - 1, -np.inf)
@@ -61,7 +68,10 @@ def cell_gains(
             sizes[:n_cells] = 0
             for cell in cells:
                 sizes[cell] += 1
-            gain = 0.0
+            shared = 0.0
+            for size in sizes[:n_cells]:
+                shared += 1 - 1 / size
+            gain = -doubt * math.sqrt(shared)
             for label in range(len(class_offsets) - 1):
                 own = cells[class_offsets[label] : class_offsets[label + 1]]
                 if len(own) < 2:  # No other row can speak for this class.
