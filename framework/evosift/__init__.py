@@ -8,7 +8,7 @@ from evosift.problem import Fitness, Problem
 from evosift.registry import make, registered
 from evosift.scoring import cross_val_subsets
 from evosift.selector import EvolutionarySelector
-from evosift.study import compare, dimension_curve, evaluate, pipeline_for
+from evosift.study import compare, dimension_curve, evaluate, pipeline_for, tune
 
 __all__ = [
     "Count",
@@ -32,5 +32,6 @@ __all__ = [
     "make",
     "pipeline_for",
     "registered",
+    "tune",
     "unknown",
 ]

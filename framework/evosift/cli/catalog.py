@@ -4,9 +4,11 @@ from collections.abc import Callable
 
 from evosift.cli.job import Done
 from evosift.cli.studies import compare, curve, select
+from evosift.cli.tune import tune
 
 TASKS: dict[str, Callable[..., Done]] = {
     "select": select,
     "curve": curve,
     "compare": compare,
+    "tune": tune,
 }

@@ -6,6 +6,7 @@ from evosift.study.evidence import Baseline, ClassFigures, Stability
 from evosift.study.inference import Estimate, binomial_p_value
 from evosift.study.nested import Evaluation, PermutationTest, evaluate
 from evosift.study.pipelines import features_for, pipeline_for
+from evosift.study.tuning import Tuning, tune
 
 __all__ = [
     "Baseline",
@@ -17,10 +18,12 @@ __all__ = [
     "Pair",
     "PermutationTest",
     "Stability",
+    "Tuning",
     "binomial_p_value",
     "compare",
     "dimension_curve",
     "evaluate",
     "features_for",
     "pipeline_for",
+    "tune",
 ]

@@ -1,0 +1,83 @@
+"""The task that tunes the SGA."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from evosift.cli.job import Done, Job
+from evosift.dataset import Dataset
+from evosift.errors import InputError
+from evosift.options import options_of
+from evosift.registry import registry
+from evosift.report.document import Document
+from evosift.report.tuning import describe_tuning, tuning_lines, write_tuning
+from evosift.study import tuning
+from evosift.study.tuning.tuner import REPEATS, SAMPLES, Evaluations, Repeats, Samples
+
+
+def tune(
+    job: Job,
+    /,
+    *,
+    problem: Literal["selection", tuning.FunctionName] = "selection",
+    samples: Samples = SAMPLES,
+    repeats: Repeats = REPEATS,
+    evaluations: Evaluations | None = None,
+    target: float | None = None,
+    kernel: tuning.Kernel = "rbf",
+) -> Done:
+    """Tune the SGA's population, mutation rate and crossover rate, on the configured selection or a test function."""
+    typed = {word.lstrip("+").partition("=")[0] for word in job.overrides}
+    search_options = _search_options(job, typed)
+    if "selector.max_evaluations" in typed or "selector.max_time" in typed:
+        raise InputError("task=tune does not use the selector's budget: set tune.evaluations.")
+    arguments: tuple[Any, ...] = (problem,)
+    if problem == "selection":
+        arguments = job.settings.pipeline(job.dataset), job.dataset
+    elif any(key.partition(".")[0] in ("dataset", "experiment") for key in typed):
+        raise InputError(f"tune.problem={problem} takes no data: leave out either it or the dataset.")
+    else:
+        job = _FunctionJob(job.settings, job.overrides, job.folder, job.vary)
+
+    def work() -> Document:
+        found = tuning.tune(
+            *arguments,
+            samples=samples,
+            repeats=repeats,
+            evaluations=evaluations,
+            target=target,
+            kernel=kernel,
+            search_options=search_options,
+            random_state=job.settings.seed,
+            n_jobs=job.settings.n_jobs,
+        )
+        write_tuning(job.folder, found)
+        return describe_tuning(found)
+
+    return Done(tuning_lines(job.once(work)))
+
+
+def _search_options(job: Job, typed: set[str]) -> dict[str, Any]:
+    """Return the options of `search=sga` that the user changed."""
+    name = job.settings.name("search")
+    if name == "sga":
+        defaults, values = options_of(registry().find("search", name).factory), job.settings.options("search")
+        return {key: value for key, value in values.items() if value != defaults[key].default}
+    if any(key.partition(".")[0] == "search" for key in typed):
+        raise InputError(f"task=tune tunes the search sga, not {name}: set search=sga.")
+    return {}
+
+
+@dataclass(frozen=True)
+class _FunctionJob(Job):
+    """A job on a test function. Its result describes a table of no rows, with a column for each bit."""
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        name = self.settings.tune["problem"]
+        bits = tuple(f"bit{bit}" for bit in range(tuning.FUNCTIONS[name].space.n_units))
+        return Dataset(
+            X=np.empty((0, len(bits))), y=np.empty(0), feature_names=bits, task="regression", target_name=name
+        )

@@ -1,0 +1,76 @@
+"""What the SGA is tuned on: a test function, or the search of a selector."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from evosift.arrays import take_rows
+from evosift.dataset import Dataset
+from evosift.errors import InputError
+from evosift.genetic import Objective, Space
+from evosift.options import check_options
+from evosift.problem import Fitness, Problem
+from evosift.registry import resolve
+from evosift.sampling import sampling_order
+from evosift.seeding import seeded
+from evosift.study.design import Design
+from evosift.study.jobs import one_blas_thread
+from evosift.study.procedure import Procedure
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """A selector's search on fixed rows and folds. `notes` say which rows."""
+
+    problem: Problem
+    fitness: Fitness
+    notes: list[str]
+
+    @classmethod
+    def of(cls, model: Any, X: Any, y: Any, groups: Any, seed: int) -> "Selection":
+        """Fit the steps before the selector, and pose its problem. A `Dataset`'s own test rows are left out."""
+        dataset = X if isinstance(X, Dataset) else None
+        if X is None or (y is None and dataset is None):
+            raise InputError("The data is missing: pass X and y, or a Dataset as X.")
+        labels = dataset.y if dataset and y is None else y
+        procedure = Procedure.of(model, labels).with_defaults(seed, dataset and dataset.scoring)
+        if (selector := procedure.selector) is None:
+            raise InputError(f"{model!r} has no search to tune: pass a selector, or a Pipeline that holds one.")
+        check_options(selector)
+        estimator, notes = seeded(selector.estimator_for(labels), seed), []
+        whole = Design.of(estimator, X, y, groups, selector.cv, selector.scoring, seed)
+        X, y, groups = whole.X, whole.y, whole.groups
+        if dataset and dataset.test_mask is not None:
+            X, y, groups = (take_rows(part, np.flatnonzero(~dataset.test_mask)) for part in (X, y, groups))
+            notes.append(f"Only the dataset's {len(y):,} training rows were used.")
+        with one_blas_thread():
+            features = procedure.prepare(X, y)[1]
+        design = Design.of(estimator, features, y, groups, whole.cv, selector.scoring, seed)
+        space = selector.space_for(design.X)
+        problem = Problem(estimator, design.X, y, design.splits, selector.scoring, space, n_jobs=1)
+        if len(y) > (selector.max_rows or len(y)):
+            order = sampling_order(y, design.groups, problem.regression, np.random.default_rng(seed))
+            problem = problem.on_rows(np.sort(order[: selector.max_rows]))
+            notes.append(f"The searches ran on a sample of {len(problem.y):,} of the {len(y):,} rows.")
+        return cls(problem, resolve("fitness", selector.fitness), notes)
+
+    @property
+    def space(self) -> Space:
+        return self.problem.space
+
+    def objective(self, rng: np.random.Generator) -> Objective:
+        return self.fitness.prepare(replace(self.problem))  # A copy, since runs in threads must share no evaluator.
+
+    def refuse_if_too_long(self, n_subsets: int, *, asked_for: bool) -> None:
+        """Refuse hours of work, and refitting an estimator so often unless the user `asked_for` that many."""
+        problem = replace(self.problem)
+        self.fitness.prepare(problem)
+        if not problem.validates:
+            return
+        problem.validator.refuse_if_too_long(n_subsets)
+        if problem.validator.evaluator is None and not asked_for:
+            raise InputError(
+                f"Tuning would cross-validate {type(problem.estimator).__name__} on up to {n_subsets:,} subsets, with "
+                "no fast path: use nn or a filter fitness, or set the tuner's evaluations to go ahead."
+            )

@@ -1,0 +1,292 @@
+"""The steps of tuning: set a target, sample runs, model them, search the model, and confirm its winner."""
+
+import time
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean, median
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from scipy import stats
+from sklearn.metrics import r2_score
+
+from evosift.errors import InputError, unknown
+from evosift.options import Range, check_values
+from evosift.registry import make, registry
+from evosift.scoring import Floats
+from evosift.seeding import seed_of
+from evosift.study.inference import LEVEL, holm
+from evosift.study.tuning.functions import FUNCTIONS
+from evosift.study.tuning.model import LEVELS, Kernel, fit_surface, sample_codes, search_surface, setting_of
+from evosift.study.tuning.problems import Selection
+from evosift.study.tuning.runs import Bench, Setting, Trial
+
+Samples = Annotated[int, Range(16, 4096)]
+Repeats = Annotated[int, Range(5, 10_000)]
+Evaluations = Annotated[int, Range(20, 1_000_000)]
+
+TUNED = "tuned"
+CLASSICS = {
+    "De Jong": Setting(50, 0.001, 0.6),
+    "Grefenstette": Setting(30, 0.01, 0.95),
+    "Schaffer": Setting(25, 0.0075, 0.85),  # The middle of each range that he recommends.
+}
+"""The settings that the winner has to beat, as section 3.3 of the thesis gives them."""
+
+SET_BY_THE_TUNER = (*LEVELS, "generations", "convergence")
+SAMPLES, REPEATS = 96, 20
+
+_FUNCTION_BUDGET, _SELECTION_BUDGET = 3000, 1000
+_PILOT_RUNS = 5
+_POOR_FIT = 0.25
+_SECONDS_WORTH_A_WARNING = 900
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A setting's runs on fresh seeds.
+
+    Attributes
+    ----------
+    setting : Setting
+    trials : list of Trial
+    n_converged : int
+    mean_evaluations : float
+        To the target. A run that missed it counts as the whole budget.
+    tuned_is : {"faster", "slower", "not clearly different"}, optional
+        How the tuned setting compares with this one. None for itself.
+    p_value : float, optional
+        Of that comparison: a two-sided Mann-Whitney test, Holm-corrected.
+    """
+
+    setting: Setting
+    trials: list[Trial]
+    n_converged: int
+    mean_evaluations: float
+    tuned_is: Literal["faster", "slower", "not clearly different"] | None = None
+    p_value: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """What `tune` found.
+
+    Attributes
+    ----------
+    problem : str
+        "F1" to "F8", or "selection".
+    budget : int
+        The most evaluations of one run.
+    target : float
+        The value of the function, or the search's own fitness, at which a run has converged.
+    pilots, samples : list of Trial
+        The runs that set the target, if it was not given, and those that the model was fitted to.
+    kernel : str
+    surface : array of shape (16, 16, 16)
+        The model's speed by population, mutation rate and crossover rate, in the order of `LEVELS`.
+    held_out : array of shape (n_samples,)
+        Each sample's speed as predicted by a model that did not see it.
+    r2 : float
+        The share of the samples' variance that `held_out` explains.
+    contenders : dict of str to Contender
+        The model's winner as "tuned", and the three classic settings.
+    recommended : str
+        "tuned", unless a classic setting was clearly faster.
+    search_options : dict
+        The options of the search `sga` with which the recommended setting ran.
+    cautions, notes : list of str
+    """
+
+    problem: str
+    budget: int
+    target: float
+    pilots: list[Trial]
+    samples: list[Trial]
+    kernel: str
+    surface: Floats
+    held_out: Floats
+    r2: float
+    contenders: dict[str, Contender]
+    recommended: str
+    search_options: dict[str, Any]
+    cautions: list[str]
+    notes: list[str]
+
+
+def tune(
+    problem: Any,
+    X: Any = None,
+    y: Any = None,
+    groups: Any = None,
+    *,
+    samples: Samples = SAMPLES,
+    repeats: Repeats = REPEATS,
+    evaluations: Evaluations | None = None,
+    target: float | None = None,
+    kernel: Kernel = "rbf",
+    search_options: Mapping[str, Any] | None = None,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+) -> Tuning:
+    """Find the population, mutation rate and crossover rate with which the SGA reaches a target soonest.
+
+    Parameters
+    ----------
+    problem : "F1" to "F8", a selector, or a Pipeline that holds one
+        A selector gives its estimator, fitness, folds and constraints; its search and budget are not used.
+    X, y, groups
+        A selector's data. `X` may be a `Dataset`, of which only the training rows are used.
+    samples : int
+        How many runs the model is fitted to.
+    repeats : int
+        On how many fresh seeds the winner and each classic setting are run.
+    evaluations : int, optional
+        The budget of one run in distinct strings: by default 3,000 on a function and 1,000 for a selector.
+    target : float, optional
+        The function's value or the fitness at which a run has converged. The default is the median that the classic
+        settings reach with half the budget.
+    kernel : {"rbf", "linear"}
+    search_options : mapping, optional
+        The other options of the search `sga`, such as `selection`.
+    random_state : int, optional
+        One seed gives one result at any `n_jobs`.
+    n_jobs : int, optional
+    """
+    sizes = {"samples": samples, "repeats": repeats, "evaluations": evaluations}
+    check_values("tune", tune, {"problem": problem, "target": target, "kernel": kernel, "n_jobs": n_jobs} | sizes)
+    seed = seed_of(random_state)
+    rng = np.random.default_rng(seed)
+    bench = _bench(problem, (X, y, groups), evaluations, target, dict(search_options or {}), seed)
+    n_runs = samples + repeats * (1 + len(CLASSICS)) + (_PILOT_RUNS * len(CLASSICS) if target is None else 0)
+    if isinstance(bench.problem, Selection):
+        bench.problem.refuse_if_too_long(n_runs * bench.budget, asked_for=evaluations is not None)
+    runner, pilots = _Runner(n_runs, int(rng.integers(2**31)), n_jobs), []
+    if target is None:
+        pilots = runner.run(replace(bench, budget=bench.budget // 2), [*CLASSICS.values()] * _PILOT_RUNS)
+        target = median(trial.best for trial in pilots)
+        bench = replace(bench, target=target)
+
+    codes = sample_codes(samples, rng)
+    sampled = runner.run(bench, [setting_of(code) for code in codes])
+    speeds = np.array([trial.speed for trial in sampled])
+    if not speeds.any():
+        raise InputError(
+            f"None of {samples} runs reached the target {target:g} within {bench.budget:,} evaluations: set an easier "
+            "target, or more evaluations or samples."
+        )
+    surface, held_out = fit_surface(codes, speeds, kernel, seed)
+    winner = setting_of(search_surface(surface, rng))
+
+    settings = {TUNED: winner} | CLASSICS
+    contenders = _compared({name: runner.run(bench, [s] * repeats) for name, s in settings.items()}, bench.budget)
+    better = [name for name, contender in contenders.items() if contender.tuned_is == "slower"]
+    recommended = min(better, key=lambda name: contenders[name].mean_evaluations, default=TUNED)
+    r2 = float(r2_score(speeds, held_out))
+    return Tuning(
+        problem=problem if isinstance(problem, str) else "selection",
+        budget=bench.budget,
+        target=target,
+        pilots=pilots,
+        samples=sampled,
+        kernel=kernel,
+        surface=surface,
+        held_out=held_out,
+        r2=r2,
+        contenders=contenders,
+        recommended=recommended,
+        search_options=bench.sga_options(settings[recommended]),
+        cautions=_cautions(contenders, r2, kernel),
+        notes=_notes(bench),
+    )
+
+
+def _bench(
+    problem: Any,
+    data: tuple[Any, Any, Any],
+    budget: int | None,
+    target: float | None,
+    options: dict[str, Any],
+    seed: int,
+) -> Bench:
+    for name in sorted(options.keys() & SET_BY_THE_TUNER):
+        raise InputError(f"The tuner sets the search's {name} itself: leave it out.")
+    make("search", "sga", population=LEVELS["population"][0], **options)  # Refuses bad options before any run.
+    if target is not None and not np.isfinite(target):
+        raise InputError(f"target={target} must be a finite number.")
+    if not isinstance(problem, str):
+        return Bench(Selection.of(problem, *data, seed), budget or _SELECTION_BUDGET, target, options)
+    if problem not in FUNCTIONS:
+        raise unknown("test function", problem, FUNCTIONS)
+    if any(part is not None for part in data):
+        raise InputError(f"The test function {problem} takes no data: leave it out, or pass a selector.")
+    if target is not None and target < 0:
+        raise InputError(f"target={target:g} is out of reach: {problem} is minimised, and is never negative.")
+    return Bench(FUNCTIONS[problem], budget or _FUNCTION_BUDGET, target, {"start_density": 0.5} | options)
+
+
+class _Runner:
+    """Gives every run of a tuning a seed of its own, and reports progress."""
+
+    def __init__(self, total: int, first_seed: int, n_jobs: int | None) -> None:
+        self._total, self._first_seed, self._n_jobs = total, first_seed, n_jobs
+        self._done, self._started = 0, time.monotonic()
+        self._report()
+
+    def run(self, bench: Bench, settings: Sequence[Setting]) -> list[Trial]:
+        plan = [(setting, self._first_seed + number) for number, setting in enumerate(settings, self._done)]
+        trials = []
+        for trial in bench.trials(plan, self._n_jobs):
+            trials.append(trial)
+            self._done += 1
+            self._report()
+        return trials
+
+    def _report(self) -> None:
+        registry().manager.hook.evosift_study_progress(done=self._done, total=self._total)
+        if self._done == self._total // 8 > 0:
+            seconds = 8 * (time.monotonic() - self._started)
+            if seconds > _SECONDS_WORTH_A_WARNING:
+                advice = "Lower the samples, repeats or evaluations to shorten it."
+                warnings.warn(f"At this pace tuning takes {seconds / 60:,.0f} minutes or more. {advice}", stacklevel=2)
+
+
+def _compared(trials: Mapping[str, list[Trial]], budget: int) -> dict[str, Contender]:
+    costs = {name: [t.evaluations if t.converged else budget for t in runs] for name, runs in trials.items()}
+    contenders = {
+        name: Contender(runs[0].setting, runs, sum(t.converged for t in runs), fmean(costs[name]))
+        for name, runs in trials.items()
+    }
+    tests = [stats.mannwhitneyu(costs[TUNED], costs[name], method="asymptotic") for name in CLASSICS]
+    p_values = holm([np.nan_to_num(test.pvalue, nan=1) for test in tests])  # NaN where all runs are equal.
+    for name, test, p_value in zip(CLASSICS, tests, p_values, strict=True):
+        faster = test.statistic < len(costs[name]) ** 2 / 2
+        clear = p_value < LEVEL and faster == (contenders[TUNED].mean_evaluations < contenders[name].mean_evaluations)
+        verdict: Any = ("faster" if faster else "slower") if clear else "not clearly different"
+        contenders[name] = replace(contenders[name], tuned_is=verdict, p_value=p_value)
+    return contenders
+
+
+def _cautions(contenders: Mapping[str, Contender], r2: float, kernel: Kernel) -> list[str]:
+    cautions = []
+    for verdict, words, joint in [
+        ("slower", "was slower than", "and"),
+        ("not clearly different", "did not beat", "or"),
+    ]:
+        if names := [f"{name}'s" for name, contender in contenders.items() if contender.tuned_is == verdict]:
+            cautions.append(f"On fresh seeds the tuned setting {words} {f' {joint} '.join(names)}.")
+    if r2 < _POOR_FIT:
+        cautions.append(f"The model predicts new runs poorly (R2 = {r2:.2f}), so its surface says little.")
+    if kernel == "linear":
+        cautions.append("A linear model peaks in a corner of the ranges, whatever the runs say.")
+    return cautions
+
+
+def _notes(bench: Bench) -> list[str]:
+    if isinstance(bench.problem, Selection):
+        return [
+            *bench.problem.notes,
+            "The target is the search's own fitness on rows that it sees. It is not an accuracy, and reaching it "
+            "sooner does not show that a subset holds up on new rows.",
+        ]
+    return [f"This was tuned on strings of {bench.problem.space.n_units} bits. It need not suit your features."]
