@@ -13,6 +13,8 @@ defaults:
 task: select # select, curve, compare, tune, apply or plugins.
 seed: 0 # One seed gives one result, whatever n_jobs is.
 n_jobs: -1 # Cores to use; -1 is all of them.
+backend: null # A joblib backend for the folds, such as loky. null uses threads where they suffice.
+scheduler: null # The address of a Dask scheduler, such as tcp://127.0.0.1:8786.
 cv: null # Outer folds. null is the dataset's own train/test split, or else 5.
 scale: auto # Standardise before or after the extractor, or none. auto standardises tables.
 permutations: 0 # Repeat the study so often on shuffled labels.
@@ -44,4 +46,5 @@ hydra:
       Set options with key=value. These are the options of the chosen components:
 
       $CONFIG
-      hydra.run.dir=out names the run's folder. For Hydra's own flags, see --hydra-help.
+      hydra.run.dir=out names the run's folder, and the same command goes on there after an interruption.
+      For Hydra's own flags, see --hydra-help.

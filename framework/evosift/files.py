@@ -7,6 +7,10 @@ from pathlib import Path
 from evosift.errors import InputError
 
 
+class WriteError(InputError):
+    """A full disk or an unwritable folder. Unlike other bad input, it says nothing against the settings."""
+
+
 def write_whole(path: Path, content: str | bytes) -> None:
     """Write beside `path` and rename, so that a crash or a full disk leaves an earlier file as it was."""
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
@@ -21,4 +25,4 @@ def write_whole(path: Path, content: str | bytes) -> None:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Make room there or choose another folder.") from error
+        raise WriteError(f"Cannot write {path}: {error.strerror}. Make room there or choose another folder.") from error

@@ -180,7 +180,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         problem = whole.on_rows(np.sort(order[: self.max_rows]))
 
         objective, budget = fitness.prepare(problem), self._budget(search, problem)
-        with checkpoint.logging(objective) if checkpoint else nullcontext(objective) as objective:
+        with checkpoint.logging(objective, self.unit_names_) if checkpoint else nullcontext(objective) as objective:
             outcome = run_search(search, objective, whole.space, budget, rng, lambda: problem.prior)
         individuals, self.notes_ = outcome.individuals, []
         if len(problem.y) < n_rows:

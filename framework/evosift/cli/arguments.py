@@ -1,26 +1,36 @@
 """The command line as typed, turned into overrides that Hydra reads the same way."""
 
-import os
 import re
 import secrets
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString
-from hydra.errors import HydraException
+from hydra.core.utils import setup_globals
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
+from evosift.cli.quoting import expanded, one_value, quote, swept_values, unquoted
 from evosift.cli.settings import KINDS, experiments
 from evosift.errors import InputError, unknown
 from evosift.registry import registry
 
-_OVERRIDE = re.compile(r"(\+*)(\w[^=]*)=(.*)", re.DOTALL)
-_IS_PATH = re.compile(r"(.*[._])?(path|dir)|run")
-_IS_ONE_COLUMN = re.compile(r"dataset\.target")
+_OVERRIDE = re.compile(r"(\+*)(\w[\w./@:-]*)=(.*)", re.DOTALL)
+_FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
+_SWEEP_FLAGS = ("-m", "--multirun")
+_CONFIG_FLAGS = ("--config-dir", "-cd", "--config-name", "-cn", "--config-path", "-cp")
+_SHOWING_FLAGS = ("--help", "-h", "--hydra-help", "--cfg", "-c", "--info", "-i", "--shell-completion", "-sc")
+_OTHER_FLAGS = ("--resolve", "--package", "-p", "--run", "-r")
+_EXTRAS = {
+    "joblib": ("joblib", "hydra_joblib_launcher"),
+    "submitit_local": ("submitit", "hydra_submitit_launcher"),
+    "submitit_slurm": ("submitit", "hydra_submitit_launcher"),
+    "optuna": ("optuna", "hydra_optuna_sweeper"),
+}
 
 
 @dataclass(frozen=True)
@@ -31,13 +41,18 @@ class Invocation:
     ----------
     arguments : list of str
         What Hydra is to parse.
+    values : dict
+        For each key that was set, its value, or its values in a sweep.
+    multirun : bool
+        Whether a sweep is to run, and not only to be shown.
     folder : Path or None
-        The run's or the sweep's folder, unless the user left it to an interpolation.
+        The run's or the sweep's folder, unless its name depends on the config.
     command : str
         The command that goes on with this run.
     """
 
     arguments: list[str]
+    values: dict[str, list[str]]
     multirun: bool
     folder: Path | None
     command: str
@@ -45,41 +60,100 @@ class Invocation:
 
 def prepare(typed: Sequence[str]) -> Invocation:
     """Quote what Hydra's grammar would misread, check component names, and give the run a folder of its own."""
-    multirun = any(word in ("-m", "--multirun", "hydra.mode=MULTIRUN") for word in typed)
-    has_setups = not multirun and any(word in ("task=compare", "task=curve") for word in typed)
-    folder_key = "hydra.sweep.dir" if multirun else "hydra.run.dir"
-    typed = list(typed)
-    if not any(word.lstrip("+").startswith(f"{folder_key}=") for word in typed):
-        # The random part keeps apart runs that start in the same second.
-        name = f"{datetime.now():%Y-%m-%d/%H-%M-%S}-{secrets.token_hex(3)}"
-        typed.append(f"{folder_key}={'multirun' if multirun else 'outputs'}/{name}")
-    flags, overrides, varied, folder = [], [], [], None
-    for word in typed:
-        if not (match := _OVERRIDE.fullmatch(word)):
-            flags.append(word)
-            continue
-        plus, key, text = match.groups()
-        values = _values(key, text, sweeps=multirun or (has_setups and not key.startswith("dataset.")))
-        _check_names(key, values)
-        if key == folder_key and "${" not in text:
-            folder = Path(_parse(values[0]).value())
-        if has_setups and len(values) > 1:
-            varied.append([f"{key}={value}" for value in values])
+    flags = _flags(typed)
+    given = {match[2]: (match[1], match[3]) for word in typed if (match := _OVERRIDE.fullmatch(word))}
+    texts = {key: text for key, (_, text) in given.items()}
+    multirun = any(flag in _SWEEP_FLAGS for flag in flags) or texts.get("hydra.mode") == "MULTIRUN"
+    has_setups = not multirun and texts.get("task") in ("compare", "curve")
+    folder_key = _FOLDER_KEYS[multirun]
+    folder = _folder(texts.get(folder_key) or texts.get(_FOLDER_KEYS[not multirun]), multirun)
+    kept = [word for word in typed if word.lstrip("+").partition("=")[0] not in _FOLDER_KEYS]
+    given = {key: pair for key, pair in given.items() if key not in _FOLDER_KEYS}
+    given |= {key: ("++", text) for key, text in _sweeper_defaults(texts).items() if key not in given}
+
+    overrides, varied, values = [f"{folder_key}={quote(folder)}"], [], {}
+    for key, (plus, text) in given.items():
+        sweeps = not key.startswith("hydra") and (multirun or (has_setups and not key.startswith("dataset.")))
+        found = swept_values(key, text) if sweeps else [_single(key, text)]
+        _check_names(key, found, own_configs=any(flag.partition("=")[0] in _CONFIG_FLAGS for flag in flags))
+        values[key] = expanded(found)
+        if has_setups and len(values[key]) > 1:
+            varied.append([f"{key}={value}" for value in values[key]])
         else:
-            overrides.append(f"{_prefix(key, plus)}{key}={','.join(values)}")
+            overrides.append(f"{_prefix(key, plus)}{key}={','.join(found)}")
     if varied:
-        overrides.append(f"++setups=[{','.join(_quote(shlex.join(setup)) for setup in product(*varied))}]")
-    removals = [flag for flag in flags if flag.startswith("~")]
-    flags = [flag for flag in flags if flag not in removals]
-    return Invocation([*overrides, *removals, *flags], multirun, folder, shlex.join(["evosift", *typed]))
+        overrides.append(f"++setups=[{','.join(quote(shlex.join(setup)) for setup in product(*varied))}]")
+    return Invocation(
+        arguments=[*overrides, *flags],
+        values=values,
+        multirun=multirun and not any(flag.partition("=")[0] in _SHOWING_FLAGS for flag in flags),
+        folder=None if "${" in folder else Path(folder),
+        command=shlex.join(["evosift", *kept, f"{folder_key}={folder}"]),
+    )
 
 
 def setup_overrides(setup: str) -> list[str]:
     """Return the overrides of one entry of `setups`, which are separated by spaces."""
     words = [word.lstrip("+").partition("=") for word in shlex.split(setup)]
-    for key, _, value in words:
+    for key, equals, value in words:
+        if not equals:
+            raise InputError(f"The set-up {setup!r} must be made of key=value, as in classifier=nn.")
         _check_names(key, [value])
-    return [f"{_prefix(key, '')}{key}={_values(key, value, sweeps=False)[0]}" for key, _, value in words]
+    return [f"{_prefix(key, '')}{key}={_single(key, value)}" for key, _, value in words]
+
+
+def _flags(typed: Sequence[str]) -> list[str]:
+    """Return Hydra's flags with their values, and refuse any other word that is not an override."""
+    known, flags = (*_SWEEP_FLAGS, *_CONFIG_FLAGS, *_SHOWING_FLAGS, *_OTHER_FLAGS), []
+    for before, word in zip(["", *typed], typed, strict=False):
+        if _OVERRIDE.fullmatch(word):
+            continue
+        if word.startswith("-") and (name := word.partition("=")[0]) not in known:
+            raise InputError(f"Unknown flag {name}. Options are set with key=value: see evosift --help.")
+        if not word.startswith("-") and before not in (
+            *_CONFIG_FLAGS,
+            "--cfg",
+            "-c",
+            "--info",
+            "-i",
+            "--package",
+            "-p",
+        ):
+            raise InputError(
+                f"{word!r} is not of the form key=value. A table is read with: dataset=table dataset.path=FILE"
+            )
+        flags.append(word)
+    return flags
+
+
+def _folder(text: str | None, multirun: bool) -> str:
+    """Return the folder's name, with the time and the environment filled in so that a run can go on there."""
+    if not text:
+        # The random part keeps apart runs that start in the same second.
+        return f"{'multirun' if multirun else 'outputs'}/{datetime.now():%Y-%m-%d/%H-%M-%S}-{secrets.token_hex(3)}"
+    name = unquoted(one_value("dir", text))
+    setup_globals()
+    try:
+        return str(OmegaConf.create({"name": name}).name)
+    except OmegaConfBaseException:
+        if multirun:
+            raise InputError(f"hydra.sweep.dir={text} may refer to ${{now:...}} and ${{oc.env:...}} only.") from None
+        return name
+
+
+def _sweeper_defaults(texts: dict[str, str]) -> dict[str, str]:
+    """Optuna would look for the lowest score, and propose other jobs when an interrupted sweep goes on."""
+    if texts.get("hydra/sweeper") != "optuna":
+        return {}
+    seed = {} if texts.get("hydra/sweeper/sampler") == "grid" else {"hydra.sweeper.sampler.seed": "0"}
+    return {"hydra.sweeper.direction": "maximize"} | seed
+
+
+def _single(key: str, text: str) -> str:
+    is_ours = not key.startswith(("dataset.", "hydra", "selector.include"))
+    if is_ours and len(swept_values(key, text)) > 1 and key != "run":
+        raise InputError(f"{key}={text} lists several values: add -m to run each, or task=compare to compare them.")
+    return one_value(key, text)
 
 
 def _prefix(key: str, typed: str) -> str:
@@ -88,43 +162,13 @@ def _prefix(key: str, typed: str) -> str:
     return typed if key.startswith("hydra") else "" if key in (*KINDS, "experiment") else "++"
 
 
-def _values(key: str, text: str, *, sweeps: bool) -> list[str]:
-    """Return the value, or each value of a sweep, in Hydra's grammar."""
-    try:
-        parsed = _parse(text)
-    except HydraException:
-        parsed = None
-    is_sweep = parsed is not None and parsed.is_sweep_override()
-    if parsed is not None and (text == "null" or (text[:1] in "'\"" and not is_sweep)):
-        return [text]
-    is_path = _IS_PATH.fullmatch(key)
-    if is_path or (_IS_ONE_COLUMN.fullmatch(key) and not re.fullmatch(r"-?\d+", text)):
-        parts = text.split(",") if sweeps and not key.startswith("hydra") and text[:1] not in "'\"" else [text]
-        if is_sweep and text[:1] in "'\"":
-            return [text]
-        return [_quote(os.path.expanduser(part) if is_path else part) for part in parts]  # noqa: PTH111
-    if parsed is not None and not is_sweep:
-        return [text]
-    if parsed is not None and sweeps:
-        return list(parsed.sweep_string_iterator()) if parsed.is_discrete_sweep() and "(" not in text else [text]
-    if parsed is not None and (key in KINDS or "." not in key or key.split(".")[0] in set(KINDS) - {"dataset"}):
-        raise InputError(f"{key}={text} lists several values: add -m to run each, or task=compare to compare them.")
-    if text.startswith("[") and text.endswith("]"):
-        return [f"[{','.join(_values('', item.strip(), sweeps=False)[0] for item in text[1:-1].split(','))}]"]
-    return [_quote(part) for part in (text.split(",") if sweeps else [text])]
-
-
-def _parse(text: str) -> Override:
-    return OverridesParser.create().parse_overrides([f"key={text}"])[0]
-
-
-def _quote(text: str) -> str:
-    return QuotedString(text, Quote.single).with_quotes()
-
-
-def _check_names(key: str, values: Sequence[str]) -> None:
-    for name in (value.strip("'\"") for value in values if "(" not in value):
-        if key in KINDS:
+def _check_names(key: str, values: Sequence[str], *, own_configs: bool = False) -> None:
+    for name in (unquoted(value) for value in expanded(list(values)) if not value.startswith("glob(")):
+        if key in ("hydra/launcher", "hydra/sweeper") and name in _EXTRAS:
+            extra, module = _EXTRAS[name]
+            if not (find_spec("hydra_plugins") and find_spec(f"hydra_plugins.{module}")):
+                raise InputError(f"{key}={name} is not installed: pip install 'evosift[{extra}]'")
+        elif key in KINDS and not own_configs:
             registry().find(key, name)
-        elif key == "experiment" and name not in (*experiments(), "null"):
+        elif key == "experiment" and name not in (*experiments(), "null") and not own_configs:
             raise unknown("experiment", name, experiments())

@@ -1,51 +1,58 @@
-"""From the command line to a task, and from any failure to one line."""
+"""From the command line to a run or a sweep, and from an interruption to the command that goes on."""
 
 import argparse
 import os
 import signal
 import sys
+import threading
 import warnings
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
+from unittest.mock import patch
 
 import hydra
-from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.errors import HydraException
 from omegaconf import DictConfig
-from omegaconf.errors import OmegaConfBaseException
 
-from evosift.cli.arguments import prepare
+from evosift.checkpoint import best_so_far
+from evosift.cli.arguments import Invocation, prepare
 from evosift.cli.catalog import TASKS
-from evosift.cli.job import Job
+from evosift.cli.failures import fail
 from evosift.cli.progress import Progress
-from evosift.cli.settings import Settings, store_configs
-from evosift.registry import registered, registry
+from evosift.cli.runner import run_job, shown
+from evosift.cli.settings import store_configs
+from evosift.cli.sweep import Sweep
+from evosift.errors import InputError
+from evosift.registry import registry
 from evosift.report.terminal import listed
+from evosift.study.jobs import THREAD_NAME
 
-_EXPECTED = (ValueError, OSError, MemoryError, HydraException, OmegaConfBaseException)
+_INTERRUPTED = 130
 
 
-def main() -> None:
+def main(arguments: Sequence[str] | None = None) -> None:
     """Run the `evosift` command. Set EVOSIFT_TRACEBACK=1 to see where an error came from."""
-    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, where it would print a traceback and exit.
-    # Python 3.14 checks help strings in a way that Hydra's lazy ones fail.
-    argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    typed = sys.argv[1:] if arguments is None else arguments
+    if "--version" in typed:
+        print(f"evosift {version('evosift')}")
+        return
     invocation = None
     try:
-        for plugin, cause in registry().broken.items():
-            print(f"Warning: the plugin {plugin} did not load ({cause}).", file=sys.stderr)
-        store_configs(TASKS)
-        invocation = prepare(sys.argv[1:])
-        sys.argv[1:] = invocation.arguments
-        hydra.main("pkg://evosift_conf", "config", version_base="1.3")(run_job)()
+        with _own_process():
+            for plugin, cause in registry().broken.items():
+                print(f"Warning: the plugin {plugin} did not load ({cause}).", file=sys.stderr)
+            store_configs(TASKS)
+            invocation = prepare(typed)
+            if invocation.multirun:
+                _sweep(invocation)
+            else:
+                _call_hydra(invocation, _single_run)
     except KeyboardInterrupt:
-        print(f"Interrupted. To go on:\n  {invocation.command}" if invocation else "Interrupted.", file=sys.stderr)
-        sys.exit(130)
-    except _EXPECTED as error:
+        _leave(invocation)
+    except Exception as error:
         fail(error)
     finally:
         if invocation is not None and invocation.folder is not None:
@@ -53,47 +60,69 @@ def main() -> None:
                 invocation.folder.rmdir()  # Only if the run left nothing.
 
 
-def fail(error: Exception) -> NoReturn:
-    """End the process with one line."""
-    if os.environ.get("EVOSIFT_TRACEBACK"):
-        raise error
-    sys.exit(f"Error: {one_line(error)}")
-
-
-def one_line(error: BaseException) -> str:
-    """Return the first line of an error's message."""
-    return str(error).strip().partition("\n")[0] or type(error).__name__
-
-
-def run_job(config: DictConfig) -> float | None:
-    """Run one job, in this process or on a launcher's worker, and return its objective."""
+@contextmanager
+def _own_process() -> Iterator[None]:
+    """Set the process up for the command, and put it back afterwards."""
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return _run_job(config)
-    except _EXPECTED as error:
-        fail(error)  # Hydra would add a line of its own to an exception.
+        with (
+            patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # Hydra then raises, where it would print a traceback.
+            # Python 3.14 checks help strings in a way that Hydra's lazy ones fail.
+            patch.object(argparse.ArgumentParser, "_check_help", lambda *_: None, create=True),
+            patch.object(warnings, "formatwarning", lambda message, *_, **__: f"Warning: {message}\n"),
+        ):
+            yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
-def _run_job(config: DictConfig) -> float | None:
-    runtime = HydraConfig.get()
-    overrides = list(runtime.overrides.task)
-    settings = Settings.of(config, overrides, TASKS)
-    job = Job(settings, overrides, Path(runtime.runtime.output_dir), lambda more: _compose([*overrides, *more]))
-    progress = Progress()
+def _call_hydra(invocation: Invocation, task: Callable[[DictConfig], Any]) -> None:
+    with patch.object(sys, "argv", ["evosift", *invocation.arguments]):
+        hydra.main("pkg://evosift_conf", "config", version_base="1.3")(task)()
+
+
+def _single_run(config: DictConfig) -> float | None:
+    folder = Path(HydraConfig.get().runtime.output_dir)
     try:
-        with registered(progress), progress.bar:
-            done = TASKS[settings.task](job, **getattr(settings, settings.task, {}))
+        done = run_job(config, Progress())
     except KeyboardInterrupt:
-        if progress.best:
-            print("Best subset so far, not yet tested on held-out rows:", *listed(progress.best), sep="\n")
+        _show_best(folder)
         raise
+    except Exception as error:
+        fail(error)  # Hydra would add a line of its own to an exception.
     print(*done.lines, sep="\n")
-    if any(job.folder.iterdir()):
-        print(f"\nResults: {os.path.relpath(job.folder) if job.folder.is_relative_to(Path.cwd()) else job.folder}")
+    if any(folder.iterdir()):
+        print(f"\nResults: {shown(folder)}")
     return done.objective
 
 
-def _compose(overrides: list[str]) -> Settings:
-    store_configs(TASKS)  # A launcher's worker has not run `main`.
-    running = GlobalHydra.instance().is_initialized()
-    with nullcontext() if running else hydra.initialize_config_module("evosift_conf", version_base="1.3"):
-        return Settings.of(hydra.compose("config", overrides), overrides, TASKS)
+def _sweep(invocation: Invocation) -> None:
+    sweep = Sweep.claim(invocation)
+    try:
+        _call_hydra(invocation, sweep.run)
+    except KeyboardInterrupt:
+        sweep.conclude()
+        for folder in sweep.unfinished()[:1]:
+            _show_best(folder, f" in {shown(folder)}")
+        raise
+    except Exception:
+        # A sweeper fails in its own words when no job has a result, and a launcher when it loses a worker.
+        if (cause := sweep.conclude()) is None or sweep.unfinished():
+            raise
+    else:
+        cause = sweep.conclude()
+    if cause is not None:
+        raise InputError(cause)
+
+
+def _show_best(folder: Path, where: str = "") -> None:
+    if best := best_so_far(folder / "checkpoint"):
+        print(f"Best subset so far{where}, not yet tested on held-out rows:", *listed(best), sep="\n")
+
+
+def _leave(invocation: Invocation | None) -> NoReturn:
+    sys.stdout.flush()
+    print(f"Interrupted. To go on:\n  {invocation.command}" if invocation else "Interrupted.", file=sys.stderr)
+    if any(thread.name.startswith(THREAD_NAME) for thread in threading.enumerate()):
+        os._exit(_INTERRUPTED)  # Python would wait for a fold that is inside one long fit.
+    sys.exit(_INTERRUPTED)

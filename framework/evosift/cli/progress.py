@@ -6,27 +6,28 @@ import time
 
 from tqdm import tqdm
 
-from evosift.genetic import Budget, Individual, Space, Step
+from evosift.genetic import Budget, Step
 from evosift.hookspecs import hookimpl
 
 
 class Progress:
-    """Shows the share of a study that is done and the time left, and remembers the latest best subset."""
+    """Shows the share of a study that is done and the time left."""
 
-    def __init__(self) -> None:
-        self.best: list[str] = []
+    def __init__(self, title: str = "", *, visible: bool = True) -> None:
         self._done = 0
         self._running: dict[int, tuple[float, float]] = {}  # By thread: when its search began, and its share done.
         self._ended = 0
         self._lock = threading.Lock()
         self.bar = tqdm(
             total=1,
-            bar_format="{percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left{postfix}",
+            bar_format=(title and f"{title}: ")
+            + "{percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left{postfix}",
             delay=1.5,
             mininterval=0.2 if sys.stderr.isatty() else 10,
             miniters=0,
             smoothing=0,
             leave=False,
+            disable=not visible,
         )
 
     @hookimpl
@@ -37,12 +38,11 @@ class Progress:
             self._show()
 
     @hookimpl
-    def evosift_search_progress(self, step: Step, budget: Budget, best: Individual, space: Space) -> None:
+    def evosift_search_progress(self, step: Step, budget: Budget) -> None:
         with self._lock:
             began = self._running.get(threading.get_ident(), (time.monotonic(), 0))[0]
             share = max(step.evaluations / budget.evaluations, (time.monotonic() - began) / (budget.seconds or 1))
             self._running[threading.get_ident()] = began, min(share, 1)
-            self.best = [space.names[unit] for unit in best.units] if space.names else []
             self._show()
 
     @hookimpl
@@ -52,6 +52,8 @@ class Progress:
             self._ended += 1
 
     def _show(self) -> None:
+        if self.bar.disable:
+            return
         # A tenth of a fit is kept for what follows its search.
         position = self._done + 0.9 * (self._ended + sum(share for _, share in self._running.values()))
         self.bar.set_postfix_str(f"{self._done} of {self.bar.total} fits done", refresh=False)

@@ -17,6 +17,7 @@ from evosift.study.pipelines import Scale, pipeline_for
 
 KINDS = ("dataset", "extractor", "classifier", "fitness", "search")
 NAME = "_name_"
+WITHOUT_EFFECT = ("n_jobs", "backend", "scheduler")
 _SET_ELSEWHERE = ("estimator", "search", "fitness", "random_state", "n_jobs", "checkpoint")
 
 Section = Mapping[str, Any]
@@ -52,6 +53,8 @@ class Settings:
     task: Literal["select", "curve", "compare", "tune", "apply", "plugins"]
     seed: Annotated[int, Range(0, 2**32 - 1)]
     n_jobs: int
+    backend: str | None
+    scheduler: str | None
     cv: Annotated[int, Range(2)] | None
     scale: Scale
     permutations: Annotated[int, Range(0)]
@@ -114,4 +117,4 @@ class Settings:
 
     def identity(self) -> dict[str, Any]:
         """Return all that can change the result."""
-        return {key: value for key, value in asdict(self).items() if key != "n_jobs"}
+        return {key: value for key, value in asdict(self).items() if key not in WITHOUT_EFFECT}

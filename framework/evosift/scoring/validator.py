@@ -3,12 +3,13 @@
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
+from joblib import cpu_count
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
@@ -21,6 +22,7 @@ from evosift.scoring.evaluator import FoldedData, HeldOut, Subsets
 from evosift.scoring.folds import Split, make_splits
 from evosift.scoring.metrics import Floats, Metric
 from evosift.scoring.refit import Refitter, narrowed
+from evosift.workers import count_workers, received, sent_once
 
 _CELLS_PER_CHUNK = 2**21  # Bounds the per-row answers that one call of an evaluator holds.
 _MOST_DENSIFIED = 2**25
@@ -66,7 +68,7 @@ class Validator:
         n_jobs: int | None,
     ) -> None:
         self.metric = Metric.of(scoring, estimator)
-        self.n_jobs = effective_n_jobs(n_jobs)
+        self.n_jobs = count_workers(n_jobs)
         if hasattr(estimator, "for_columns"):
             estimator = narrowed(estimator, X, np.arange(X.shape[1]))
         numbers = as_numbers(X)
@@ -114,13 +116,18 @@ class Validator:
         if not shared or n_chunks == 1:
             parts = [self._finish(self._answer(chunk, soft), soft) for chunk in chunks]
         elif self.evaluator is None:
-            answers = Parallel(self.n_jobs)(delayed(self._refitter)(chunk, soft) for chunk in chunks)
+            bare, rows = replace(self._refitter, X=None, y=np.empty(0), splits=()), self._rows
+            answers = Parallel(self.n_jobs)(delayed(_refit)(bare, rows, chunk, soft) for chunk in chunks)
             parts = [self._finish(answer, soft) for answer in answers]
         else:
-            with ThreadPoolExecutor(self.n_jobs) as pool:
+            with ThreadPoolExecutor(min(self.n_jobs, cpu_count())) as pool:  # `n_jobs` may count a cluster's cores.
                 parts = list(pool.map(lambda chunk: self._finish(self._answer(chunk, soft), soft), chunks))
         self._seconds_each = (time.perf_counter() - start) / len(subsets) * (self.n_jobs if shared else 1)
         return _join(parts)
+
+    @cached_property
+    def _rows(self) -> Any:
+        return sent_once({name: getattr(self._refitter, name) for name in ("X", "y", "splits")})
 
     def _answer(self, subsets: Subsets, soft: bool) -> Floats | HeldOut:
         too_wide = sparse.issparse(self.data.X) and len(subsets.columns) * len(self.data.codes) > _MOST_DENSIFIED
@@ -152,6 +159,10 @@ class Validator:
     def _needs_decisions(self, estimator: Any) -> bool:
         """Tell whether the scorer may read `decision_function`, which evaluators do not give."""
         return not self.metric.reads_only_predictions and hasattr(estimator, "decision_function")
+
+
+def _refit(bare: Refitter, rows: Any, subsets: Subsets, soft: bool) -> Floats | HeldOut:
+    return replace(bare, **received(rows))(subsets, soft)
 
 
 def _join(parts: list[Scores]) -> Scores:

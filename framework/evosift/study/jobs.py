@@ -1,9 +1,9 @@
 """Running the folds of a study: in threads, or on a joblib backend, skipping those that a checkpoint holds."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,18 @@ from sklearn import config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from evosift.checkpoint import Checkpoint
+from evosift.checkpoint import STAMP, Checkpoint, release
+from evosift.errors import InputError
 from evosift.genetic.loop import abandoned
 from evosift.registry import registry
 from evosift.scoring import Split, Validator
 from evosift.study.fold import FoldJob, FoldRecord
+from evosift.workers import count_workers, received, sent_once
+
+THREAD_NAME = "evosift-fold"
+_SECONDS_OF_GRACE = 2.0  # For threads to save their scores after Ctrl-C.
+
+Numbered = tuple[int, FoldRecord]
 
 
 def run_jobs(jobs: Sequence[FoldJob], n_jobs: int | None, checkpoint: Checkpoint | None) -> list[FoldRecord]:
@@ -29,47 +36,70 @@ def run_jobs(jobs: Sequence[FoldJob], n_jobs: int | None, checkpoint: Checkpoint
             records[number] = FoldRecord.from_arrays(arrays)
     pending = {number: job for number, job in enumerate(jobs) if number not in records}
     hook.evosift_study_progress(done=len(records), total=len(jobs))
-    for number, record in _dispatch(pending, n_jobs, checkpoint.folder.resolve() if checkpoint else None):
-        records[number] = record
-        if checkpoint is not None and not jobs[number].keep_model:
-            checkpoint.save(jobs[number].name, record.to_arrays())
-        hook.evosift_study_progress(done=len(records), total=len(jobs))
+    try:
+        with closing(_dispatch(pending, n_jobs, checkpoint.work.resolve() if checkpoint else None)) as finished:
+            for number, record in finished:
+                records[number] = record
+                if checkpoint is not None and not jobs[number].keep_model:
+                    checkpoint.save(jobs[number].name, record.to_arrays())
+                hook.evosift_study_progress(done=len(records), total=len(jobs))
+    except InputError as error:
+        if checkpoint is not None:
+            release(checkpoint.folder, error)
+        raise
     return [records[number] for number in range(len(jobs))]
 
 
-def _dispatch(jobs: dict[int, FoldJob], n_jobs: int | None, folder: Path | None) -> Iterator[tuple[int, FoldRecord]]:
+def _dispatch(jobs: dict[int, FoldJob], n_jobs: int | None, folder: Path | None) -> Generator[Numbered]:
     backend, configured_jobs = joblib.parallel.get_active_backend(prefer="threads")
-    if not getattr(backend, "uses_threads", False) and (n_jobs or configured_jobs or -1) != 1:
-        # The user chose a backend. Each worker keeps to one core, and gets the rows as an argument of their own,
-        # which Dask sends once and loky maps into memory.
-        tasks = (delayed(_run_remotely)(n, job.with_rows(None), job.design.X, folder) for n, job in jobs.items())
-        yield from Parallel(n_jobs or configured_jobs or -1, return_as="generator_unordered", batch_size=1)(tasks)
-        return
-    cores = joblib.effective_n_jobs(n_jobs or 1)
-    threads = min(cores, len(jobs)) if cores > 1 and all(map(_is_compiled, jobs.values())) else 1
-    if threads <= 1:  # Refitted estimators hold the GIL, so the selector spreads them over processes instead.
+    has_processes = not getattr(backend, "uses_threads", False)  # Only if the user chose such a backend.
+    if has_processes:
+        n_jobs = n_jobs or configured_jobs or -1
+    workers = count_workers(n_jobs or 1) if jobs else 1
+    compiled = workers > 1 and all(map(_is_compiled, jobs.values()))
+    if workers > 1 and has_processes and (compiled or 2 * len(jobs) > workers):
+        yield from _on_backend(jobs, workers, folder, streams=backend.supports_return_generator)
+    elif compiled and len(jobs) > 1:
+        yield from _in_threads(jobs, workers, folder)
+    else:  # One fold at a time, and the selector spreads its evaluations.
         yield from (_run(number, job, n_jobs, folder) for number, job in jobs.items())
-        return
-    stop, settings = threading.Event(), get_config()
 
-    def run(number: int) -> tuple[int, FoldRecord]:
+
+def _on_backend(jobs: dict[int, FoldJob], workers: int, folder: Path | None, *, streams: bool) -> Iterator[Numbered]:
+    rows = sent_once(next(iter(jobs.values())).design.X)  # The jobs of a study differ in their labels at most.
+    tasks = (delayed(_run_remotely)(number, job.with_rows(None), rows, folder) for number, job in jobs.items())
+    yield from Parallel(workers, return_as="generator_unordered" if streams else "list", batch_size=1)(tasks)
+
+
+def _in_threads(jobs: dict[int, FoldJob], cores: int, folder: Path | None) -> Iterator[Numbered]:
+    stop, settings, threads = threading.Event(), get_config(), min(cores, len(jobs))
+
+    def run(number: int) -> Numbered:
         abandoned.set(stop)
-        with config_context(**settings):
+        with config_context(**settings), threadpool_limits(cores // threads, "openmp"):
             return _run(number, jobs[number], cores // threads, folder)
 
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            yield from (future.result() for future in as_completed([pool.submit(run, number) for number in jobs]))
-        finally:
-            stop.set()
-            pool.shutdown(cancel_futures=True)
+    pool, futures = ThreadPoolExecutor(threads, THREAD_NAME), []
+    try:
+        for number in jobs:
+            futures.append(pool.submit(run, number))
+        yield from (future.result() for future in as_completed(futures))
+    finally:
+        stop.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+        if not wait([future for future in futures if not future.cancelled()], _SECONDS_OF_GRACE).not_done:
+            pool.shutdown()
 
 
-def _run_remotely(number: int, job: FoldJob, X: Any, folder: Path | None) -> tuple[int, FoldRecord]:
-    return _run(number, job.with_rows(X), 1, folder)
+def _run_remotely(number: int, job: FoldJob, rows: Any, folder: Path | None) -> Numbered:
+    if folder is not None and not (folder.parent / STAMP).exists():
+        folder = None  # This machine does not share the caller's disk, so only whole folds are kept.
+    # The other workers fill the other cores, and Dask would hand nested work back to the whole cluster.
+    with joblib.parallel_config(backend="sequential"), threadpool_limits(1, "openmp"):
+        return _run(number, job.with_rows(received(rows)), 1, folder)
 
 
-def _run(number: int, job: FoldJob, n_jobs: int | None, folder: Path | None) -> tuple[int, FoldRecord]:
+def _run(number: int, job: FoldJob, n_jobs: int | None, folder: Path | None) -> Numbered:
     with one_blas_thread():
         return number, job.run(n_jobs, folder)
 

@@ -1,0 +1,172 @@
+"""A multirun: its folder, its jobs' failures, and the table at its end.
+
+Each job leaves a record in the sweep's folder, because launchers and sweepers do not all hand results back.
+"""
+
+import json
+import logging
+import math
+import sys
+import traceback
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from itertools import islice, product
+from pathlib import Path
+from typing import Any
+
+import joblib
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig
+
+from evosift.checkpoint import holds_work
+from evosift.cli.arguments import Invocation
+from evosift.cli.failures import fail, one_line
+from evosift.cli.progress import Progress
+from evosift.cli.quoting import unquoted
+from evosift.cli.runner import run_job, shown
+from evosift.cli.settings import WITHOUT_EFFECT
+from evosift.errors import InputError
+from evosift.files import WriteError, write_whole
+from evosift.report.document import RESULT, load_document
+from evosift.report.sweep import Entry, ranked, sweep_lines, write_sweep
+
+ERROR = "error.txt"
+_RECORDS = ".jobs"
+_UNFINISHED = "Did not finish."
+_SHAPING_KEYS = ("hydra/sweeper", "hydra.sweeper.params", "hydra.sweeper.sampler", "hydra.sweep.subdir")
+
+Values = dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class _Record:
+    """A job's own overrides, its folder within the sweep's, and why it has no result, if it has none."""
+
+    number: int
+    overrides: dict[str, str]
+    folder: str
+    error: str | None = _UNFINISHED
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """A sweep's folder, and the values of each key that decides what its jobs are."""
+
+    folder: Path
+    values: Values
+
+    @classmethod
+    def claim(cls, invocation: Invocation) -> "Sweep":
+        """Take the folder, unless a job there holds work and would now be another job."""
+        assert invocation.folder is not None
+        values = {key: found for key, found in invocation.values.items() if _shapes_jobs(key, found)}
+        sweep = cls(invocation.folder.absolute(), values)
+        earlier = cls(sweep.folder, _read(sweep._plan) if sweep._plan.exists() else values)
+        replaced = [record for record in sweep._records() if earlier._job(record.number) != sweep._job(record.number)]
+        for folder in (sweep.folder / record.folder for record in replaced):
+            if (folder / RESULT).exists() or holds_work(folder / "checkpoint"):
+                raise InputError(f"{shown(sweep.folder)} holds another sweep: choose another hydra.sweep.dir.")
+        write_whole(sweep._plan, json.dumps(values))
+        for record in replaced:
+            sweep._path(record.number).unlink()
+        logging.getLogger("hydra_plugins").setLevel(logging.CRITICAL)  # The table tells of failed jobs.
+        return sweep
+
+    def run(self, config: DictConfig) -> float | None:
+        """Run one job and return its objective. A failure is recorded and not raised, so that the others finish."""
+        runtime = HydraConfig.get()
+        folder, launcher = Path(runtime.runtime.output_dir), runtime.runtime.choices["hydra/launcher"]
+        pairs = (word.lstrip("+").partition("=") for word in runtime.overrides.task)
+        overrides = {key: unquoted(value) for key, _, value in pairs}
+        place = folder.relative_to(self.folder) if folder.is_relative_to(self.folder) else folder
+        record = _Record(runtime.job.num, overrides, str(place))
+        self._save(record)
+        progress = Progress(f"Job {record.number}", visible=launcher == "basic")
+        try:
+            (folder / ERROR).unlink(missing_ok=True)
+            done = run_job(config, progress, self._neighbours(runtime))
+        except (Exception, SystemExit) as error:
+            if isinstance(error, SystemExit) and launcher.startswith("submitit"):
+                raise  # This is how submitit requeues a job.
+            self._save(replace(record, error=one_line(error)))
+            with suppress(WriteError):
+                write_whole(folder / ERROR, f"{one_line(error)}\n\n{traceback.format_exc()}")
+            return None
+        self._save(replace(record, error=None))
+        if launcher != "basic":
+            print(f"Job {record.number} is done.", file=sys.stderr)
+        return done.objective
+
+    def conclude(self) -> str | None:
+        """Print and write the table, and return what to say if any job failed."""
+        records = self._records()
+        causes = {record.error for record in records}
+        if len(causes) <= 1 and None not in causes:  # A table would only repeat one line, and replace a better one.
+            return causes.pop() if causes else None
+        keys = dict.fromkeys(key for record in records for key in record.overrides)
+        varied = [key for key in keys if len({record.overrides.get(key) for record in records}) > 1]
+        rows = ranked([self._entry(record, varied) for record in records])
+        print(*sweep_lines(rows), sep="\n")
+        write_sweep(self.folder, rows)
+        print(f"\nResults: {shown(self.folder)}")
+        failed = sum(record.error is not None for record in records)
+        return f"{failed} of {len(records)} jobs failed: see {ERROR} in their folders." if failed else None
+
+    def unfinished(self) -> list[Path]:
+        """Return the folders of the jobs that began and did not end."""
+        return [self.folder / record.folder for record in self._records() if record.error == _UNFINISHED]
+
+    def _entry(self, record: _Record, varied: list[str]) -> Entry:
+        folder = self.folder / record.folder
+        result = load_document(folder) if record.error is None and (folder / RESULT).exists() else {}
+        link = next((name for name in ("report.html", RESULT) if result and (folder / name).exists()), None)
+        link = ERROR if (folder / ERROR).exists() else link
+        settings = {key: record.overrides.get(key, "") for key in varied}
+        return Entry(record.number, settings, record.folder, link, result, record.error)
+
+    def _neighbours(self, runtime: Any) -> int:
+        """Count the jobs that run at once on this machine. Slurm gives each job cores of its own."""
+        launcher, sweeper = runtime.runtime.choices["hydra/launcher"], runtime.sweeper
+        n_jobs = math.prod(map(len, self.values.values()))
+        if sweeper.get("params") or any("glob(" in found[0] for found in self.values.values()):
+            n_jobs = joblib.cpu_count()  # Only Hydra knows how many there are.
+        batch = sweeper.get("n_jobs") or min(n_jobs, sweeper.get("max_batch_size") or n_jobs)
+        if launcher == "joblib":
+            workers = runtime.launcher.n_jobs
+            return min(batch, workers if workers > 0 else joblib.cpu_count() + 1 + workers)
+        return batch if launcher == "submitit_local" else 1
+
+    def _job(self, number: int) -> Any:
+        """Return what decides a job: its place in the grid, or under another sweeper the whole search space."""
+        if self.values.get("hydra/sweeper", ["basic"]) != ["basic"] or "glob(" in json.dumps(self.values):
+            return self.values
+        found = next(islice(product(*self.values.values()), number, None), None)
+        return found and dict(zip(self.values, found, strict=True))
+
+    @property
+    def _plan(self) -> Path:
+        return self.folder / _RECORDS / "sweep.json"
+
+    def _path(self, number: int) -> Path:
+        return self.folder / _RECORDS / f"job-{number}.json"
+
+    def _save(self, record: _Record) -> None:
+        try:
+            write_whole(self._path(record.number), json.dumps(asdict(record)))
+        except WriteError as error:
+            fail(error)  # No later job could write either, and Hydra would add a line of its own to an exception.
+
+    def _records(self) -> list[_Record]:
+        records = [_Record(**_read(path)) for path in (self.folder / _RECORDS).glob("job-*.json")]
+        return sorted(records, key=lambda record: record.number)
+
+
+def _shapes_jobs(key: str, values: list[str]) -> bool:
+    return key.startswith(_SHAPING_KEYS) if key.startswith("hydra") else key not in WITHOUT_EFFECT or len(values) > 1
+
+
+def _read(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: delete it.") from error
