@@ -11,8 +11,8 @@ from evosift import InputError
 from evosift_plugins.datasets.cells import Cells, Column, Columns
 from evosift_plugins.datasets.common import counted, listed, respelt
 from evosift_plugins.datasets.labels import Target, target_by_name
-from evosift_plugins.datasets.leaks import can_group, gives_target_away, is_identifier
-from evosift_plugins.datasets.values import holds_categories, parse_words
+from evosift_plugins.datasets.leaks import MOST_CATEGORIES, can_group, gives_target_away, is_identifier
+from evosift_plugins.datasets.values import holds_categories, parse_numbers, parse_words
 
 
 @dataclass(frozen=True)
@@ -61,11 +61,12 @@ def screen(
     for name in roles.others:
         if name == target.name or name in beside:
             continue
-        column = _typed(cells, name, text, notes)
-        identifies = name not in keep and is_identifier(cells.heading(name), column)
+        unusable = name not in keep and _is_free_text(cells, name)
+        column = cells.columns[name] if unusable else _typed(cells, name, text, notes)
+        identifies = unusable or (name not in keep and is_identifier(cells.heading(name), column))
         if name not in keep and (identifies or column.dtype == object) and gives_target_away(column, target):
             note = f"Left out {name!r}, whose many names give the target away."
-            if groups is None and (target.task == "regression" or can_group(column, target.y)):
+            if groups is None and (target.task == "regression" or can_group(column, target.codes)):
                 groups = name
                 note += " Rows that share one stay in one fold; dataset.groups names other groups."
             elif groups is None:
@@ -86,18 +87,28 @@ def screen(
     return Screened(features, next(iter(identifiers), None), groups)
 
 
-def read_groups(parts: list[Cells], name: str | None, notes: list[str]) -> NDArray[np.str_] | None:
+def read_groups(parts: list[Cells], name: str | None, notes: list[str]) -> NDArray[Any] | None:
     """Return the groups of the training rows, then of the test rows, which may lack the column."""
     if name is None:
         return None
-    cells = [part.columns[name].astype(object) for part in parts if name in part.columns]
-    groups, _ = parse_words(np.concatenate(cells), parts[0].missing)
+    cells = [part.columns[name] for part in parts if name in part.columns]
+    if len(cells) == len(parts) and all(column.dtype.kind == "i" for column in cells) and np.ptp(cells[0]):
+        return np.concatenate(cells)
+    groups, _ = parse_words(np.concatenate(cells, dtype=object), parts[0].missing)
     if (absent := ~groups.astype(bool)).any():
         groups[absent] = "(none)"
         notes.append(f"Put {counted(int(absent.sum()), 'row')} without a value of {name!r} into one group.")
     if len(set(groups)) < 2:
         raise InputError(f"The column {name!r} puts all rows into one group: name another as dataset.groups.")
     return np.concatenate([groups.astype(str), np.full(sum(map(len, parts)) - len(groups), "(test)")])
+
+
+def _is_free_text(cells: Cells, name: str) -> bool:
+    """Tell from its start that a column has too many words to be used, which saves tidying them all."""
+    if cells.columns[name].dtype != object or len(cells) < 10 * MOST_CATEGORIES:
+        return False
+    parsed = parse_numbers(cells.columns[name][: 2 * MOST_CATEGORIES], cells.decimal, cells.missing)
+    return len(parsed.words) > MOST_CATEGORIES and holds_categories(parsed)
 
 
 def _typed(cells: Cells, name: str, text: Collection[str] | None, notes: list[str]) -> NDArray[Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -23,9 +24,14 @@ class Target:
     y: NDArray[Any]
     task: Task
 
-    @property
+    @cached_property
     def classes(self) -> list[Any] | None:
-        return np.unique(self.y).tolist() if self.task == "classification" else None
+        return sorted(np.unique_values(self.y).tolist()) if self.task == "classification" else None
+
+    @cached_property
+    def codes(self) -> NDArray[Any]:
+        """`y` as numbers."""
+        return self.y if self.classes is None else np.searchsorted(self.classes, self.y)
 
     @property
     def scoring(self) -> str:

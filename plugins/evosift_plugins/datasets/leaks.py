@@ -14,8 +14,9 @@ from evosift import Dataset, InputError
 from evosift_plugins.datasets.common import counted, listed
 from evosift_plugins.datasets.labels import Target
 
+MOST_CATEGORIES = 1000
+
 _MANY_NAMES = 10
-_MOST_CATEGORIES = 1000
 _ENOUGH_GROUPS_PER_CLASS = 3
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uid|uuid|identifier)|id[\W_].*|index|idx|no\.?|nr\.?|#|unnamed: \d+"
@@ -35,7 +36,7 @@ def is_identifier(name: str, column: NDArray[Any]) -> bool:
     if column.dtype == object:
         present = column[column.astype(bool)]
         n_distinct = len(pd.unique(present))
-        if n_distinct == len(column) > 3 or n_distinct > _MOST_CATEGORIES:
+        if n_distinct == len(column) > 3 or n_distinct > MOST_CATEGORIES:
             return True
         return n_distinct >= _MANY_NAMES and (2 * n_distinct > len(present) or names_identifier(name))
     top = column[:50].tolist()
@@ -54,16 +55,16 @@ def gives_target_away(column: NDArray[Any], target: Target) -> bool:
     import pandas as pd
 
     names, distinct = pd.factorize(column)
-    y, names = target.y[names >= 0], names[names >= 0]
-    n_repeats = len(names) - len(distinct)
+    n_repeats = np.count_nonzero(names >= 0) - len(distinct)
     if len(distinct) < _MANY_NAMES or n_repeats < _MANY_NAMES:
         return False
+    y, names = target.codes[names >= 0], names[names >= 0]
     # The variance of the target (of its indicator columns, for classes) within a name, against all of it.
     rows = np.arange(len(y))
     if target.task == "regression":
         Y = sparse.csr_array((y - y.mean())[:, None])
     else:
-        Y = sparse.csr_array((np.ones(len(y)), (rows, pd.factorize(y)[0])))
+        Y = sparse.csr_array((np.ones(len(y)), (rows, y)))
     sums = sparse.csr_array((np.ones(len(y)), (names, rows))) @ Y
     squares = Y.power(2).sum()
     within = (squares - (sums.power(2).sum(axis=1) / np.bincount(names)).sum()) / n_repeats
@@ -75,7 +76,7 @@ def can_group(groups: NDArray[Any], y: NDArray[Any]) -> bool:
     """Tell whether each class has enough groups to be on both sides of a split."""
     import pandas as pd
 
-    return bool(pd.Series(groups).groupby(y).nunique().min() >= _ENOUGH_GROUPS_PER_CLASS)
+    return bool(pd.Series(groups).groupby(y, sort=False).nunique().min() >= _ENOUGH_GROUPS_PER_CLASS)
 
 
 def guard_split(data: Dataset, group_copies: bool) -> Dataset:
@@ -93,18 +94,19 @@ def guard_split(data: Dataset, group_copies: bool) -> Dataset:
         if len(shared):
             note = f"The training and test rows share groups, so the score may be too high: {listed(shared)}."
             data = replace(data, notes=(*data.notes, note))
-    if copy_of is None or not (n_copies := len(copy_of) - len(np.unique(copy_of))):
+    if copy_of is None or not (n_copies := len(copy_of) - int(np.count_nonzero(np.bincount(copy_of)))):
         return data
     note = f"Found {counted(n_copies, 'row')} with the same features as an earlier one; copies stay in one fold."
     groups = copy_of if data.groups is None else _merge(data.groups, copy_of)
     return replace(data, groups=groups, notes=(*data.notes, note))
 
 
-def _columns(data: Dataset) -> Iterable[NDArray[np.float64]]:
+def _columns(data: Dataset) -> Iterable[NDArray[Any]]:
     if not data.text_columns:
         return data.X.T
     text = set(data.text_columns)
-    return (c.factorize()[0].astype(np.float64) if name in text else c.to_numpy() for name, c in data.X.items())
+    names = sorted(data.feature_names, key=text.__contains__)  # Numbers tell rows apart sooner and cheaper.
+    return (data.X[name].to_numpy() for name in names)
 
 
 def _copies(data: Dataset) -> NDArray[np.intp] | None:
@@ -114,7 +116,8 @@ def _copies(data: Dataset) -> NDArray[np.intp] | None:
     rows = np.arange(len(data.y))
     hashes = np.zeros(len(rows), dtype=np.uint64)
     for count, column in enumerate(_columns(data), start=1):
-        hashes ^= (column[rows] + 0.0).view(np.uint64)  # Adding 0.0 turns -0.0 into 0.0.
+        values = pd.factorize(column[rows])[0] if column.dtype == object else column[rows]
+        hashes ^= (values + 0.0).view(np.uint64)  # Adding 0.0 turns -0.0 into 0.0.
         hashes *= np.uint64(0x9E3779B97F4A7C15)
         hashes ^= hashes >> np.uint64(32)
         if count in (4, 16, 64, 256, 1024, data.X.shape[1]):  # Most rows stand alone after a few columns.
@@ -129,9 +132,11 @@ def _copies(data: Dataset) -> NDArray[np.intp] | None:
 
 def _must_repeat(data: Dataset) -> bool:
     """Tell whether there are twice as many rows as combinations of values, as in a short survey."""
+    import pandas as pd
+
     combinations = 1
     for column in _columns(data):
-        combinations *= len(np.unique(column))
+        combinations *= len(pd.unique(column))
         if 2 * combinations > len(data.y):
             return False
     return True
@@ -156,7 +161,9 @@ def _without_test_copies(data: Dataset, keep: NDArray[np.bool_]) -> Dataset:
 
 def _merge(groups: NDArray[Any], copy_of: NDArray[np.intp]) -> NDArray[Any]:
     """Join the groups that share a copy, under the name of the first."""
-    names, codes = np.unique(groups, return_inverse=True)
+    import pandas as pd
+
+    codes, names = pd.factorize(groups)
     size = len(names) + copy_of.max() + 1
     links = sparse.csr_array((np.ones(len(codes)), (codes, len(names) + copy_of)), shape=(size, size))
     component = connected_components(links, directed=False)[1][: len(names)]

@@ -44,23 +44,26 @@ def read_delimited(path: Path, form: Format) -> Cells:
             width = max(width, max(map(len, records), default=0))
         else:
             header = _check_widths(path, header, body)
-        names = _names(header, width)
         decimal = form.mark or decimal_mark(tidy(cell) for row in body for cell in _edges(row))
         verbatim = set(map(name_key, form.verbatim))
-        as_text = {i: object for i, name in enumerate(names) if verbatim and name_key(name) in verbatim}
-        # The skiprows of pandas drops a row too many where lines end in a bare carriage return.
+        names = _names(header, width) if verbatim else []
+        # Given a path, pandas is faster, but skips a row too many where lines end in a bare carriage return.
+        by_path = file.newlines in ("\n", "\r\n")
         file.seek(0)
-        list(islice(_records(file, separator), start))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # Mixed columns are sorted out later.
             frame = pd.read_csv(
-                file,
+                path if by_path else file,
                 sep=r"\s+" if separator == " " else separator,
+                encoding=encoding.removesuffix("-sig") if by_path else None,
+                compression=None,
                 header=None,
                 names=range(width),
-                skipinitialspace=True,
+                skiprows=start,
+                skipinitialspace=any(f"{separator} " in line for line in lines),  # It costs a fifth more time.
+                low_memory=width < 1000,  # Chunks of a wide table hold too few rows.
                 decimal=decimal or ".",
-                dtype=as_text or None,
+                dtype={i: object for i, name in enumerate(names) if name_key(name) in verbatim} or None,
                 keep_default_na=False,
                 # In a file of new rows, a row of missing marks must not pass for a blank one.
                 na_values=list(form.missing) if form.expected is None else [""],
@@ -107,7 +110,8 @@ def _separator(lines: list[str], given: str | None) -> str:
             raise InputError(f"separator={given!r} must be one character, or one of {listed(_SEPARATORS)}.")
         return separator
     lines = [line for line in re.sub(r'"[^"]*"', "x", "".join(lines)).split("\n") if line.strip()]
-    sample = "\n".join(lines[len(lines) // 2 :][-10:])  # Below any title.
+    lines = lines[len(lines) // 2 :][-10:]  # Below any title.
+    sample = "\n".join(lines if sum(map(len, lines)) < 200_000 else lines[-2:])
     sniffer = csv.Sniffer()
     sniffer.preferred = list("\t;|,")  # Beside any of the others, commas are decimal marks.
     try:

@@ -243,6 +243,8 @@ def _read_like(path: Path, form: Format, source: dict[str, Any]) -> tuple[Cells,
         raise InputError(f"The columns of {path.name} cannot be matched with the training file's: add a header.")
     found = {name: cells.match(name) for name in around if cells.named or cells.beside}
     found[target] = found.get(target) or target_by_name(cells, ()) or label
+    if label in own and found[target] == label and not cells.named:
+        cells = replace(cells, notes=(*cells.notes, f"Took {label} of {path.name} for its labels."))
     rest = [name for name in own if name not in found.values()]
     columns = {f"sample {i}": cells.columns[name] for i, name in enumerate(rest)}
     samples = list(columns)

@@ -192,9 +192,10 @@ def _conform(cells: Cells, names: list[str], categories: dict[str, list[str]]) -
 
 
 def _varies(column: NDArray[Any]) -> bool:
+    parts = column[:20], column
     if column.dtype == object:  # A tick or nothing is two categories.
-        return bool((column != column[0]).any())
-    return any(np.fmin.reduce(part) < np.fmax.reduce(part) for part in (column[:20], column))
+        return any((part != column[0]).any() for part in parts)
+    return any(np.fmin.reduce(part) < np.fmax.reduce(part) for part in parts)
 
 
 def _matrix(features: dict[str, NDArray[Any]]) -> Any:

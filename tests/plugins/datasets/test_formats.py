@@ -135,7 +135,7 @@ def test_arrays(tmp_path):
         data = table(tmp_path / name, groups="subject")
         np.testing.assert_array_equal(data.X, X)
         assert data.y.tolist() == y.tolist()
-        assert data.groups.tolist() == subject.astype(str).tolist()
+        assert data.groups.tolist() == subject.tolist()
         assert table(tmp_path / name).X.shape == X.shape
     assert data.feature_names == ("a", "b", "c")
 

@@ -28,7 +28,7 @@ def test_columns_by_name_or_position(people, save):
     assert by_name.fingerprint() == by_position.fingerprint()
     assert (by_name.feature_names, by_name.target_name) == (("Income",), "City")
     assert by_name.X.dtype == np.float64
-    assert by_name.groups.tolist() == [str(int(age)) for age in people.Age]
+    assert by_name.groups.astype(int).tolist() == people.Age.tolist()
 
 
 def test_target_by_default(people, save):
@@ -111,6 +111,15 @@ def test_identifiers(save):
     assert table(path).feature_names == ("x", "acid", "site_id")
     assert "count, sampleId, name" in said(table(path))
     assert "count" in table(path, keep="count").feature_names
+
+
+def test_free_text_in_a_long_table(save):
+    n = 12_000
+    frame = noise(n, code=[f"c{i}" for i in range(n)], pair=[f"p{i // 1.5}" for i in range(n)], y=np.arange(n) // 3 % 2)
+    data = table(save(frame))
+    assert (data.feature_names, data.groups.tolist()) == (("x",), frame.pair.tolist())
+    with pytest.raises(InputError, match=r"'0 cm'"):
+        table(save(frame.assign(code=[f"{i} cm" for i in range(n)])))
 
 
 @pytest.mark.parametrize("labels", [np.arange(20) % 2, np.linspace(0, 1, 20)])
