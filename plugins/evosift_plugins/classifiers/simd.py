@@ -338,17 +338,26 @@ def load_tile(_: Any, array: Any, position: Any) -> Any:
     return Lanes(array.dtype, LANES)(array, types.intp), generate
 
 
-@intrinsic
-def sum_of_lanes(_: Any, vector: Any) -> Any:
-    """The sum of a vector's float lanes, added in a fixed order."""
-
+def _fold_lanes(vector: Any, emit: Callable[..., Any]) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         total = builder.extract_value(values[0], 0)
         for step in (4, 2, 1):
-            total = builder.fadd(total, _shuffle(builder, total, total, [i ^ step for i in range(LANES)]))
+            total = emit(builder, total, _shuffle(builder, total, total, [i ^ step for i in range(LANES)]))
         return builder.extract_element(total, _INT(0))
 
     return vector.dtype(vector), generate
+
+
+@intrinsic
+def sum_of_lanes(_: Any, vector: Any) -> Any:
+    """The sum of a vector's float lanes, added in a fixed order."""
+    return _fold_lanes(vector, lambda builder, a, b: builder.fadd(a, b))
+
+
+@intrinsic
+def least_lane(_: Any, vector: Any) -> Any:
+    """The least of a vector's lanes."""
+    return _fold_lanes(vector, _least)
 
 
 @intrinsic

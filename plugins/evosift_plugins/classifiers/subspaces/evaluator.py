@@ -11,7 +11,7 @@ from evosift_plugins.classifiers.subspaces.layout import TILE, forest_for, layou
 
 _USUAL_WIDTH = 16
 # Seconds on a typical core.
-_QUERY = 1e-6
+_QUERY = 2e-6
 _COORDINATE = 6e-11  # One column of one distance between two rows.
 _SHARED_FLAT = 8e-11  # One query and one flat of a full scan.
 _OWN_FLAT = 2e-9  # One query and one flat among its nearest prototypes.

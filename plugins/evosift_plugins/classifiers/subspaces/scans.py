@@ -14,9 +14,12 @@ from evosift_plugins.classifiers.simd import (
     bits,
     inlined,
     kernel,
+    least_lane,
     load,
     load_tile,
     lowest_bit,
+    maximum,
+    minimum,
     narrow,
     negative_rows,
     splat,
@@ -114,6 +117,22 @@ def fill_table(work: Any, folds: Any, width: int, span: bool, n_vectors: int, st
                 store(rough, (first + step - start) * TILE + vector * LANES, narrow(term))
 
 
+@inlined
+def _fill_steps(pairs: Any, first: int, count: int, steps: Any) -> Any:
+    """Write 1 / (2 length) of some lines to the first half of `steps`, and length / 2 to the second.
+
+    Return the least squared length but zero, and the greatest. Reading past the last only widens that range.
+    """
+    shortest, longest = splat(FAR), splat(0.0)
+    for at in range(0, count, LANES):
+        squared = load(pairs, first + at)
+        shortest, longest = minimum(where(squared == 0.0, FAR, squared), shortest), maximum(squared, longest)
+        length = sqrt(narrow(squared))
+        store(steps, at, where(length < _SHORTEST, 0.0, 0.5 / length))
+        store(steps, len(steps) // 2 + at, length * 0.5)
+    return least_lane(shortest), -least_lane(0.0 - longest)
+
+
 @kernel
 def scan_lines(
     work: Any, layout: Any, width: int, span: bool, vertices: int, n_vectors: int, start: int, stop: int
@@ -128,27 +147,25 @@ def scan_lines(
         if vertices == 2:
             row = _pair_row(points, pairs, kept, width, span, a, stop, 0)
         if screened:
-            for at in range(0, stop - a - 1, LANES):
-                length = sqrt(load(pairs, row + a + 1 + at))
-                store(steps, at, narrow(where(length < _SHORTEST, 0.0, 0.5 / length)))
-                store(steps, half + at, narrow(length * 0.5))
-            for b in range(a + 1, stop):
-                ab = pairs[np.uintp(row + b)]
-                shortest, longest = min(shortest, ab if ab else FAR), max(longest, ab)
+            shortest, longest = _fill_steps(pairs, row + a + 1, stop - a - 1, steps)
         # The foot of the query is at t = (za - zb + ab) / (2 sqrt(ab)), and the squared distance is za - t^2.
-        # In float32, t errs by at most 3 za / sqrt(ab) + 4 sqrt(ab) roundings.
+        # In float32, t errs by at most 6 za / sqrt(ab) + 8 sqrt(ab) roundings.
         za = load_tile(rough, (a - start) * TILE)
         error = za * (6 * _ROUNDING / max(math.sqrt(shortest), _SHORTEST)) + 8 * _ROUNDING * math.sqrt(longest)
         room = subtract_product(za * (1 - 4 * _ROUNDING) - _TINY, sqrt(za), error) - load_tile(limits, 0)
-        for b in range(a + 1, stop) if vertices == 2 else range(a, a + 1):
-            vectors = (1 << n_vectors) - 1
-            if screened:
+        b, last = (a, stop - 1) if vertices == 2 else (a - 1, a)
+        while b < last:
+            b, vectors = b + 1, (1 << n_vectors) - 1
+            while screened:  # A loop with no call in it keeps its tiles in registers.
                 foot = add_product(
                     steps[np.uintp(half + b - a - 1)],
                     za - load_tile(rough, (b - start) * TILE),
                     steps[np.uintp(b - a - 1)],
                 )
                 vectors = negative_rows(subtract_product(room, foot, foot))
+                if vectors or b == last:
+                    break
+                b += 1
             while vectors:
                 vector = lowest_bit(vectors)
                 vectors &= vectors - 1

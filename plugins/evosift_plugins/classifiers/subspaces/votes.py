@@ -1,4 +1,7 @@
-"""Predictions from the nearest flats, for a batch of subsets."""
+"""Predictions from the nearest flats, for a batch of subsets.
+
+numba's cache does not notice edits to kernels in other files: after one, delete this folder's `__pycache__`.
+"""
 
 import math
 from typing import Any
