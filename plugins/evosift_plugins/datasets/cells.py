@@ -15,6 +15,8 @@ from evosift import InputError, Range, unknown
 from evosift_plugins.datasets.common import counted, listed
 from evosift_plugins.datasets.values import MISSING, Parsed, is_number, parse_numbers, tidy
 
+TARGET_NAMES = ("class", "label", "target")
+
 Column = str | int
 Columns = Column | Sequence[Column] | None
 Words = str | float | Sequence[str | float] | None

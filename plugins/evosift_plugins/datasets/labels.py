@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift import InputError
-from evosift_plugins.datasets.cells import Cells, name_key
+from evosift_plugins.datasets.cells import TARGET_NAMES, Cells, name_key
 from evosift_plugins.datasets.common import counted, respelt
 from evosift_plugins.datasets.values import holds_categories, parse_words, tidy
 
@@ -40,7 +40,7 @@ class Target:
 
 def target_by_name(cells: Cells, taken: Collection[str]) -> str | None:
     """Return the one column that is called class, label or target."""
-    names = [name for name in cells.columns if name_key(name) in ("class", "label", "target") and name not in taken]
+    names = [name for name in cells.columns if name_key(name) in TARGET_NAMES and name not in taken]
     return names[0] if len(names) == 1 else None
 
 

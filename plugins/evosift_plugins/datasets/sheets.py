@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift import InputError, unknown
-from evosift_plugins.datasets.cells import Cells, Format, distinct_names, name_key
+from evosift_plugins.datasets.cells import TARGET_NAMES, Cells, Format, distinct_names, name_key
 from evosift_plugins.datasets.common import counted, listed, reading, text_encoding
 from evosift_plugins.datasets.values import decimal_mark, is_number, number, tidy
 
@@ -164,13 +164,16 @@ def _has_header(rows: list[Row], form: Format) -> bool:
     expected = set(map(name_key, form.expected or ()))
     if 2 * sum(name_key(cell) in expected and not is_number(cell) for cell in first) >= len(first):
         return True
+    if any(name_key(top) in TARGET_NAMES and all(top not in row for row in body) for top in first):
+        return True
     if _counts_up(first) and not any(map(_counts_up, body)):  # Years, wavelengths or positions as names.
         return True
     columns = [[cell for cell in column if cell not in form.missing] for column in zip(*body, strict=True)]
     pairs = [(top, below) for top, below in zip(first, columns, strict=False) if top not in form.missing]
     numeric = [top for top, below in pairs if 2 * sum(map(is_number, below)) > len(below)]
     if numeric:
-        # The sniffer knows neither decimal commas nor missing marks, so it is shown plain stand-ins.
+        # The sniffer knows neither decimal commas nor missing marks, so it is shown plain stand-ins,
+        # and two more columns, whose votes cancel, to show it the separator.
         tops = ["0" if is_number(top) else "name" for top in numeric]
         return csv.Sniffer().has_header(f"{','.join(tops)},0,name\n{','.join('0' * len(tops))},0,0\n")
     recurring = 2 * sum(top in below for top, below in pairs) > len(pairs)

@@ -167,6 +167,7 @@ def test_damaged_files_get_one_line(save, suffix, content):
         ("1,5;2,5;a\n0,5;?;b\n3,5;1,5;a\n", ("column_0", "column_1"), 3),
         ("?,2.5,1\n0.5,1,0\n3.5,4,1\n", ("column_0", "column_1"), 3),
         ("2019,2020,2021,kind\n1,5,2,a\n7,3,4,b\n", ("2019", "2020", "2021"), 2),
+        ("5,3,9,Class\n1,5,2,a\n7,3,4,b\n", ("5", "3", "9"), 2),
         ("shape,size,kind\nx,s,e\nb,s,p\nx,l,e\nb,l,e\nb,m,p\n", ("shape", "size"), 5),
         ("x,s,e\nb,s,p\nx,l,e\nb,l,e\nb,m,p\n", ("column_0", "column_1"), 5),
         ("# a b y\n0.5 2 1\n1.5 1 0\n", ("a", "b"), 2),
