@@ -27,71 +27,94 @@ def _side(output: float) -> float:
 
 
 @kernel
-def _knot(output: float, center: float, gain: float) -> tuple[int, float]:
-    """Return the knot below a tamed output, and how far on it is to the next."""
-    place = min(max((output - center) * gain + (_KNOTS - 1) / 2, 0.0), _KNOTS - 1.0)
-    below = min(max(int(place), 0), _KNOTS - 2)
-    return below, place - below
+def _place(tamed: float, center: float, gain: float) -> float:
+    """Return where an output lies among the knots, which are numbered from 0."""
+    place = (tamed - center) * gain + (_KNOTS - 1) / 2
+    return min(place, _KNOTS - 1.0) if place > 0 else 0.0
 
 
 @kernel
-def rate(outputs: Any, pairs: Any, starts: Any) -> Any:
-    """Rate held-out outputs, whose rows are sorted by class. Both classes of a pair count alike.
-
-    Return the accuracy (blocks, pairs), and curves (blocks, pairs, 2 + knots): the centre and gain that
-    place an output among the knots, then the log-odds at each knot that the row is of the first class.
-    """
-    accuracy, curves = np.zeros((len(outputs), len(pairs))), np.empty((len(outputs), len(pairs), 2 + _KNOTS))
-    values, masses = np.empty(outputs.shape[2]), np.empty((2, _KNOTS))
+def accuracies(outputs: Any, pairs: Any, starts: Any) -> Any:
+    """Return the balanced accuracy (blocks, pairs) of held-out outputs, whose rows are sorted by class."""
+    found = np.zeros((len(outputs), len(pairs)))
     for block in range(len(outputs)):
         for pair in range(len(pairs)):
-            left, right = outputs[block, pairs[pair, 2]], outputs[block, pairs[pair, 3]]
-            center, variance, rarity = 0.0, _SILENT, 0.0
             for side in range(2):
-                start, stop = starts[pairs[pair, side]], starts[pairs[pair, side] + 1]
-                total, lead = 0.0, 0.0
+                start, stop, lead = starts[pairs[pair, side]], starts[pairs[pair, side] + 1], 0.0
                 for row in range(start, stop):
-                    values[row] = _tamed(left[row] - right[row])
-                    total += values[row]
-                    lead += _side(left[row] - right[row])
-                center += total / (stop - start) / 2
-                accuracy[block, pair] += (1 + (1 - 2 * side) * lead / (stop - start)) / 4
-                rarity += 0.5 / (stop - start)
+                    lead += _side(outputs[block, pairs[pair, 2], row] - outputs[block, pairs[pair, 3], row])
+                found[block, pair] += (1 + (1 - 2 * side) * lead / (stop - start)) / 4
+    return found
+
+
+@kernel
+def curves(outputs: Any, pairs: Any, starts: Any) -> Any:
+    """Return (blocks, pairs, 2 + knots) for held-out outputs, whose rows are sorted by class.
+
+    A curve is the centre and gain that place an output among the knots, then the log-odds at each knot that
+    the row is of the pair's first class. Both classes count alike.
+    """
+    found = np.empty((len(outputs), len(pairs), 2 + _KNOTS))
+    values, sizes = np.empty((2, outputs.shape[2])), np.empty(2, np.intp)
+    masses = np.empty((2, _KNOTS + 1))  # A row right on the last knot adds 0 to one more.
+    for block in range(len(outputs)):
+        for pair in range(len(pairs)):
+            center, variance = 0.0, _SILENT
             for side in range(2):
-                own = values[starts[pairs[pair, side]] : starts[pairs[pair, side] + 1]]
-                for value in own:
-                    variance += (value - center) ** 2 / (2 * len(own))
+                start = np.uintp(starts[pairs[pair, side]])
+                sizes[side], total = starts[pairs[pair, side] + 1] - start, 0.0
+                left, right = np.uintp(pairs[pair, 2]), np.uintp(pairs[pair, 3])
+                for i in range(sizes[side]):
+                    row = start + np.uintp(i)
+                    values[side, i] = _tamed(outputs[block, left, row] - outputs[block, right, row])
+                for i in range(sizes[side]):
+                    total += values[side, i]
+                center += total / sizes[side] / 2
+            for side in range(2):
+                total = 0.0
+                for i in range(sizes[side]):
+                    total += (values[side, i] - center) ** 2
+                variance += total / sizes[side] / 2
             gain = (_KNOTS - 1) / (2 * _REACH * np.sqrt(variance))
-            masses[:] = rarity  # One imaginary row of each class at each knot.
+            masses[:] = 0.0
             for side in range(2):
-                own = values[starts[pairs[pair, side]] : starts[pairs[pair, side] + 1]]
-                for value in own:
-                    below, onward = _knot(value, center, gain)
-                    masses[side, below] += (1 - onward) / len(own)
-                    masses[side, below + 1] += onward / len(own)
-            curves[block, pair, 0], curves[block, pair, 1] = center, gain
+                for i in range(sizes[side]):
+                    values[side, i] = _place(values[side, i], center, gain)
+                for i in range(sizes[side]):
+                    below = np.int32(values[side, i])
+                    onward = values[side, i] - below
+                    masses[side, np.uintp(below)] += 1 - onward
+                    masses[side, np.uintp(below + 1)] += onward
+            extra = (1 / sizes[0] + 1 / sizes[1]) / 2  # One imaginary row of each class at each knot.
+            found[block, pair, 0], found[block, pair, 1] = center, gain
             for knot in range(_KNOTS):
-                curves[block, pair, 2 + knot] = np.log(masses[0, knot] / masses[1, knot])
-    return accuracy, curves
+                odds = (masses[0, knot] / sizes[0] + extra) / (masses[1, knot] / sizes[1] + extra)
+                found[block, pair, 2 + knot] = np.log(odds)
+    return found
 
 
 @kernel
 def add_evidence(outputs: Any, pairs: Any, ratings: Any, share: float, scores: Any) -> None:
     """Add each pair's evidence, times `share`, to its first class's scores and take it from the second's.
 
-    `ratings` are the curves of `rate`, or one weight for a plain vote. `scores` is (blocks, classes, rows).
+    `ratings` are `curves`, or one weight for a plain vote. `scores` is (blocks, classes, rows).
     """
-    curved, evidence = ratings.shape[2] > 1, np.empty(outputs.shape[2])
+    places, evidence = np.empty(outputs.shape[2]), np.empty(outputs.shape[2])
     for block in range(len(outputs)):
         for pair in range(len(pairs)):
-            left, right = outputs[block, pairs[pair, 2]], outputs[block, pairs[pair, 3]]
-            rating, first, second = ratings[block, pair], scores[block, pairs[pair, 0]], scores[block, pairs[pair, 1]]
-            for row in range(len(evidence)):
-                evidence[row] = _tamed(left[row] - right[row]) if curved else _side(left[row] - right[row])
-            for row in range(len(evidence) if curved else 0):
-                below, onward = _knot(evidence[row], rating[0], rating[1])
-                evidence[row] = rating[2 + below] + onward * (rating[3 + below] - rating[2 + below])
-            weight = share if curved else share * rating[0]
-            for row in range(len(evidence)):
-                first[row] += weight * evidence[row]
-                second[row] -= weight * evidence[row]
+            left, right, rating = outputs[block, pairs[pair, 2]], outputs[block, pairs[pair, 3]], ratings[block, pair]
+            if len(rating) == 1:
+                for row in range(len(evidence)):
+                    evidence[row] = rating[0] * _side(left[row] - right[row])
+            else:
+                center, gain, first = rating[0], rating[1], rating[2]
+                for row in range(len(evidence)):
+                    places[row], evidence[row] = _place(_tamed(left[row] - right[row]), center, gain), first
+                for knot in range(_KNOTS - 1):  # A sum of ramps interpolates without looking anything up.
+                    rise = rating[3 + knot] - rating[2 + knot]
+                    for row in range(len(evidence)):
+                        evidence[row] += rise * min(max(places[row] - knot, 0.0), 1.0)
+            for side in range(2):
+                own, weight = scores[block, pairs[pair, side]], share * (1 - 2 * side)
+                for row in range(len(evidence)):
+                    own[row] += weight * evidence[row]

@@ -12,12 +12,12 @@ from sklearn.base import clone
 from sklearn.svm import SVC
 
 from evosift.scoring import Floats, Indices
-from evosift_plugins.classifiers.ensembles.confidence import add_evidence, rate
+from evosift_plugins.classifiers.ensembles.confidence import accuracies, add_evidence, curves
 from evosift_plugins.classifiers.parametric import EuclideanClassifier, FisherClassifier, MahalanobisClassifier
 from evosift_plugins.classifiers.parametric.base import ScoringClassifier
 
 STACKING = (EuclideanClassifier, MahalanobisClassifier, FisherClassifier)
-_CELLS_PER_STACK = 2**21
+_CELLS_PER_STACK = 2**20
 _LEAST_PROBABILITY = 1e-6
 
 
@@ -50,16 +50,15 @@ def fit_panel(recipe: Recipe, stack: Floats, codes: Indices) -> dict[str, Any]:
         return {"models": models, "ratings": np.full((len(models), len(stack), n_pairs, 1), 1 / len(models))}
     order = np.lexsort((np.random.default_rng(recipe.seed).permutation(len(codes)), codes))
     stack, codes, starts = stack.take(order, axis=1), codes[order], np.append(0, np.cumsum(counts))
-    rated = [
-        rate(_cross_fitted(member, stack, codes, recipe.cv), _pairs(member, len(counts)), starts)
-        for member in recipe.members
-    ]
-    accuracy, curves = (np.array(part) for part in zip(*rated, strict=True))
+    rate = curves if recipe.fusion == "posterior" else accuracies
+    ratings = np.array(
+        [rate(_cross_fitted(m, stack, codes, recipe.cv), _pairs(m, len(counts)), starts) for m in recipe.members]
+    )
     if recipe.fusion == "posterior":
-        curves[..., 2:] /= len(models)
-        return {"models": models, "ratings": curves}
-    is_best = np.arange(len(models))[:, None, None] == accuracy.round(12).argmax(axis=0)
-    return {"models": models, "ratings": (accuracy * is_best)[..., None]}
+        ratings[..., 2:] /= len(models)
+        return {"models": models, "ratings": ratings}
+    is_best = np.arange(len(models))[:, None, None] == ratings.round(12).argmax(axis=0)
+    return {"models": models, "ratings": (ratings * is_best)[..., None]}
 
 
 def panel_scores(panel: dict[str, Any], stack: Floats, n_classes: int) -> Floats:
@@ -77,12 +76,14 @@ def panel_scores(panel: dict[str, Any], stack: Floats, n_classes: int) -> Floats
 def _cross_fitted(member: Any, stack: Floats, codes: Indices, n_folds: int) -> Floats:
     """Return outputs for rows sorted by class, each from a fit on the other folds."""
     folds, alone = np.arange(len(codes)) % n_folds, np.bincount(codes)[codes] == 1
-    parts = []
     for fold in range(min(n_folds, len(codes))):
         train = (folds != fold) | alone  # The only row of a class cannot be spared.
         models = _fit(member, stack.compress(train, axis=1), codes[train])
-        parts.append(_outputs(models, stack.compress(folds == fold, axis=1)))
-    return np.concatenate(parts, axis=2).take(np.argsort(np.argsort(folds, kind="stable")), axis=2)
+        part = _outputs(models, stack.compress(folds == fold, axis=1))
+        if fold == 0:
+            outputs = np.empty((*part.shape[:2], len(codes)))
+        outputs[..., fold::n_folds] = part
+    return outputs
 
 
 def _fit(member: Any, stack: Floats, codes: Indices) -> list[Any]:

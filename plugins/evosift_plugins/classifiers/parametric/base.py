@@ -20,18 +20,22 @@ _MOST_DENSE_CELLS = 2**28
 
 def settle_ties(scores: Floats) -> Floats:
     """Raise the scores that trail the best of their row by rounding alone to that best."""
+    return np.where(_leaders(scores), scores.max(axis=-1, keepdims=True), scores)
+
+
+def _leaders(scores: Floats) -> NDArray[np.bool_]:
     best = scores.max(axis=-1, keepdims=True)
-    return np.where(scores >= best - TIE * (1 + np.abs(best)), best, scores)
+    return scores >= best - TIE * (1 + np.abs(best))
 
 
 def held_out(scores: Iterable[Floats], data: FoldedData, *, soft: bool, probabilities: bool) -> HeldOut:
     """Turn each subset's scores (test rows, classes) into the answers that a `ScoringClassifier` gives."""
     own = np.arange(len(data.test_rows)), data.codes[data.test_rows]
     labels, shares, tables = [], [], []
-    for table in map(settle_ties, scores):
-        labels.append(table.argmax(axis=1))
+    for table in scores:
+        labels.append(_leaders(table).argmax(axis=1))
         if soft or probabilities:
-            table = softmax(table, axis=1)
+            table = softmax(settle_ties(table), axis=1)
             shares.append(table[own])
         if probabilities:
             tables.append(table)

@@ -5,6 +5,7 @@ so that an ensemble fits all its blocks of one width in a single call.
 """
 
 import math
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -67,6 +68,11 @@ def _whiten(X: Floats, axes: Floats, gains: Floats, gain_away: float) -> Floats:
     return X * gain_away + X @ axes.mT * (gains - gain_away) @ axes
 
 
+def _closeness(differences: Iterable[Floats]) -> Floats:
+    """Return minus half the squared length of each row, for each class. A class's scores lie together in memory."""
+    return np.stack([np.einsum("...j,...j->...", rows, rows) * -0.5 for rows in differences], axis=-2).mT
+
+
 class EuclideanClassifier(MeanClassifier):
     """Choose the class with the nearest mean, by Euclidean distance.
 
@@ -86,7 +92,8 @@ class EuclideanClassifier(MeanClassifier):
 
     def class_scores(self, X: Floats) -> Floats:
         X = X - self.origin_
-        return np.stack([((X - center) ** 2 * self.weights_).sum(axis=-1) for center in self.centers_], -1) / -2
+        scales = np.sqrt(self.weights_)
+        return _closeness((X - center) * scales for center in self.centers_)
 
 
 class MahalanobisClassifier(MeanClassifier):
@@ -109,11 +116,8 @@ class MahalanobisClassifier(MeanClassifier):
 
     def class_scores(self, X: Floats) -> Floats:
         X = X - self.origin_
-        distances = [
-            (_whiten((X - center) * self.scales_, *root) ** 2).sum(axis=-1)
-            for center, root in zip(self.centers_, self.roots_, strict=True)
-        ]
-        return np.stack(distances, axis=-1) / -2
+        classes = zip(self.centers_, self.roots_, strict=True)
+        return _closeness(_whiten((X - center) * self.scales_, *root) for center, root in classes)
 
 
 class FisherClassifier(MeanClassifier):
@@ -139,9 +143,12 @@ class FisherClassifier(MeanClassifier):
         root = _root_precision(np.concatenate(residuals, axis=-2) * scales, self.smoothing)
         centers = _whiten(np.concatenate(self.centers_, axis=-2) * scales, *root)
         self.weights_ = _whiten(centers, *root) * scales
-        self.biases_ = (centers**2).sum(axis=-1)[..., None, :] / -2
+        self.biases_ = (centers**2).sum(axis=-1, keepdims=True) / -2
         if self.priors == "data":
-            self.biases_ += np.log(self.counts_ / len(codes))
+            self.biases_ += np.log(self.counts_ / len(codes))[:, None]
 
     def class_scores(self, X: Floats) -> Floats:
-        return (X - self.origin_) @ self.weights_.mT + self.biases_
+        columns = (X - self.origin_).mT
+        scores = self.weights_ * columns if X.shape[-1] == 1 else self.weights_ @ columns
+        scores += self.biases_
+        return scores.mT
