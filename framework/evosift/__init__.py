@@ -6,6 +6,7 @@ from evosift.hookspecs import Factories, hookimpl
 from evosift.options import Count, NonNegative, Range, Share, check_options
 from evosift.problem import Fitness, Problem
 from evosift.registry import make, registered
+from evosift.report import load_model, write_report
 from evosift.scoring import cross_val_subsets
 from evosift.selector import EvolutionarySelector
 from evosift.study import compare, dimension_curve, evaluate, pipeline_for, tune
@@ -29,9 +30,11 @@ __all__ = [
     "dimension_curve",
     "evaluate",
     "hookimpl",
+    "load_model",
     "make",
     "pipeline_for",
     "registered",
     "tune",
     "unknown",
+    "write_report",
 ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from evosift.cli.apply import apply
 from evosift.cli.job import Done
 from evosift.cli.studies import compare, curve, select
 from evosift.cli.tune import tune
@@ -11,4 +12,5 @@ TASKS: dict[str, Callable[..., Done]] = {
     "curve": curve,
     "compare": compare,
     "tune": tune,
+    "apply": apply,
 }

@@ -3,7 +3,7 @@
 import shlex
 import shutil
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ from evosift.cli.settings import Settings
 from evosift.dataset import Dataset
 from evosift.errors import InputError
 from evosift.report.document import RESULT, Document, describe_dataset, load_document, plain, save_document
+from evosift.report.folder import Folder
 
 
 @dataclass(frozen=True)
@@ -62,34 +63,44 @@ class Job:
     @cached_property
     def header(self) -> Document:
         """The part of `result.json` that says which run this is."""
+        return self.header_for(describe_dataset(self.dataset))
+
+    def header_for(self, data: Document) -> Document:
         return {
             "task": self.settings.task,
-            "dataset": describe_dataset(self.dataset),
+            "dataset": data,
             "config": plain(self.settings.identity()),
             "seed": self.settings.seed,
             "command": shlex.join(["evosift", *(word.lstrip("+") for word in self.overrides)]),
         }
 
-    def once(self, work: Callable[[], Mapping[str, Any]]) -> Document:
+    def once(
+        self,
+        work: Callable[[], Any],
+        write: Callable[[Any, Folder], Document] | None = None,
+        header: Document | None = None,
+    ) -> Document:
         """Return the job's result: the one in its folder, or else that of `work`, which is then saved.
 
-        `result.json` is written last, so it marks a finished run. Another run's is never overwritten.
+        `work` returns the body of `result.json`, or what `write` turns into that and the folder's other files.
+        `result.json` is written last, so it marks a finished run. Another run's files are never overwritten.
         """
-        if (found := self._finished()) is not None:
+        header = header or self.header
+        if (found := self._finished(header)) is not None:
             return found
-        body = work()
-        found = self._finished() or save_document(
-            self.folder, {**body, **self.header, "seconds": round(time.monotonic() - self.started, 2)}
-        )
+        outcome = work()
+        if (found := self._finished(header)) is None:
+            body = outcome if write is None else write(outcome, Folder(self.folder, header))
+            found = save_document(self.folder, {**body, **header, "seconds": round(time.monotonic() - self.started, 2)})
         shutil.rmtree(self.checkpoint, ignore_errors=True)
         return found
 
-    def _finished(self) -> Document | None:
+    def _finished(self, header: Document) -> Document | None:
         if not (self.folder / RESULT).exists():
             return None
         found = load_document(self.folder)
-        same_data = found["dataset"]["fingerprint"] == self.header["dataset"]["fingerprint"]
-        if not same_data or found["config"] != self.header["config"]:
+        same_data = found["dataset"]["fingerprint"] == header["dataset"]["fingerprint"]
+        if not same_data or found["config"] != header["config"]:
             other = "settings" if same_data else "data"
             raise InputError(f"{self.folder} holds a finished run with other {other}: choose another hydra.run.dir.")
         return found

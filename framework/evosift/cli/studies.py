@@ -11,7 +11,9 @@ from evosift.cli.job import Done, Job
 from evosift.cli.settings import Settings
 from evosift.errors import InputError
 from evosift.options import Count
-from evosift.report import document, terminal
+from evosift.report import terminal
+from evosift.report.selection import write_selection
+from evosift.report.studies import write_comparison, write_curve
 from evosift.study.comparison import Test
 from evosift.study.pipelines import estimator_for
 
@@ -19,8 +21,8 @@ from evosift.study.pipelines import estimator_for
 def select(job: Job, /) -> Done:
     """Select features, and estimate how well that does on new rows."""
 
-    def work() -> document.Document:
-        evaluation = study.evaluate(
+    def work() -> study.Evaluation:
+        return study.evaluate(
             job.settings.pipeline(job.dataset),
             job.dataset,
             baselines=job.settings.baselines,
@@ -29,9 +31,8 @@ def select(job: Job, /) -> Done:
             checkpoint=job.checkpoint,
             **job.study_options,
         )
-        return document.describe_evaluation(evaluation)
 
-    result = job.once(work)
+    result = job.once(work, lambda evaluation, folder: write_selection(evaluation, job.dataset, folder))
     return Done(terminal.selection_lines(result), result["estimate"]["score"])
 
 
@@ -39,13 +40,12 @@ def curve(job: Job, /, *, dimensions: Count | Sequence[Count] = 30) -> Done:
     """Score the extractor's first d features for each d, with each classifier of `setups`."""
     setups = _setups(job, may_differ={"classifier"}) or {job.settings.name("classifier"): job.settings}
 
-    def work() -> document.Document:
+    def work() -> study.Curve:
         features = study.features_for(job.dataset, job.settings.make("extractor"), job.settings.scale)
         classifiers = {name: estimator_for(job.dataset, s.make("classifier")) for name, s in setups.items()}
-        found = study.dimension_curve(features, classifiers, job.dataset, dimensions=dimensions, **job.study_options)
-        return document.describe_curve(found)
+        return study.dimension_curve(features, classifiers, job.dataset, dimensions=dimensions, **job.study_options)
 
-    return Done(terminal.curve_lines(job.once(work)))
+    return Done(terminal.curve_lines(job.once(work, write_curve)))
 
 
 def compare(job: Job, /, *, test: Test = "corrected", select: bool = True) -> Done:
@@ -58,12 +58,11 @@ def compare(job: Job, /, *, test: Test = "corrected", select: bool = True) -> Do
         pipeline = settings.pipeline(job.dataset)
         return pipeline if settings.compare["select"] else Pipeline([s for s in pipeline.steps if s[0] != "select"])
 
-    def work() -> document.Document:
+    def work() -> study.Comparison:
         models = {name: model(settings) for name, settings in setups.items()}
-        found = study.compare(models, job.dataset, test=test, checkpoint=job.checkpoint, **job.study_options)
-        return document.describe_comparison(found)
+        return study.compare(models, job.dataset, test=test, checkpoint=job.checkpoint, **job.study_options)
 
-    return Done(terminal.comparison_lines(job.once(work)))
+    return Done(terminal.comparison_lines(job.once(work, write_comparison)))
 
 
 def _setups(job: Job, may_differ: set[str]) -> dict[str, Settings]:

@@ -1,1 +1,34 @@
-"""What a study leaves behind: the summary, result files and figures."""
+"""What a study leaves behind: the summary, result files, figures and the stored model."""
+
+from evosift.report.model import Model
+from evosift.report.pictures import plot_features, plot_tiling
+from evosift.report.plots import (
+    plot_baselines,
+    plot_comparison,
+    plot_confusion,
+    plot_convergence,
+    plot_curve,
+    plot_frequency,
+    plot_front,
+    plot_predictions,
+    plot_scree,
+)
+from evosift.report.storage import load_model
+from evosift.report.studies import write_report
+
+__all__ = [
+    "Model",
+    "load_model",
+    "plot_baselines",
+    "plot_comparison",
+    "plot_confusion",
+    "plot_convergence",
+    "plot_curve",
+    "plot_features",
+    "plot_frequency",
+    "plot_front",
+    "plot_predictions",
+    "plot_scree",
+    "plot_tiling",
+    "write_report",
+]

@@ -38,7 +38,10 @@ def describe_dataset(dataset: Dataset) -> Document:
 
 def selector_of(model: Any) -> EvolutionarySelector:
     """Return the fitted selector of an evaluation's final model."""
-    return next(step for _, step in reversed(model.steps) if isinstance(step, EvolutionarySelector))
+    for _, step in reversed(getattr(model, "steps", [])):
+        if isinstance(step, EvolutionarySelector):
+            return step
+    raise InputError("The evaluation holds no final selection: evaluate a selector, with refit=True.")
 
 
 def describe_evaluation(evaluation: Evaluation) -> Document:

@@ -1,0 +1,92 @@
+"""The task that applies a finished selection to new rows."""
+
+from collections import Counter
+from typing import Any
+
+from sklearn.metrics import get_scorer_names
+
+from evosift.checkpoint import digest
+from evosift.cli.job import Done, Job
+from evosift.dataset import NewRows
+from evosift.errors import InputError
+from evosift.report import Model, load_model
+from evosift.report.document import Document
+from evosift.report.folder import Folder
+from evosift.report.terminal import listed, number, wrapped
+from evosift.scoring import Metric
+
+
+def apply(job: Job, /) -> Done:
+    """Predict new rows with the model of `run`, and reduce them to its features."""
+    settings = job.settings
+    typed = [word.lstrip("+").partition("=")[0] for word in job.overrides]
+    # Only what the user typed reaches the reader: nothing in the run's folder can name a file or set an option.
+    options = {option: value for option, value in settings.options("dataset").items() if f"dataset.{option}" in typed}
+    if settings.run is None or options.get("path") is None:
+        raise InputError("task=apply needs a finished run and new rows, as in: task=apply run=out dataset.path=new.csv")
+    model = load_model(settings.run)
+    if str(options.get("target")).casefold() == model.layout.target_name.casefold():
+        del options["target"]  # It is left over from the command that made the run, and changes nothing.
+    rows = model.read(**options, reader=settings.name("dataset") if "dataset" in typed else None)
+    data = {
+        "n_samples": len(rows.ids),
+        "n_features": rows.X.shape[1],
+        "fingerprint": digest((rows.X, rows.ids, rows.y, model.selected)),
+        "target": model.layout.target_name,
+        "notes": rows.notes,
+    }
+    result = job.once(lambda: _outputs(model, rows), _write, job.header_for(data))
+    return Done(_lines(result), result["score"])
+
+
+def _outputs(model: Model, rows: NewRows) -> tuple[Document, dict[str, dict[str, Any]]]:
+    """Return the body of `result.json`, and the columns of each table."""
+    estimator, features = model.estimator, model.features(rows.X)
+    predicted, score, notes = estimator.predict(features), None, []
+    columns = {"predicted": predicted.tolist()} | ({} if rows.y is None else {"true": rows.y.tolist()})
+    if hasattr(estimator, "predict_proba"):
+        shares = zip(estimator.classes_, estimator.predict_proba(features).T, strict=True)
+        columns |= {f"probability_{label}": share.tolist() for label, share in shares}
+    metric = Metric.of(model.scoring if model.scoring in get_scorer_names() else None, estimator)
+    if rows.y is not None:
+        try:
+            score = float(metric.scorer(estimator, features, rows.y))
+        except (TypeError, ValueError) as error:
+            notes.append(f"The labels could not be scored by {metric.name}: {error}")
+    counts = Counter(map(str, columns["predicted"])) if model.layout.task == "classification" else None
+    body = {
+        "selected": model.selected,
+        "scoring": metric.name,
+        "score": score,
+        "counts": counts and dict(counts.most_common()),
+        "notes": notes,
+    }
+    reduced = {name: column.tolist() for name, column in model.transform(rows.X).items()}
+    if rows.y is not None:
+        reduced.setdefault(model.layout.target_name, rows.y.tolist())
+    key = "id"
+    while key in reduced:
+        key += "_"
+    ids = rows.ids.tolist()
+    return body, {"predictions.csv": {"id": ids} | columns, "reduced.csv": {key: ids} | reduced}
+
+
+def _write(outputs: tuple[Document, dict[str, dict[str, Any]]], folder: Folder) -> Document:
+    body, tables = outputs
+    for name in tables:
+        if (folder.path / name).exists():
+            raise InputError(f"{folder.path / name} exists: move it, or choose another hydra.run.dir.")
+    for name, columns in tables.items():
+        folder.csv(name, list(columns), zip(*columns.values(), strict=True))
+    return body | {"files": folder.files}
+
+
+def _lines(result: Document) -> list[str]:
+    data = result["dataset"]
+    lines = [f"Predicted {data['target']!r} for {data['n_samples']:,} rows from {len(result['selected'])} features."]
+    lines += listed([f"{label}: {count:,}" for label, count in (result["counts"] or {}).items()])
+    if result["score"] is not None:
+        lines += ["", f"Against the file's own labels, {result['scoring']} is {number(result['score'])}."]
+        lines += ["That is a fair test only if none of these rows was in the training data."]
+    lines += [line for note in [*data["notes"], *result["notes"]] for line in wrapped(note, "Note: ")]
+    return [*lines, "", f"Wrote {' and '.join(result['files'])}."]

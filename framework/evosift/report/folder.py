@@ -1,0 +1,68 @@
+"""The files of a run's folder, and the parts of `report.html` that every task has."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from evosift.report.document import Document
+from evosift.report.page import Html, new_figure, picture, save_figure, tag, write_page
+from evosift.report.tables import write_csv
+
+REPORT = "report.html"
+
+
+@dataclass
+class Folder:
+    """Writes a run's files, and keeps their names and what could not be drawn.
+
+    Attributes
+    ----------
+    header : dict
+        The part of `result.json` that says which run this is.
+    """
+
+    path: Path
+    header: Document
+    files: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def csv(self, name: str, header: Sequence[Any], rows: Iterable[Iterable[Any]]) -> None:
+        write_csv(self.path / name, header, rows)
+        self.files.append(name)
+
+    def figure(self, name: str, draw: Callable[[Any], Any], caption: str, *size: float) -> Html:
+        """Save what `draw` puts on an Axes, and return it for the page."""
+        figure, file = new_figure(*size), f"figures/{name}.png"
+        try:
+            draw(figure.add_subplot())
+            png = save_figure(figure, self.path / file)
+        except Exception as error:  # Plugins draw too, and no figure is worth a run's result.
+            if isinstance(error.__cause__, OSError):
+                raise
+            self.notes.append(f"The figure {name!r} could not be drawn ({type(error).__name__}: {error}).")
+            return Html()
+        self.files.append(file)
+        return picture(png, caption)
+
+    def finish(self, body: Document, title: str, blocks: Iterable[Any]) -> Document:
+        """Write the page, with the data before `blocks` and the command after them. Return `body`, completed."""
+        data, notes = self.header["dataset"], [*body.get("notes", []), *self.notes]
+        counts = {"rows": "n_samples", "columns": "n_features", "classes": "n_classes", "groups": "n_groups"}
+        facts = ", ".join(f"{data[key]:,} {what}" for what, key in counts.items() if data[key])
+        page = [tag("p", f"{facts}; target “{data['target']}”", style="aside"), *blocks]
+        if command := self.header.get("command"):
+            page += [tag("h2", "To repeat this run"), tag("pre", command)]
+        page.append(tag("p", f"Beside this page: {', '.join([*self.files, 'result.json'])}.", style="aside"))
+        write_page(self.path / REPORT, title, page)
+        return body | {"notes": notes, "files": [*self.files, REPORT]}
+
+    def remarks(self, cautions: Sequence[str] = (), notes: Sequence[str] = ()) -> list[Html]:
+        """Return the cautions, and the notes of the data, the study and the files so far."""
+        every = [*self.header["dataset"]["notes"], *notes, *self.notes]
+        warnings = [tag("p", tag("b", "Caution. "), caution, style="caution") for caution in cautions]
+        return warnings + ([tag("ul", *(tag("li", note) for note in every), style="aside")] if every else [])
+
+
+def grid(*items: Html) -> Html:
+    return tag("div", *items, style="grid")

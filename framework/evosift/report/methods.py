@@ -1,0 +1,98 @@
+"""The methods paragraph, written from what was fitted and never from what was asked for."""
+
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from sklearn.base import OneToOneFeatureMixin
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from evosift.dataset import Dataset
+from evosift.registry import registry, resolve
+from evosift.report.document import selector_of
+from evosift.report.model import Model
+from evosift.report.terminal import number
+from evosift.study import Evaluation
+from evosift.study.evidence import BASELINE_TITLES
+from evosift.study.procedure import leaves
+
+
+def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) -> str:
+    selector, estimate = selector_of(evaluation.model), evaluation.estimate
+    n_rows, n_columns = dataset.X.shape
+    rows = {"table": "rows", "signals": "signals", "images": "images"}[dataset.kind]
+    target = f"in {len(evaluation.classes)} classes" if evaluation.classes else "with a continuous target"
+    said = [f"The data were {n_rows:,} {rows} of {n_columns:,} values each, {target}."]
+    if steps := list(dict.fromkeys(filter(None, map(_step, leaves(model.before))))):
+        said.append(f"Preprocessing consisted of {_series(steps)}.")
+    inner = f"{selector.cv}-fold cross-validation" if isinstance(selector.cv, int) else f"splits by {selector.cv!r}"
+    said.append(
+        f"Features were selected among {len(selector.unit_names_):,} candidates with evosift {version('evosift')}, by "
+        f"the search {_named('search', selector.search)} and the fitness {_named('fitness', selector.fitness)}, with "
+        f"{inner} inside the search. The predictor was {_named('classifier', model.after[-1][1])}."
+    )
+    n_folds = len(evaluation.selections)
+    if n_folds > 1:
+        said.append(
+            f"Performance was estimated by nested cross-validation: all preprocessing, the search and the predictor "
+            f"were fitted anew on the training rows of each of {n_folds} outer folds, and scored on its held-out rows."
+        )
+    else:
+        said.append(
+            f"Performance was estimated on {len(evaluation.rows):,} test rows, which took no part in preprocessing, "
+            "in the search or in fitting the predictor."
+        )
+    if dataset.groups is not None and n_folds > 1:
+        groups = np.unique(dataset.groups[evaluation.rows], return_inverse=True)[1]
+        if len(set(zip(groups.tolist(), evaluation.folds.tolist(), strict=True))) == groups.max() + 1:
+            said.append(f"Each of the {groups.max() + 1:,} groups of related rows was held out whole.")
+    bounds = f" (95% interval {number(estimate.low)} to {number(estimate.high)})" if np.isfinite(estimate.low) else ""
+    others = [f"{number(b.score)} for {BASELINE_TITLES[name]}" for name, b in evaluation.baselines.items()]
+    against = f", against {_series(others)} on the same rows" if others else ""
+    said.append(f"The held-out {evaluation.scoring.replace('_', ' ')} was {number(estimate.score)}{bounds}{against}.")
+    if test := evaluation.permutation:
+        said.append(f"Repeating all of it on {len(test.scores)} shuffles of the labels gave p = {test.p_value:.3g}.")
+    if evaluation.stability:
+        index = evaluation.stability.index
+        said.append(f"The stability of the folds' subsets was {index:.2f} (Nogueira, Sechidis and Brown 2018).")
+    said.append(
+        f"The reported subset of {len(evaluation.selected):,} came from a search on "
+        f"{'all rows' if n_folds > 1 else 'the training rows'} that scored {selector.n_evaluations_:,} subsets"
+        f"{'; the estimate describes the procedure, not this one subset' if n_folds > 1 else ''}."
+    )
+    return " ".join([*said, *evaluation.notes])
+
+
+def _step(step: Any) -> str | None:
+    if isinstance(step, SimpleImputer):
+        return f"{step.strategy} imputation of any missing numbers"
+    if isinstance(step, StandardScaler):
+        return "standardisation"
+    if isinstance(step, OneHotEncoder):
+        return "one-hot encoding of text columns"
+    if isinstance(step, OneToOneFeatureMixin) and not step.get_params():
+        return None
+    return f"the transform {_named('extractor', step, wavelet='wavelet_', level='level_')}"
+
+
+def _named(kind: str, component: Any, **fitted: str) -> str:
+    """Name a component as the command line does, with its options; `fitted` names attributes that settle some."""
+    component = resolve(kind, component)
+    name = next((c.name for c in registry().components(kind) if c.factory is type(component)), None)
+    if name is None and hasattr(component, "get_params"):
+        return " ".join(repr(component).split())
+    options = (
+        component.get_params(deep=False) if hasattr(component, "get_params") else getattr(component, "__dict__", {})
+    )
+    options = options | {key: getattr(component, at) for key, at in fitted.items() if hasattr(component, at)}
+    shown = [
+        f"{key}={value}"
+        for key, value in options.items()
+        if isinstance(value, str | int | float) and key != "kind" and not key.startswith("_")
+    ]
+    return f"“{name or type(component).__name__}”" + (f" ({', '.join(shown)})" if shown else "")
+
+
+def _series(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -1,0 +1,193 @@
+"""The files of a selection: tables, figures, the model and the page."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from evosift.arrays import take_rows
+from evosift.dataset import Dataset
+from evosift.errors import InputError
+from evosift.files import write_whole
+from evosift.report import plots
+from evosift.report.axes import legible, write
+from evosift.report.document import Document, describe_evaluation, selector_of
+from evosift.report.folder import Folder, grid
+from evosift.report.methods import methods_paragraph
+from evosift.report.model import Model
+from evosift.report.page import Html, table, tag
+from evosift.report.pictures import Located, draw_features, draw_tiling
+from evosift.report.storage import MODEL, dump_model
+from evosift.report.terminal import number, p_text
+from evosift.study import Estimate, Evaluation
+from evosift.study.evidence import BASELINE_TITLES
+
+_MOST_ROWS_DRAWN = 2000
+_MOST_NAMES = 40
+
+
+def write_selection(evaluation: Evaluation, dataset: Dataset, folder: Folder) -> Document:
+    """Write every file but `result.json`, and return the body of that."""
+    body = describe_evaluation(evaluation)
+    model = Model.of(evaluation, dataset, folder.header.get("config", {}).get("dataset", {}).get("_name_"))
+    body |= {"methods": methods_paragraph(evaluation, dataset, model), "model_error": _save(model, folder)}
+    _write_tables(evaluation, folder)
+    sections = [
+        tag("h2", "The selected features"),
+        *_features(evaluation, folder),
+        *_pictures(model, dataset, folder),
+        tag("h2", "Held-out performance"),
+        *_performance(evaluation, folder),
+        tag("h2", "The search"),
+        *_search(evaluation, folder),
+        tag("h2", "Methods"),
+        tag("p", body["methods"]),
+    ]
+    title = f"{len(evaluation.selected):,} of {body['n_candidates']:,} features selected"
+    answer = [*_answer(evaluation), *folder.remarks(evaluation.cautions, evaluation.notes)]
+    return folder.finish(body, title, [*answer, *sections])
+
+
+def interval_text(estimate: Estimate) -> str:
+    return f"{number(estimate.low)} to {number(estimate.high)}" if np.isfinite(estimate.low) else "not available"
+
+
+def _save(model: Model, folder: Folder) -> str | None:
+    """Store the model, or return why that cannot be done."""
+    try:
+        content = dump_model(model)
+    except InputError as error:
+        folder.notes.append(f"The model was not saved, so task=apply cannot use this run: {error}.")
+        return str(error)
+    write_whole(folder.path / MODEL, content)
+    folder.files.append(MODEL)
+    return None
+
+
+def _feature_rows(evaluation: Evaluation) -> list[tuple[str, float | None, float | None]]:
+    stability, losses = evaluation.stability, evaluation.drop_one
+    return [(name, stability and stability.frequency.get(name, 0.0), losses.get(name)) for name in evaluation.selected]  # type: ignore[misc]
+
+
+def _write_tables(evaluation: Evaluation, folder: Folder) -> None:
+    selector = selector_of(evaluation.model)
+    folder.csv("selected.csv", ["feature", "frequency", "drop_one_loss"], _feature_rows(evaluation))
+    folder.csv(
+        "front.csv",
+        ["size", "search_score_optimistic", "standard_error", "fitness", "cost", "selected", "features"],
+        (
+            (p.size, p.score, p.error, p.fitness, p.cost, int(p.size == selector.selected_.size), " | ".join(p.names))
+            for p in selector.front_
+        ),
+    )
+    columns = (evaluation.rows + 1, evaluation.folds + 1, evaluation.truth, evaluation.predictions)
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    folder.csv("predictions.csv", ["row", "fold", "true", "predicted"], rows)
+    if evaluation.confusion is not None:
+        labels = [figures.label for figures in evaluation.classes]
+        counts = ([label, *row] for label, row in zip(labels, evaluation.confusion.tolist(), strict=True))
+        folder.csv("confusion.csv", ["true \\ predicted", *labels], counts)
+
+
+def _answer(evaluation: Evaluation) -> list[Html]:
+    def card(title: str, value: str, detail: str) -> Html:
+        return tag("div", title, tag("b", value), detail, style="card")
+
+    names, estimate, n_folds = evaluation.selected, evaluation.estimate, len(evaluation.selections)
+    more = f", and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    cards = [card(f"Held-out {evaluation.scoring}", number(estimate.score), f"95% interval {interval_text(estimate)}")]
+    for name in ("all_features", "filter"):
+        if baseline := evaluation.baselines.get(name):
+            detail = f"on the same rows, {p_text(baseline.p_value)}"
+            cards.append(card(BASELINE_TITLES[name].capitalize(), number(baseline.score), detail))
+    if evaluation.stability:
+        cards.append(card(f"Stability over {n_folds} folds", f"{evaluation.stability.index:.2f}", "1 same, 0 random"))
+    else:
+        why = "there is only one split" if n_folds == 1 else "each fold fits its own features"
+        cards.append(card("Stability", "n/a", why))
+    return [tag("p", tag("b", ", ".join(names[:_MOST_NAMES])), more), tag("div", *cards, style="cards")]
+
+
+def _features(evaluation: Evaluation, folder: Folder) -> list[Html]:
+    n_folds, stable = len(evaluation.selections), evaluation.stability is not None
+    ranked = sorted(_feature_rows(evaluation), key=lambda row: (-(row[1] or 0), -(row[2] or 0)))
+    rows = [
+        [name, *([f"{round((share or 0) * n_folds)} of {n_folds}"] * stable), "-" if loss is None else f"{loss:+.3f}"]
+        for name, share, loss in ranked
+    ]
+    explained = "Loss: the held-out score lost without that feature, averaged over the folds that chose it."
+    if not stable and n_folds > 1:
+        explained += " Each fold fits its own features, so a name is only roughly the same feature in all."
+    header = ["Feature", *(["Folds"] * stable), "Loss without it"]
+    listing = tag("div", table(header, rows, most=30), tag("p", explained, style="aside"))
+    if not stable:
+        return [listing]
+    caption = "The features that the outer folds chose most often. Blue ones are in the final subset."
+    return [grid(listing, folder.figure("frequency", partial(plots.plot_frequency, evaluation), caption))]
+
+
+def _pictures(model: Model, dataset: Dataset, folder: Folder) -> list[Html]:
+    wide, figures = [], []
+    if located := Located.of(model):
+        draw, caption = partial(draw_features, located, dataset), located.caption(dataset.kind)
+        if located.extractor is None and dataset.kind == "images":
+            figures.append(folder.figure("features", draw, caption))
+        else:
+            wide.append(folder.figure("features", draw, caption, 7.4, 3.2 if len(located.indices) < 5 else 4.4))
+        if located.has_tiles:
+            caption = "The selected coefficients in time and frequency. A grey margin is padding."
+            figures.append(folder.figure("tiling", partial(draw_tiling, located, dataset), caption))
+    if hasattr(model.estimator, "plot"):
+        caption = "The final classifier on the selected features, with a sample of the rows."
+        figures.append(folder.figure("classifier", partial(_draw_classifier, model, dataset), caption))
+    return [*wide, grid(*figures)]
+
+
+def _draw_classifier(model: Model, dataset: Dataset, ax: Any) -> None:
+    rows = np.sort(np.random.default_rng(0).permutation(len(dataset.y))[:_MOST_ROWS_DRAWN])
+    model.estimator.plot(ax, model.features(take_rows(dataset.X, rows)), dataset.y[rows])
+    unnamed = {f"x{column}": name for column, name in enumerate(model.column_names)}
+    for label in (ax.xaxis.label, ax.yaxis.label):
+        write(label, unnamed.get(label.get_text(), label.get_text()), longest=50)
+    texts = ax.get_legend().get_texts() if ax.get_legend() else []
+    labels, families = legible(text.get_text() for text in texts)
+    for text, label in zip(texts, labels, strict=True):
+        text.set(text=label, fontfamily=families, parse_math=True)
+
+
+def _performance(evaluation: Evaluation, folder: Folder) -> list[Html]:
+    estimate = evaluation.estimate
+    rows = [["Selected features", number(estimate.score), interval_text(estimate), ""]]
+    for name, baseline in evaluation.baselines.items():
+        title = BASELINE_TITLES[name].capitalize()
+        rows.append([title, number(baseline.score), interval_text(baseline), p_text(baseline.p_value)])
+    if test := evaluation.permutation:
+        title = f"Shuffled labels, mean of {len(test.scores)} (permutation test)"
+        rows.append([title, number(float(np.mean(test.scores))), "", p_text(test.p_value)])
+    blocks, figures = [table(["", evaluation.scoring, "95% interval", "Against selection"], rows)], []
+    if evaluation.baselines:
+        caption = "Selection and simpler procedures, on the same held-out rows."
+        figures.append(folder.figure("baselines", partial(plots.plot_baselines, evaluation), caption))
+    if evaluation.confusion is None:
+        caption = "Held-out predictions against true values. On the line they are equal."
+        figures.append(folder.figure("predictions", partial(plots.plot_predictions, evaluation), caption))
+        return [*blocks, grid(*figures)]
+    caption = "Confusion matrix of the held-out rows, shaded by their share of the true class."
+    figures.append(folder.figure("confusion", partial(plots.plot_confusion, evaluation), caption))
+    by_class = [[c.label, f"{c.rows:,}", number(c.sensitivity), number(c.precision)] for c in evaluation.classes]
+    heading = tag("p", "By class:", style="aside")
+    return [*blocks, grid(*figures), heading, table(["Class", "Rows", "Sensitivity", "Precision"], by_class, most=15)]
+
+
+def _search(evaluation: Evaluation, folder: Folder) -> list[Html]:
+    selector = selector_of(evaluation.model)
+    warning = (
+        f"These scores are the search's own, and optimistic: it kept whichever of {selector.n_evaluations_:,} subsets "
+        f"scored best on the rows that it saw. Its {number(selector.search_score_)} is not a figure to report."
+    )
+    front = folder.figure("front", partial(plots.plot_front, evaluation), "The front: the fittest subset of each size.")
+    caption = f"Convergence of the final search. Stop reason: {selector.stop_reason_}."
+    return [
+        tag("p", warning),
+        grid(front, folder.figure("convergence", partial(plots.plot_convergence, evaluation), caption)),
+    ]

@@ -1,0 +1,147 @@
+"""The files of a curve and of a comparison, and a whole report for any study from the library."""
+
+import os
+from dataclasses import astuple, fields
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evosift.arrays import as_table, column_names, is_frame
+from evosift.dataset import Dataset
+from evosift.errors import InputError
+from evosift.report import document, plots
+from evosift.report.document import RESULT, Document
+from evosift.report.folder import REPORT, Folder, grid
+from evosift.report.page import table, tag
+from evosift.report.selection import interval_text, write_selection
+from evosift.report.terminal import number, p_text
+from evosift.study import Comparison, Curve, Evaluation, Pair
+
+_MOST_EIGENVALUES_SHOWN = 30
+
+
+def write_report(
+    result: Evaluation | Curve | Comparison, folder: str | os.PathLike[str], X: Any, y: Any = None, groups: Any = None
+) -> Path:
+    """Write the folder that the command line would write for a result, and return the path of its `report.html`.
+
+    Parameters
+    ----------
+    result : Evaluation, Curve or Comparison
+        An evaluation must be of a selector, and made with `refit=True`.
+    folder : path
+        It must not hold a finished run.
+    X, y, groups
+        The data that the result came from: a `Dataset`, or rows and labels.
+    """
+    path = Path(folder).expanduser()
+    if (path / RESULT).exists():
+        raise InputError(f"{path} holds a finished run: choose another folder.")
+    if not isinstance(result, Evaluation | Curve | Comparison):
+        raise InputError(f"Cannot report on a {type(result).__name__}: pass a result of evaluate, compare or a curve.")
+    dataset = X if isinstance(X, Dataset) else _as_dataset(result, X, y, groups)
+    header = {"dataset": document.describe_dataset(dataset)}
+    if isinstance(result, Evaluation):
+        if result.rows.max() >= len(dataset.y) or not np.array_equal(dataset.y[result.rows], result.truth):
+            raise InputError("These labels are not those of the evaluation: pass the data that it was made on.")
+        body = write_selection(result, dataset, Folder(path, header)) | {"task": "select"}
+    elif isinstance(result, Curve):
+        body = write_curve(result, Folder(path, header)) | {"task": "curve"}
+    else:
+        body = write_comparison(result, Folder(path, header)) | {"task": "compare"}
+    document.save_document(path, body | header | {"config": None})
+    return path / REPORT
+
+
+def write_curve(curve: Curve, folder: Folder) -> Document:
+    """Write every file but `result.json`, and return the body of that."""
+    f, scoring = curve.f, curve.scoring
+    rows = (
+        (name, *point)
+        for name, scores in curve.scores.items()
+        for point in zip(curve.dimensions, scores, f[name], strict=True)
+    )
+    folder.csv("curve.csv", ["classifier", "dimension", scoring, "f"], rows)
+
+    def peak(values: Any) -> str:
+        best = int(np.argmax(np.nan_to_num(values, nan=-np.inf)))
+        return f"{number(values[best])} at d = {curve.dimensions[best]}"
+
+    peaks = [[name, peak(scores), peak(f[name])] for name, scores in curve.scores.items()]
+    caption = f"The score less a price for size, d / D, where D = {curve.n_features:,} features were on offer."
+    figures = grid(
+        folder.figure("curve", partial(plots.plot_curve, curve), "The held-out score of the first d features."),
+        folder.figure("f", partial(plots.plot_curve, curve, f=True), caption),
+    )
+    spectrum = _spectrum(curve, folder)
+    blocks = [
+        table(["Classifier", f"Highest {scoring}", "Highest f"], peaks),
+        *folder.remarks(["Each point is held out, but the highest of many points is optimistic."]),
+        figures,
+        *spectrum,
+    ]
+    return folder.finish(document.describe_curve(curve), f"Held-out {scoring} by dimension", blocks)
+
+
+def _spectrum(curve: Curve, folder: Folder) -> list[Any]:
+    if curve.eigenvalues is None or not (curve.eigenvalues > 0).any():
+        return []
+    values = curve.eigenvalues[curve.eigenvalues > 0]
+    shares = values / values.sum()
+    rows = list(zip(range(1, len(values) + 1), values, shares, shares.cumsum(), strict=True))
+    folder.csv("eigenvalues.csv", ["component", "eigenvalue", "share_of_sum", "cumulative_share"], rows)
+    shown = [[n, f"{value:.4g}", f"{share:.2%}", f"{total:.2%}"] for n, value, share, total in rows]
+    scree = folder.figure("scree", partial(plots.plot_scree, curve), "Scree plot of the first fold's training rows.")
+    listing = table(["Component", "Eigenvalue", "Share of their sum", "Cumulative"], shown[:_MOST_EIGENVALUES_SHOWN])
+    return [tag("h2", "Eigenvalues"), grid(scree, listing)]
+
+
+def write_comparison(comparison: Comparison, folder: Folder) -> Document:
+    """Write every file but `result.json`, and return the body of that."""
+    body = document.describe_comparison(comparison)
+    scoring, setups, results = body["scoring"], body["setups"], comparison.evaluations
+    rows = [[name, s["score"], s["low"], s["high"], s["mean_size"]] for name, s in setups.items()]
+    folder.csv("estimates.csv", ["setup", scoring, "low", "high", "mean_size"], rows)
+    folder.csv("pairs.csv", [field.name for field in fields(Pair)], map(astuple, comparison.pairs))
+    estimates = [
+        [name, number(score), interval_text(results[name].estimate), f"{size:.1f}" if size else "all"]
+        for name, score, _, _, size in rows
+    ]
+    pairs = [[p.a, p.b, f"{p.difference:+.3g}", p_text(p.p_value), p_text(p.p_corrected)] for p in comparison.pairs]
+    caption = "Overlapping intervals do not show that two set-ups are alike: the paired tests below decide."
+    figure = folder.figure("comparison", partial(plots.plot_comparison, comparison), caption, 6.8, 1 + len(rows) * 0.45)
+    binomial = ["The binomial test rejects too often on cross-validated or grouped rows."]
+    blocks = [
+        table(["Set-up", f"Held-out {scoring}", "95% interval", "Features"], estimates),
+        *folder.remarks(binomial if comparison.test == "binomial" else []),
+        figure,
+        tag("h2", f"Two-sided {comparison.test} tests"),
+        table(["A", "B", "A - B", "Alone", "Holm-corrected"], pairs),
+    ]
+    return folder.finish(body, f"{len(rows)} set-ups on the same folds", blocks)
+
+
+def _as_dataset(result: Evaluation | Curve | Comparison, X: Any, y: Any, groups: Any) -> Dataset:
+    if y is None:
+        raise InputError("The labels are missing: pass y, or a Dataset as X.")
+    X, labels = as_table(X), np.ravel(y)
+    names = tuple(column_names(X))
+    texts = (
+        tuple(n for n, dtype in zip(names, X.dtypes, strict=True) if dtype.kind not in "biuf") if is_frame(X) else ()
+    )
+    if isinstance(result, Curve):
+        regression = labels.dtype.kind == "f" and bool((labels % 1).any())
+    else:
+        first = result if isinstance(result, Evaluation) else next(iter(result.evaluations.values()))
+        regression = first.confusion is None
+    return Dataset(
+        X=X,
+        y=labels,
+        feature_names=names,
+        text_columns=texts,
+        groups=None if groups is None else np.asarray(groups),
+        task="regression" if regression else "classification",
+        target_name=str(getattr(y, "name", None) or "y"),
+    )
