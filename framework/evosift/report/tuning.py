@@ -105,7 +105,7 @@ def tuning_figure(tuning: Tuning) -> "Figure":
     speeds = [trial.speed for trial in tuning.samples]
     fit.axline((0, 0), slope=1, color="0.7", linewidth=1)
     fit.scatter(tuning.held_out, speeds, s=16, alpha=0.6)
-    fit.set(xlabel="Speed predicted without that run", ylabel="Speed of a sampled run (0: missed the target)")
+    fit.set(xlabel="Speed predicted without that setting", ylabel="Speed of a run (0: missed the target)")
     fit.set_title(f"Cross-validated fit: $R^2$ = {tuning.r2:.2f}")
 
     for number, (name, contender) in enumerate(tuning.contenders.items()):

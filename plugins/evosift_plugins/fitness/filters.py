@@ -138,7 +138,7 @@ class _CellFilter(_Filter):
         order, class_offsets = np.argsort(labels, kind="stable"), np.cumsum([0, *counts], dtype=np.intp)
         bins, shares = np.array(self.bins, np.intp, ndmin=1), counts / len(labels)
         priors = np.where(counts > 1, (counts - 1) / (len(labels) - 1), shares)
-        most = counts @ (-np.log(priors) if logarithmic else 1 - priors)  # The gain if every row's class were certain.
+        most = float(np.dot(counts, -np.log(priors) if logarithmic else 1 - priors))  # If every class were certain.
         freedom = len(counts) - 1
         noise = 1 / (2 * most) if logarithmic else 1 / (len(labels) * freedom)
         doubt = _DEVIATIONS * np.sqrt(2 * freedom) * noise * most

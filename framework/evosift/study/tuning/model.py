@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVR
@@ -26,6 +26,8 @@ LEVELS: dict[str, tuple[Any, ...]] = {
 
 _SHAPE = (16, 16, 16)
 _FOLDS = 5
+_PROMISING = 200
+_RUNS_EACH = 4
 
 
 def setting_of(code: Indices) -> Setting:
@@ -37,20 +39,44 @@ def sample_codes(count: int, rng: np.random.Generator) -> Indices:
     return np.column_stack([rng.permutation(np.resize(rng.permutation(size), count)) for size in _SHAPE])
 
 
-def fit_surface(codes: Indices, speeds: Floats, kernel: Kernel, seed: int) -> tuple[Floats, Floats]:
-    """Return the model's speed for every code, and each sample's speed as predicted without it.
+def promising_codes(surface: Floats, count: int, rng: np.random.Generator) -> Indices:
+    """Return `count` codes to run next: the model's peak and others near its height, each several times."""
+    best = np.argsort(-surface, axis=None, kind="stable")[:_PROMISING]
+    chosen = np.resize(np.repeat([best[0], *rng.permutation(best[1:])], _RUNS_EACH), count)
+    return np.column_stack(np.unravel_index(chosen, _SHAPE))
 
-    The SVR's own parameters are chosen by cross-validation, anew in each fold of the second.
-    """
-    grid: dict[str, list[object]] = {"svr__C": [0.3, 3]}
+
+def fit_surface(codes: Indices, speeds: Floats, kernel: Kernel) -> Floats:
+    """Return the model's speed for every code."""
+    return _fitted(codes, speeds, kernel).predict(np.argwhere(np.ones(_SHAPE))).reshape(_SHAPE)
+
+
+def predict_held_out(codes: Indices, speeds: Floats, kernel: Kernel) -> Floats:
+    """Predict each run's speed by a model that was chosen and fitted without any run of that setting."""
+    predicted = np.empty(len(speeds))
+    for train, test in _folds(codes):
+        predicted[test] = _fitted(codes[train], speeds[train], kernel).predict(codes[test])
+    return predicted
+
+
+def _fitted(codes: Indices, speeds: Floats, kernel: Kernel) -> Any:
+    grid: dict[str, list[Any]] = {"svr__C": [0.3, 3]}
     if kernel == "rbf":
         # Speed can rise and fall within a few mutation rates, so that axis may be stretched against the others.
         grid |= {"svr__gamma": [0.5, 2], "stretch__kw_args": [{"mutation": factor} for factor in (1, 3, 6)]}
-    folds = KFold(_FOLDS, shuffle=True, random_state=seed)
     steps = [("stretch", FunctionTransformer(_stretched)), ("svr", SVR(kernel=kernel, epsilon=0.02))]
-    model = GridSearchCV(Pipeline(steps), grid, scoring="neg_mean_squared_error", cv=folds)
-    held_out = cross_val_predict(model, codes, speeds, cv=folds)
-    return model.fit(codes, speeds).predict(np.argwhere(np.ones(_SHAPE))).reshape(_SHAPE), held_out
+    # An SVR follows the median, which would overlook a setting's misses. So each run stands for its setting's mean.
+    settings = _setting_numbers(codes)
+    means = (np.bincount(settings, speeds) / np.bincount(settings))[settings]
+    return GridSearchCV(Pipeline(steps), grid, scoring="neg_mean_squared_error", cv=_folds(codes)).fit(codes, means)
+
+
+def _setting_numbers(codes: Indices) -> Indices:
+    return np.unique(np.ravel_multi_index(tuple(codes.T), _SHAPE), return_inverse=True)[1]
+
+
+def _folds(codes: Indices) -> list[tuple[Indices, Indices]]:
+    return list(PredefinedSplit(_setting_numbers(codes) % _FOLDS).split())
 
 
 def _stretched(codes: Indices, mutation: float = 1) -> Floats:

@@ -14,11 +14,20 @@ from sklearn.metrics import r2_score
 from evosift.errors import InputError, unknown
 from evosift.options import Range, check_values
 from evosift.registry import make, registry
-from evosift.scoring import Floats
+from evosift.scoring import Floats, Indices
 from evosift.seeding import seed_of
 from evosift.study.inference import LEVEL, holm
 from evosift.study.tuning.functions import FUNCTIONS
-from evosift.study.tuning.model import LEVELS, Kernel, fit_surface, sample_codes, search_surface, setting_of
+from evosift.study.tuning.model import (
+    LEVELS,
+    Kernel,
+    fit_surface,
+    predict_held_out,
+    promising_codes,
+    sample_codes,
+    search_surface,
+    setting_of,
+)
 from evosift.study.tuning.problems import Selection
 from evosift.study.tuning.runs import Bench, Setting, Trial
 
@@ -37,8 +46,9 @@ CLASSICS = {
 SET_BY_THE_TUNER = (*LEVELS, "generations", "convergence")
 SAMPLES, REPEATS = 96, 20
 
-_FUNCTION_BUDGET, _SELECTION_BUDGET = 3000, 1000
+_FUNCTION_BUDGET, _SELECTION_BUDGET = 2000, 1000
 _PILOT_RUNS = 5
+_LEAST_ROUND = 8
 _POOR_FIT = 0.25
 _SECONDS_WORTH_A_WARNING = 900
 
@@ -86,7 +96,7 @@ class Tuning:
     surface : array of shape (16, 16, 16)
         The model's speed by population, mutation rate and crossover rate, in the order of `LEVELS`.
     held_out : array of shape (n_samples,)
-        Each sample's speed as predicted by a model that did not see it.
+        Each sample's speed as predicted by a model that saw no run of its setting.
     r2 : float
         The share of the samples' variance that `held_out` explains.
     contenders : dict of str to Contender
@@ -142,7 +152,7 @@ def tune(
     repeats : int
         On how many fresh seeds the winner and each classic setting are run.
     evaluations : int, optional
-        The budget of one run in distinct strings: by default 3,000 on a function and 1,000 for a selector.
+        The budget of one run in distinct strings: by default 2,000 on a function and 1,000 for a selector.
     target : float, optional
         The function's value or the fitness at which a run has converged. The default is the median that the classic
         settings reach with half the budget.
@@ -167,15 +177,9 @@ def tune(
         target = median(trial.best for trial in pilots)
         bench = replace(bench, target=target)
 
-    codes = sample_codes(samples, rng)
-    sampled = runner.run(bench, [setting_of(code) for code in codes])
+    sampled, codes, surface = _explore(runner, bench, samples, kernel, rng)
     speeds = np.array([trial.speed for trial in sampled])
-    if not speeds.any():
-        raise InputError(
-            f"None of {samples} runs reached the target {target:g} within {bench.budget:,} evaluations: set an easier "
-            "target, or more evaluations or samples."
-        )
-    surface, held_out = fit_surface(codes, speeds, kernel, seed)
+    held_out = predict_held_out(codes, speeds, kernel)
     winner = setting_of(search_surface(surface, rng))
 
     settings = {TUNED: winner} | CLASSICS
@@ -249,6 +253,29 @@ class _Runner:
             if seconds > _SECONDS_WORTH_A_WARNING:
                 advice = "Lower the samples, repeats or evaluations to shorten it."
                 warnings.warn(f"At this pace tuning takes {seconds / 60:,.0f} minutes or more. {advice}", stacklevel=2)
+
+
+def _explore(
+    runner: _Runner, bench: Bench, count: int, kernel: Kernel, rng: np.random.Generator
+) -> tuple[list[Trial], Indices, Floats]:
+    """Return `count` runs, their codes and the model's surface.
+
+    Half of the runs are spread over all settings. The rest go, in rounds, where the model expects most, since its
+    peak may be a slope continued into a corner that no run has tried.
+    """
+    codes = sample_codes(count - count // 2, rng)
+    trials = runner.run(bench, [setting_of(code) for code in codes])
+    if not any(trial.speed for trial in trials):
+        raise InputError(
+            f"None of {len(trials)} runs reached the target {bench.target:g} within {bench.budget:,} evaluations: set "
+            "an easier target, or more evaluations or samples."
+        )
+    while True:
+        surface = fit_surface(codes, np.array([trial.speed for trial in trials]), kernel)
+        if len(trials) == count:
+            return trials, codes, surface
+        more = promising_codes(surface, min(max(count // 8, _LEAST_ROUND), count - len(trials)), rng)
+        codes, trials = np.vstack([codes, more]), trials + runner.run(bench, [setting_of(code) for code in more])
 
 
 def _compared(trials: Mapping[str, list[Trial]], budget: int) -> dict[str, Contender]:
