@@ -90,9 +90,7 @@ def test_a_refit_on_other_labels_reuses_no_score():
 
 def test_names_string_labels_set_output_and_pickle():
     frame = pd.DataFrame(X).add_prefix("gene ")
-    selector = (
-        quick(max_evaluations=1500).set_output(transform="pandas").fit(frame, np.where(y, "ill", "well"))
-    )
+    selector = quick(max_evaluations=1500).set_output(transform="pandas").fit(frame, np.where(y, "ill", "well"))
     reduced = pickle.loads(pickle.dumps(selector)).transform(frame)
     pd.testing.assert_frame_equal(reduced, frame[["gene 3", "gene 7", "gene 11"]])
     assert selector.selected_.names == ("gene 3", "gene 7", "gene 11")
@@ -125,7 +123,8 @@ def test_whole_groups_are_held_out():
 
 def test_sparse_input_gives_the_dense_result():
     thin = np.where(np.abs(X) > 0.5, X, 0)
-    assert quick().fit(sparse.csr_matrix(thin), y).front_ == quick().fit(thin, y).front_
+    fronts = [[(p.columns, p.score) for p in quick().fit(table, y).front_] for table in (sparse.csr_matrix(thin), thin)]
+    assert fronts[0] == fronts[1]
 
 
 def test_a_continuous_target_turns_nn_into_a_regressor():

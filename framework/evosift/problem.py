@@ -11,7 +11,7 @@ from sklearn.base import is_classifier
 
 from evosift.arrays import take_rows
 from evosift.genetic import Objective, Prior, Space, Subset
-from evosift.relevance import numeric_view, prior_of
+from evosift.relevance import numeric_view, prior_of, variances
 from evosift.scoring import Floats, Indices, Split, Subsets, Validator
 from evosift.scoring.folds import restrict
 
@@ -46,6 +46,11 @@ class Problem:
     def numbers(self) -> Any:
         """`X` for filters: a finite float64 array or CSC array, gaps filled and text replaced by numbers."""
         return numeric_view(self.X)
+
+    @cached_property
+    def variances(self) -> Floats:
+        """The variance of each column of `numbers`."""
+        return variances(self.numbers)
 
     @cached_property
     def prior(self) -> Prior:

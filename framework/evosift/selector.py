@@ -41,7 +41,7 @@ from evosift.seeding import seed_of, seeded, seeded_splitter
 
 _log = logging.getLogger(__name__)
 
-_FAST_BUDGET = 6000
+_FAST_BUDGET = 5000
 _SLOW_BUDGET = 600
 _NOMINAL_SECONDS = 60  # What a default search or a rescoring may cost with an evaluator that states its cost.
 _RESCORING_FACTOR = 10
@@ -79,7 +79,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         Which point of `front_` to select: the fittest, the knee, the smallest within one standard error of
         the highest score, or the one nearest to that size.
     max_evaluations : int, optional
-        The most distinct subsets to score. The default is 6,000 on a fast path and 600 where the estimator
+        The most distinct subsets to score. The default is 5,000 on a fast path and 600 where the estimator
         is refitted, or no limit if `max_time` is set.
     max_time : float, optional
         The most seconds to search. The result then depends on the machine's speed.

@@ -64,7 +64,7 @@ def run_search(
     hook, clock, n_subsets = registry().manager.hook, _Clock(budget), space.count()
     seen: dict[Subset, Individual] = {}
     history: list[Step] = []
-    prior = prior or (lambda: Prior(rng.permutation(space.n_units).tolist()))
+    prior = prior or (lambda: Prior([rng.permutation(space.n_units).tolist()]))
     run = search.run(Context(space, rng, budget.evaluations, MappingProxyType(seen), prior))
     best, answers, idle = None, None, 0
     with closing(run):

@@ -72,13 +72,13 @@ class Prior:
 
     Attributes
     ----------
-    ranking : sequence of int
-        Every unit, the most relevant on its own first.
+    rankings : sequence of sequences of int
+        Every unit, the most relevant first, once for each filter. The first filter judges each unit on its own.
     orders : sequence of sequences of int
-        Short sequences of units that go well together, whose beginnings make good first subsets.
+        Sequences of units whose beginnings make good first subsets.
     """
 
-    ranking: Sequence[int]
+    rankings: Sequence[Sequence[int]]
     orders: Sequence[Sequence[int]] = ()
 
 

@@ -97,8 +97,8 @@ class HeldOut:
     shares : array of shape (n_subsets, n_test_rows), optional
         The probability given to the true class.
     margins : array of shape (n_subsets, n_test_rows), optional
-        (miss - hit) / (miss + hit), in [-1, 1], where hit is the distance to the true class and miss the
-        distance to the nearest other class. Only classifiers that measure distances have one.
+        The distance to the other classes less the distance to the true one, in the units of `X`, and infinite
+        where the training rows lack either. Only classifiers that measure distances have one.
     probabilities : array of shape (n_subsets, n_test_rows, n_classes), optional
     """
 

@@ -38,9 +38,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Compile a helper into the kernels that call it, so that its vectors stay in registers."""
-    return numba.njit(
-        function, error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
-    )
+    return numba.njit(function, error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 class Lanes(types.Type):
@@ -54,9 +52,7 @@ class Lanes(types.Type):
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(
-            manager, lanes, ir.ArrayType(ir.VectorType(_ELEMENTS[lanes.dtype], LANES), lanes.rows)
-        )
+        super().__init__(manager, lanes, ir.ArrayType(ir.VectorType(_ELEMENTS[lanes.dtype], LANES), lanes.rows))
 
 
 def _shuffle(builder: Any, a: Any, b: Any, picks: list[int]) -> Any:
@@ -69,13 +65,9 @@ def _splat(builder: Any, scalar: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, position: Any, vector: bool) -> Any:
-    pointer = builder.gep(
-        context.make_array(array_type)(context, builder, array).data, [position], inbounds=True
-    )
+    pointer = builder.gep(context.make_array(array_type)(context, builder, array).data, [position], inbounds=True)
     return (
-        builder.bitcast(pointer, ir.VectorType(_ELEMENTS[array_type.dtype], LANES).as_pointer())
-        if vector
-        else pointer
+        builder.bitcast(pointer, ir.VectorType(_ELEMENTS[array_type.dtype], LANES).as_pointer()) if vector else pointer
     )
 
 
@@ -175,18 +167,14 @@ def sqrt(_: Any, a: Any) -> Any:
 @intrinsic
 def narrow(_: Any, a: Any) -> Any:
     """Round float64 lanes to float32."""
-    return _lanewise(
-        (a,), lambda builder, a: builder.fptrunc(a, ir.VectorType(ir.FloatType(), LANES)), types.float32
-    )
+    return _lanewise((a,), lambda builder, a: builder.fptrunc(a, ir.VectorType(ir.FloatType(), LANES)), types.float32)
 
 
 @intrinsic
 def bitcast(_: Any, a: Any) -> Any:
     """See float32 lanes as int32, or the reverse. Floats that are not negative keep their order."""
     other = types.int32 if a.dtype == types.float32 else types.float32
-    return _lanewise(
-        (a,), lambda builder, a: builder.bitcast(a, ir.VectorType(_ELEMENTS[other], LANES)), other
-    )
+    return _lanewise((a,), lambda builder, a: builder.bitcast(a, ir.VectorType(_ELEMENTS[other], LANES)), other)
 
 
 @intrinsic
@@ -194,9 +182,7 @@ def bits(_: Any, condition: Any) -> Any:
     """An integer whose bit `i` tells whether the condition holds in lane `i`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.zext(
-            builder.bitcast(builder.extract_value(values[0], 0), ir.IntType(LANES)), ir.IntType(64)
-        )
+        return builder.zext(builder.bitcast(builder.extract_value(values[0], 0), ir.IntType(LANES)), ir.IntType(64))
 
     return types.int64(condition), generate
 
@@ -217,7 +203,7 @@ def load(_: Any, array: Any, position: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return cgutils.pack_array(
-            builder, [builder.load(_address(context, builder, array, *values, True), align=4)]
+            builder, [builder.load(_address(context, builder, array, values[0], values[1], True), align=4)]
         )
 
     return Lanes(array.dtype)(array, types.intp), generate
@@ -241,7 +227,7 @@ def spread(_: Any, array: Any, position: Any) -> Any:
     """The tile whose row `i` holds the element at `position + i` in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = _address(context, builder, array, *values, False)
+        first = _address(context, builder, array, values[0], values[1], False)
         width = array.dtype.bitwidth // 8
         scalars = [builder.load(builder.gep(first, [_INT(row)]), align=width) for row in range(LANES)]
         return cgutils.pack_array(builder, [_splat(builder, scalar) for scalar in scalars])
@@ -279,7 +265,7 @@ def transpose(_: Any, tile: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         rows = cgutils.unpack_tuple(builder, values[0], LANES)
         for picks in _BUTTERFLIES:
-            rows = [_shuffle(builder, *rows[i : i + 2], pick) for pick in picks for i in range(0, LANES, 2)]
+            rows = [_shuffle(builder, rows[i], rows[i + 1], pick) for pick in picks for i in range(0, LANES, 2)]
         return cgutils.pack_array(builder, [rows[i] for i in (0, 2, 1, 3, 4, 6, 5, 7)])
 
     return tile(tile), generate
@@ -292,9 +278,7 @@ def least_of_rows(_: Any, tile: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         rows = cgutils.unpack_tuple(builder, values[0], LANES)
         for picks in _BUTTERFLIES:
-            halves = [
-                [_shuffle(builder, *rows[i : i + 2], pick) for pick in picks] for i in range(0, len(rows), 2)
-            ]
+            halves = [[_shuffle(builder, rows[i], rows[i + 1], pick) for pick in picks] for i in range(0, len(rows), 2)]
             rows = [_least(builder, *pair) for pair in halves]
         return cgutils.pack_array(builder, rows)
 

@@ -1,13 +1,15 @@
 """Fitness from the estimator's cross-validated score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from evosift import NonNegative, Problem, Share, check_options
+from evosift import InputError, NonNegative, Problem, check_options
 from evosift.genetic import Objective, Ratings, Subset
-from evosift.scoring import Floats
+from evosift.scoring import Floats, Scores, Subsets, Validator
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,44 +35,88 @@ class Tradeoff:
 
 @dataclass(frozen=True, kw_only=True)
 class SoftTradeoff:
-    """A smooth score, less a small price for each feature."""
+    """A smooth score less a small price for size. Plain accuracy saturates, and a search then fits noise.
 
-    price: NonNegative = 0.001
-    margin: Share = 0.5
+    The smooth score is the squashed margin for a classifier that measures distances, else the probability of the
+    true class, both weighted by class for balanced accuracy; with any other scorer it is the score itself. d features
+    cost 0.0015 d + 0.015 ln d, or a quarter of that against probabilities, which gain less from a further feature.
+
+    Parameters
+    ----------
+    price : float
+        A factor on that cost. Higher gives fewer features.
+    """
+
+    price: NonNegative = 1.0
 
     def __post_init__(self) -> None:
         check_options(self)
 
     def prepare(self, problem: Problem) -> Objective:
-        return _soft_objective(problem, self.margin, lambda soft, loads: soft - self.price * loads)
+        smoother = _Smoother(problem)
+
+        def objective(subsets: Sequence[Subset]) -> Ratings:
+            smooth, unit, scores = smoother(subsets)
+            loads = problem.loads(subsets)
+            cost = (
+                self.price
+                * unit
+                * (0.0015 * loads + 0.015 * np.where(loads > 1, np.log(np.maximum(loads, 1)), loads - 1))
+            )
+            return Ratings(smooth - cost, scores.mean, scores.error)
+
+        return objective
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Pareto:
-    """Two objectives: the smooth score of `soft_tradeoff`, and few features."""
-
-    margin: Share = 0.5
-
-    def __post_init__(self) -> None:
-        check_options(self)
+    """Two objectives: the smooth score of `soft_tradeoff`, and few or cheap features."""
 
     def prepare(self, problem: Problem) -> Objective:
-        return _soft_objective(problem, self.margin, lambda soft, loads: np.column_stack([soft, -loads]))
+        smoother = _Smoother(problem)
+
+        def objective(subsets: Sequence[Subset]) -> Ratings:
+            smooth, _, scores = smoother(subsets)
+            return Ratings(np.column_stack([smooth, -problem.loads(subsets)]), scores.mean, scores.error)
+
+        return objective
 
 
-def _soft_objective(
-    problem: Problem, margin: float, combine: Callable[[Floats, Floats], Floats]
-) -> Objective:
-    validator = problem.validator
-    weights = validator.row_weights
+class _Smoother:
+    """Gives subsets their smooth scores, the unit in which size is priced against those, and their plain scores."""
 
-    def objective(subsets: Sequence[Subset]) -> Ratings:
-        scores = validator(problem.columns(subsets), soft=True)
-        soft, rows = scores.mean, scores.held_out
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._weights = problem, problem.validator.row_weights
+
+    def __call__(self, subsets: Sequence[Subset]) -> tuple[Floats, float, Scores]:
+        columns = self._problem.columns(subsets)
+        scores = self._problem.validator(columns, soft=True)
+        rows = scores.held_out
+        if rows is not None and rows.margins is not None:
+            z = np.clip(rows.margins / (2 * self._lengths(columns))[:, None], -1e9, 1e9)
+            return 0.5 + 0.5 * np.einsum("ij,j->i", z / np.sqrt(1 + z * z), self._weights), 1.0, scores
         if rows is not None and rows.shares is not None:
-            soft = np.einsum("ij,j->i", rows.shares, weights)
-            if rows.margins is not None:
-                soft = (1 - margin) * soft + margin * np.einsum("ij,j->i", rows.margins, weights)
-        return Ratings(combine(soft, problem.loads(subsets)), scores.mean, scores.error)
+            return np.einsum("ij,j->i", rows.shares, self._weights), 0.25, scores
+        return scores.mean, self._unit, scores
 
-    return objective
+    def _lengths(self, subsets: Subsets) -> Floats:
+        """Return each subset's unit of distance: the standard deviation of the columns that dominate it."""
+        variances = self._problem.variances[subsets.columns]
+        totals = np.add.reduceat(variances, subsets.offsets[:-1])
+        weights = variances / np.repeat(np.where(totals > 0, totals, 1), np.diff(subsets.offsets))
+        return np.where(totals > 0, np.sqrt(np.add.reduceat(weights * variances, subsets.offsets[:-1])), 1)
+
+    @cached_property
+    def _unit(self) -> float:
+        """Return 1, or for a loss the loss of a constant answer, so that the target's units do not matter."""
+        problem, metric = self._problem, self._problem.validator.metric
+        if isinstance(problem.scoring, str | None) and not metric.name.startswith("neg_"):
+            return 1.0
+        constant = DummyRegressor() if problem.regression else DummyClassifier()
+        try:
+            chance = Validator(constant, problem.numbers, problem.y, problem.splits, problem.scoring, None)(
+                Subsets.of([[0]])
+            )
+        except InputError:  # The scorer looks inside the estimator.
+            return 1.0
+        return -float(chance.mean[0]) if chance.mean[0] < 0 else 1.0

@@ -54,7 +54,7 @@ class SequentialSearch:
         current: Subset = ()
         records: dict[int, Individual] = {}
         if not forward or space.min_size > 1 or space.required:
-            prefixes = space.prefixes(context.prior().ranking)
+            prefixes = space.prefixes(context.prior().rankings[0])
             current = next(prefixes) if forward else max(prefixes, key=len)
             records[len(current)] = (yield [current])[0]
         stalled = 0
@@ -100,7 +100,7 @@ class RankedSearch:
         return min(self.steps, space.max_size) + 1
 
     def run(self, context: Context) -> Run:
-        return _ask_all(islice(context.space.prefixes(context.prior().ranking), self.steps))
+        return _ask_all(islice(context.space.prefixes(context.prior().rankings[0]), self.steps))
 
 
 @dataclass(frozen=True, kw_only=True)

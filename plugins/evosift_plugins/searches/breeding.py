@@ -6,7 +6,9 @@ from itertools import islice
 
 from evosift.genetic import Context, Individual, Subset
 
-_LARGEST_START = 30
+_SEED_SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
+_LARGEST_DRAWN = 20
+_RANK_OFFSET = 10
 _TRIES = 12
 
 
@@ -25,10 +27,11 @@ class Breeder:
         """Return small subsets: beginnings of the filters' orders, and random draws."""
         space = self._context.space
         batch: dict[Subset, None] = {}
-        for order in (*self._prior.orders, self._prior.ranking):
-            batch.update(dict.fromkeys(islice(space.prefixes(order), _LARGEST_START)))
-        span = min(space.max_size - space.min_size + 1, _LARGEST_START)
-        for _ in range(count):
+        for order in self._prior.orders:
+            prefixes = list(islice(space.prefixes(order), _SEED_SIZES[-1]))
+            batch.update((prefixes[min(size, len(prefixes)) - 1], None) for size in _SEED_SIZES if prefixes)
+        span = min(space.max_size - space.min_size + 1, _LARGEST_DRAWN)
+        for _ in range(max(count - len(batch), count // 2)):
             size = space.min_size - len(space.required) + int(self._draw() * span)
             batch[space.repair({self._unit() for _ in range(size)}, self._context.rng)] = None
         return list(batch)
@@ -45,8 +48,7 @@ class Breeder:
                 units = [u for u in units if u in other or draw() < 0.5] + [
                     u for u in sorted(other.difference(units)) if draw() < 0.5
                 ]
-            else:
-                self._mutate(units)
+            self._mutate(units)
             for _ in range(_TRIES):
                 child = self._context.space.repair(units, self._context.rng)
                 if child not in seen and child not in batch:
@@ -57,10 +59,12 @@ class Breeder:
         return list(batch)
 
     def _unit(self) -> int:
-        ranking = self._prior.ranking
-        if self._draw() < self._guidance:
-            return ranking[int((len(ranking) + 1) ** self._draw()) - 1]  # Rank r has a chance near 1 / r.
-        return int(self._draw() * len(ranking))
+        rankings, draw = self._prior.rankings, self._draw
+        ranking = rankings[int(draw() * len(rankings))]
+        if draw() >= self._guidance:
+            return int(draw() * len(ranking))
+        # Rank r, from 0, has a chance near 1 / (r + _RANK_OFFSET).
+        return ranking[int(_RANK_OFFSET * ((1 + len(ranking) / _RANK_OFFSET) ** draw() - 1))]
 
     def _mutate(self, units: list[int]) -> None:
         space, move = self._context.space, self._draw()

@@ -10,6 +10,9 @@ from evosift import Count, Range, Share, check_options
 from evosift.genetic import Context, Individual, Run, fittest_first
 from evosift_plugins.searches.breeding import Breeder, in_batches
 
+_FEWEST_GENERATIONS = 30
+_SMALLEST_POPULATION = 16
+
 
 @dataclass(frozen=True, kw_only=True)
 class SparseSearch:
@@ -18,30 +21,30 @@ class SparseSearch:
     Parameters
     ----------
     population : int
-        How many subsets survive each generation, and how many children they have.
+        How many subsets survive each generation, and how many children they have. A small budget lowers it.
     crossover_rate : float
-        The share of children that mix two parents. The others add, drop or swap a feature.
+        The share of children that mix two parents. Every child then adds, drops or swaps a feature.
     guidance : float
         The share of new features that are drawn by a filter's ranking and not uniformly.
     patience : int
         Stop after so many generations without progress.
     """
 
-    population: Annotated[int, Range(2)] = 64
-    crossover_rate: Share = 0.3
+    population: Annotated[int, Range(2)] = 100
+    crossover_rate: Share = 0.5
     guidance: Share = 0.7
-    patience: Count = 30
+    patience: Count = 20
 
     def __post_init__(self) -> None:
         check_options(self)
 
     def run(self, context: Context) -> Run:
-        return self._evolve(context, lambda pool: fittest_first(pool)[: self.population], lambda ranked: ranked[:1])
+        return self._evolve(context, lambda pool, size: fittest_first(pool)[:size], lambda ranked: ranked[:1])
 
     def _evolve(
         self,
         context: Context,
-        survivors: Callable[[list[Individual]], list[Individual]],
+        survivors: Callable[[list[Individual], int], list[Individual]],
         leaders: Callable[[list[Individual]], list[Individual]],
     ) -> Run:
         """Breed until the `leaders` among the `survivors`, who come best first, stop changing."""
@@ -50,11 +53,12 @@ class SparseSearch:
                 yield batch
             return "exhausted"
         breeder = Breeder(context, self.guidance, self.crossover_rate)
-        population = survivors((yield breeder.start(self.population)))
+        size = int(min(self.population, max(context.max_evaluations / _FEWEST_GENERATIONS, _SMALLEST_POPULATION)))
+        population = survivors((yield breeder.start(size)), size)
         stalled = 0
         while stalled < self.patience:
             before = {leader.fitness.wvalues for leader in leaders(population)}
-            population = survivors(population + (yield breeder.children(population, self.population)))
+            population = survivors(population + (yield breeder.children(population, size)), size)
             stalled = stalled + 1 if before == {leader.fitness.wvalues for leader in leaders(population)} else 0
         return "stalled"
 
@@ -69,6 +73,6 @@ class NSGA2(SparseSearch):
     def run(self, context: Context) -> Run:
         return self._evolve(
             context,
-            lambda pool: tools.selNSGA2(pool, self.population, nd="log"),
+            lambda pool, size: tools.selNSGA2(pool, size, nd="log"),
             lambda ranked: tools.sortLogNondominated(ranked, len(ranked), first_front_only=True),
         )

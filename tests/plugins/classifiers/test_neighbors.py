@@ -99,17 +99,18 @@ def test_many_rows_equal_the_slow_version(kind, width):
     np.testing.assert_array_equal(found[-100:], slow_votes(X[train], y[train], X[test[-100:]], 5, 4))
 
 
-def test_shares_and_margins_follow_their_definitions():
+@pytest.mark.parametrize("k", [1, 5])
+def test_shares_and_margins_follow_their_definitions(k):
     rng = np.random.default_rng(1)
-    X, y = rng.normal(size=(90, 4)), np.r_[rng.integers(0, 3, 89), 3]
+    X, y = rng.normal(size=(90, 4)), np.r_[rng.integers(0, 3, 84), 3, 4, 4, 5, 5, 5]
     splits = make_splits(5, X, y)
-    answer = Validator(make("classifier", "nn"), X, y, splits, None, None)(Subsets.of([range(4)]), soft=True)
+    answer = Validator(make("classifier", "nn", k=k), X, y, splits, None, None)(Subsets.of([range(4)]), soft=True)
     shares, margins = [], []
     for s in splits:
-        shares.extend(slow_votes(X[s.train], y[s.train], X[s.test], 5, 4)[np.arange(len(s.test)), y[s.test]])
+        shares.extend(slow_votes(X[s.train], y[s.train], X[s.test], k, 6)[np.arange(len(s.test)), y[s.test]])
         for distances, label in zip(np.sqrt(squared_distances(X[s.test], X[s.train])), y[s.test], strict=True):
-            hits, miss = distances[y[s.train] == label], distances[y[s.train] != label].min()
-            margins.append((miss - hits.min()) / (miss + hits.min()) if len(hits) else -1)
+            hits, misses = (np.sort(distances[(y[s.train] == label) == same])[:3] for same in (True, False))
+            margins.append(misses.mean() - np.pad(hits, (0, 3 - len(hits)), "edge").mean() if len(hits) else -np.inf)
     np.testing.assert_allclose(answer.held_out.shares[0], shares)
     np.testing.assert_allclose(answer.held_out.margins[0], margins, atol=1e-4)
 

@@ -207,7 +207,7 @@ def test_shares_and_margins_follow_their_definitions(flat, nearest):
             flats = slow_flats(flat, X[split.train], y[split.train], X[row], nearest)
             shares.append(np.mean([f[2] == y[row] for f in flats[:5]]))
             hits, miss = [f[0] for f in flats if f[2] == y[row]], next(f[0] for f in flats if f[2] != y[row])
-            margins.append((miss - hits[0]) / (miss + hits[0]) if hits else -1)
+            margins.append(miss - hits[0] if hits else -np.inf)
     np.testing.assert_array_equal(answer.shares[0], shares)
     np.testing.assert_allclose(answer.margins[0], margins, atol=1e-9)
 

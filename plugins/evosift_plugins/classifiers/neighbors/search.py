@@ -29,6 +29,7 @@ from evosift_plugins.classifiers.simd import (
     least_of_rows,
     load,
     maximum,
+    minimum,
     narrow,
     splat,
     spread,
@@ -42,6 +43,7 @@ from evosift_plugins.classifiers.simd import (
 _ROUNDING = 2.0**-24  # The relative error of one float32 operation.
 _UNDERFLOW = 1e-16  # More than any distance loses when its squares underflow float32.
 _FAR = 1e12  # The coordinates of padding. Real ones are scaled to at most 1.
+_REACH = 3  # A margin averages so many hits and misses: on held-out rows, 1, 2 and 5 all did worse.
 _INFINITE_KEY = 0x7F800000
 _CACHED_FLOATS = 48 * 1024  # Of the rows that every query block passes over, so many stay in the L2 cache.
 _MANY_BLOCKS = 512  # From here on few tiles improve a ranking, and a branch that skips the rest pays.
@@ -56,10 +58,11 @@ def _index_mask(count: int) -> int:
 
 
 @kernel
-def pack(columns: Any, subset: Any, rows: Any, exact: Any, rough: Any, halves: Any) -> None:
+def pack(columns: Any, subset: Any, rows: Any, exact: Any, rough: Any, halves: Any) -> float:
     """Gather a subset as (block, column, lane): scaled in `exact`, also centred and float32 in `rough`.
 
     `halves` gets half of each squared norm of `rough`, less the greatest rounding error of the first pass.
+    Returns the scale.
     """
     width, n_blocks = len(subset), len(rows) // LANES
     centres, largest, n_real = np.empty(width), 0.0, 0
@@ -96,18 +99,17 @@ def pack(columns: Any, subset: Any, rows: Any, exact: Any, rough: Any, halves: A
             store(rough, at, narrow(value))
             norm = add_product(norm, value, value)
         store(halves, block * LANES, narrow(norm * shrink))
+    return scale
 
 
 @kernel
-def _nearest_blocks(rough: Any, halves: Any, width: int, layout: Any, slots: int, ranking: Any, sides: Any) -> None:
-    """Fill `ranking` (query block, slot, lane) and, for pure blocks, `sides` (query block, hit or miss, lane)."""
+def _nearest_blocks(rough: Any, halves: Any, width: int, layout: Any, slots: int, ranking: Any) -> None:
+    """Fill `ranking` (query block, slot, lane); for pure blocks (query block, hit or miss, slot, lane)."""
     folds, classes = layout.folds, layout.block_classes
     n_blocks, n_queries = len(folds) // LANES - 1, len(layout.answers) // LANES
     value_mask, many, pure = ~_index_mask(n_blocks), n_blocks >= _MANY_BLOCKS, len(classes) > 0
-    for at in range(0, n_queries * slots * LANES, LANES):
+    for at in range(0, len(ranking), LANES):
         store(ranking, at, splat(np.int32(_INFINITE_KEY | n_blocks)))
-    for at in range(0, n_queries * 2 * LANES, LANES):
-        store(sides, at, splat(np.int32(_INFINITE_KEY | n_blocks)))
     stride = width * LANES
     span = max(_CACHED_FLOATS // stride, 4)
     for start in range(0, n_blocks, span):
@@ -127,17 +129,13 @@ def _nearest_blocks(rough: Any, halves: Any, width: int, layout: Any, slots: int
                 if share_a_fold:
                     keys = where(spread(folds, i * LANES) == load(folds, j * LANES), _INFINITE_KEY, keys)
                 side = pure and classes[np.uintp(i)] != classes[np.uintp(j)]
-                key = least_of_rows(keys) & value_mask | j
-                if not many or bits(key < load(ranking, ((i + 1) * slots - 1) * LANES)):
-                    insert(ranking, i * slots * LANES, slots, key)
-                if pure:
-                    insert(sides, (2 * i + side) * LANES, 1, key)
+                key, at = least_of_rows(keys) & value_mask | j, ((1 + pure) * i + side) * slots * LANES
+                if not many or bits(key < load(ranking, at + (slots - 1) * LANES)):
+                    insert(ranking, at, slots, key)
                 if i < j < n_queries:
-                    key = least_of_lanes(keys) & value_mask | i
-                    if not many or bits(key < load(ranking, ((j + 1) * slots - 1) * LANES)):
-                        insert(ranking, j * slots * LANES, slots, key)
-                    if pure:
-                        insert(sides, (2 * j + side) * LANES, 1, key)
+                    key, at = least_of_lanes(keys) & value_mask | i, ((1 + pure) * j + side) * slots * LANES
+                    if not many or bits(key < load(ranking, at + (slots - 1) * LANES)):
+                        insert(ranking, at, slots, key)
 
 
 @inlined
@@ -149,6 +147,23 @@ def _distances(rough: Any, width: int, folds: Any, queries: int, blocks: Any) ->
         difference = spread(rough, queries * stride + at) - gather(rough, at, blocks, stride)
         tile = add_product(tile, difference, difference)
     return bitcast(tile)
+
+
+@inlined
+def _mean_distance(rough: Any, width: int, folds: Any, queries: int, ranking: Any, at: int, spare: Any) -> Any:
+    """The mean distance to the 3 nearest rows of the blocks ranked from `at` on, the last repeated if need be."""
+    first = second = third = splat(np.int32(_INFINITE_KEY))
+    for slot in range(_REACH):
+        blocks = load(ranking, at + slot * LANES) & _index_mask(len(folds) // LANES - 1)
+        store(spare, 0, transpose(_distances(rough, width, folds, queries, blocks)))
+        for lane in range(LANES):
+            key = load(spare, lane * LANES)
+            third = minimum(third, maximum(second, key))
+            first, second = minimum(first, key), minimum(second, maximum(first, key))
+    nearest = sqrt(bitcast(first))
+    nearest = where(bitcast(first) < _FAR, nearest, nearest + np.inf)
+    middle = where(bitcast(second) < _FAR, sqrt(bitcast(second)), nearest)
+    return (nearest + middle + where(bitcast(third) < _FAR, sqrt(bitcast(third)), middle)) * (1 / _REACH)
 
 
 @inlined
@@ -203,13 +218,13 @@ def _exact_rows(
 def find_neighbors(exact: Any, rough: Any, halves: Any, width: int, layout: Any, found: Any, reach: Any) -> None:
     """Write the places of each query's neighbours to `found` (query, k), in no set order.
 
-    For pure blocks, `reach` (hit or miss, query) gets the distance to the nearest row of the query's own
-    class and of any other, to float32 accuracy; it is infinite where there is none.
+    For pure blocks, `reach` (hit or miss, query) gets the mean distance to the 3 nearest rows of the query's own
+    class and of all others, to float32 accuracy; it is infinite where there is none.
     """
-    folds, k = layout.folds, found.shape[1]
-    n_blocks, n_queries, slots = len(folds) // LANES - 1, len(layout.answers) // LANES, k + 1
-    ranking, sides = np.empty(n_queries * slots * LANES, np.int32), np.empty(n_queries * 2 * LANES, np.int32)
-    _nearest_blocks(rough, halves, width, layout, slots, ranking, sides)
+    folds, k, pure = layout.folds, found.shape[1], len(layout.block_classes) > 0
+    n_blocks, n_queries, slots = len(folds) // LANES - 1, len(layout.answers) // LANES, max(k + 1, _REACH)
+    ranking = np.empty(n_queries * (1 + pure) * slots * LANES, np.int32)
+    _nearest_blocks(rough, halves, width, layout, slots, ranking)
 
     block_mask, row_mask = _index_mask(n_blocks), _index_mask(k * LANES)
     slack = (width + 8 + 2 * row_mask) * _ROUNDING
@@ -217,28 +232,26 @@ def find_neighbors(exact: Any, rough: Any, halves: Any, width: int, layout: Any,
     limits, spare = np.empty(LANES, np.float32), np.empty(LANES + k)
     every_block, some_blocks = np.arange(n_blocks), np.empty(k, np.intp)
     for i in range(n_queries):
+        at = (1 + pure) * i * slots * LANES
+        if pure:
+            for side in range(2):
+                mean = _mean_distance(rough, width, folds, i, ranking, at + side * slots * LANES, candidates)
+                store(reach, side * reach.shape[1] + i * LANES, mean)
+            for slot in range(slots):  # Hits and misses become one ranking.
+                insert(ranking, at, slots, load(ranking, at + (slots + slot) * LANES))
         for slot in range(slots):
             store(best, slot * LANES, splat(np.int32(_INFINITE_KEY)))
         for slot in range(min(k, n_blocks)):
-            blocks = load(ranking, (i * slots + slot) * LANES) & block_mask
+            blocks = load(ranking, at + slot * LANES) & block_mask
             store(candidates, 0, transpose(_distances(rough, width, folds, i, blocks)))
             for lane in range(LANES):
                 insert(best, 0, slots, load(candidates, lane * LANES) & ~row_mask | slot * LANES + lane)
-        if len(layout.block_classes):
-            for side in range(2):
-                blocks = load(sides, (2 * i + side) * LANES) & block_mask
-                nearest = bitcast(least_of_rows(_distances(rough, width, folds, i, blocks)))
-                store(
-                    reach,
-                    side * reach.shape[1] + i * LANES,
-                    where(nearest < _FAR, sqrt(nearest), nearest + np.inf),
-                )
 
         # Rounding coordinates to float32 moves a distance by up to 2 roundings of the query's norm.
         shift = sqrt(load(halves, i * LANES)) * (6 * _ROUNDING) + _UNDERFLOW
         kth = sqrt(bitcast(load(best, (k - 1) * LANES) & ~row_mask)) * (1 + slack) + shift
         next_row = sqrt(bitcast(load(best, k * LANES) & ~row_mask)) * (1 - slack) - shift
-        next_block = bitcast(maximum(load(ranking, (i * slots + k) * LANES), 0) & ~block_mask)
+        next_block = bitcast(maximum(load(ranking, at + k * LANES), 0) & ~block_mask)
         within_blocks = bits(kth < sqrt(next_block * 2.0) * (1 - slack) - _UNDERFLOW)
         certain = within_blocks & bits(kth < next_row)
         store(limits, 0, kth)
@@ -249,13 +262,13 @@ def find_neighbors(exact: Any, rough: Any, halves: Any, width: int, layout: Any,
             if certain >> lane & 1:
                 for slot in range(k):
                     index = best[np.uintp(slot * LANES + lane)] & row_mask
-                    block = ranking[np.uintp((i * slots + (index >> 3)) * LANES + lane)] & block_mask
+                    block = ranking[np.uintp(at + (index & -LANES) + lane)] & block_mask
                     found[np.uintp(place), np.uintp(slot)] = block * LANES + (index & 7)
                 continue
             scanned, count = every_block, n_blocks
             if within_blocks >> lane & 1:
                 for slot in range(k):
-                    some_blocks[slot] = ranking[(i * slots + slot) * LANES + lane] & block_mask
+                    some_blocks[slot] = ranking[at + slot * LANES + lane] & block_mask
                 scanned, count = some_blocks, k
             _exact_rows(
                 exact,

@@ -115,7 +115,7 @@ def predict_round(
     found, distances = np.empty((len(answers), k), np.intp), np.empty((len(answers), k))
     for number in range(first, stop):
         subset = members[offsets[number] : offsets[number + 1]]
-        pack(columns, subset, layout.rows, exact, rough, halves)
+        scale = pack(columns, subset, layout.rows, exact, rough, halves)
         find_neighbors(exact, rough, halves, len(subset), layout, found, reach)
         if ballots.by_distance:
             _measure(exact, len(subset), answers, found, distances)
@@ -123,4 +123,4 @@ def predict_round(
         for place in range(len(answers) if len(ballots.margins) else 0):
             hit, miss = reach[0, place], np.float64(reach[1, place])
             if answers[place] >= 0:
-                ballots.margins[number, answers[place]] = 0.0 if hit == miss else 1 - 2 / (1 + miss / hit)
+                ballots.margins[number, answers[place]] = 0.0 if hit == miss else (miss - hit) / scale

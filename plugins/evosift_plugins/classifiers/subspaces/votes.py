@@ -80,7 +80,7 @@ def _count_votes(work: Any, layout: Any, size: int, scale: float, votes: Any, nu
         if len(shares):
             shares[number, answer] = votes[codes[ballot.places[lane]]] / total
             hit, miss = math.sqrt(ballot.reach[lane]), math.sqrt(ballot.reach[LANES + lane])
-            margins[number, answer] = 0.0 if hit == miss else 1 - 2 / (1 + miss / hit)
+            margins[number, answer] = 0.0 if hit == miss else (miss - hit) / scale
         winner = most = 0
         for slot in range(total):
             code = codes[voters[query, slot]]
