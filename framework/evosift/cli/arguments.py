@@ -11,10 +11,11 @@ from itertools import product
 from pathlib import Path
 
 from hydra.core.utils import setup_globals
+from joblib import cpu_count
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from evosift.cli.quoting import expanded, one_value, quote, swept_values, unquoted
+from evosift.cli.quoting import expanded, is_sweep, one_value, quote, swept_values, unquoted
 from evosift.cli.settings import KINDS, experiments
 from evosift.errors import InputError, unknown
 from evosift.registry import registry
@@ -45,6 +46,8 @@ class Invocation:
         For each key that was set, its value, or its values in a sweep.
     multirun : bool
         Whether a sweep is to run, and not only to be shown.
+    wants_help : bool
+        Whether to show the help, which is left to Hydra if the user brings configs of their own.
     folder : Path or None
         The run's or the sweep's folder, unless its name depends on the config.
     command : str
@@ -54,6 +57,7 @@ class Invocation:
     arguments: list[str]
     values: dict[str, list[str]]
     multirun: bool
+    wants_help: bool
     folder: Path | None
     command: str
 
@@ -65,6 +69,7 @@ def prepare(typed: Sequence[str]) -> Invocation:
     texts = {key: text for key, (_, text) in given.items()}
     multirun = any(flag in _SWEEP_FLAGS for flag in flags) or texts.get("hydra.mode") == "MULTIRUN"
     has_setups = not multirun and texts.get("task") in ("compare", "curve")
+    own_configs = any(flag.partition("=")[0] in _CONFIG_FLAGS for flag in flags)
     folder_key = _FOLDER_KEYS[multirun]
     folder = _folder(texts.get(folder_key) or texts.get(_FOLDER_KEYS[not multirun]), multirun)
     kept = [word for word in typed if word.lstrip("+").partition("=")[0] not in _FOLDER_KEYS]
@@ -75,7 +80,7 @@ def prepare(typed: Sequence[str]) -> Invocation:
     for key, (plus, text) in given.items():
         sweeps = not key.startswith("hydra") and (multirun or (has_setups and not key.startswith("dataset.")))
         found = swept_values(key, text) if sweeps else [_single(key, text)]
-        _check_names(key, found, own_configs=any(flag.partition("=")[0] in _CONFIG_FLAGS for flag in flags))
+        _check_names(key, found, own_configs=own_configs)
         values[key] = expanded(found)
         if has_setups and len(values[key]) > 1:
             varied.append([f"{key}={value}" for value in values[key]])
@@ -87,9 +92,15 @@ def prepare(typed: Sequence[str]) -> Invocation:
         arguments=[*overrides, *flags],
         values=values,
         multirun=multirun and not any(flag.partition("=")[0] in _SHOWING_FLAGS for flag in flags),
+        wants_help=bool({"-h", "--help"} & set(flags)) and not own_configs,
         folder=None if "${" in folder else Path(folder),
         command=shlex.join(["evosift", *kept, f"{folder_key}={folder}"]),
     )
+
+
+def first_job(invocation: Invocation) -> list[str]:
+    """Return the overrides of a run, or of the first job of a sweep."""
+    return [f"{_prefix(key, '')}{key}={found[0]}" for key, found in invocation.values.items() if key[:5] != "hydra"]
 
 
 def setup_overrides(setup: str) -> list[str]:
@@ -142,16 +153,20 @@ def _folder(text: str | None, multirun: bool) -> str:
 
 
 def _sweeper_defaults(texts: dict[str, str]) -> dict[str, str]:
-    """Optuna would look for the lowest score, and propose other jobs when an interrupted sweep goes on."""
-    if texts.get("hydra/sweeper") != "optuna":
+    """Return the settings of Hydra's plugins whose own defaults do not suit."""
+    sweeper = texts.get("hydra/sweeper", "basic")
+    if sweeper == "basic" and texts.get("hydra/launcher") == "submitit_local":
+        return {"hydra.sweeper.max_batch_size": str(cpu_count())}  # It starts a whole batch at once.
+    if sweeper != "optuna":
         return {}
+    # Optuna would look for the lowest score, and propose other jobs when an interrupted sweep goes on.
     seed = {} if texts.get("hydra/sweeper/sampler") == "grid" else {"hydra.sweeper.sampler.seed": "0"}
     return {"hydra.sweeper.direction": "maximize"} | seed
 
 
 def _single(key: str, text: str) -> str:
     is_ours = not key.startswith(("dataset.", "hydra", "selector.include"))
-    if is_ours and len(swept_values(key, text)) > 1 and key != "run":
+    if is_ours and key != "run" and is_sweep(swept_values(key, text)):
         raise InputError(f"{key}={text} lists several values: add -m to run each, or task=compare to compare them.")
     return one_value(key, text)
 
@@ -168,6 +183,8 @@ def _check_names(key: str, values: Sequence[str], *, own_configs: bool = False) 
             extra, module = _EXTRAS[name]
             if not (find_spec("hydra_plugins") and find_spec(f"hydra_plugins.{module}")):
                 raise InputError(f"{key}={name} is not installed: pip install 'evosift[{extra}]'")
+        elif key.partition(".")[0] == "preset":
+            raise InputError(f"{key} is not an option: choose a preset with experiment=NAME.")
         elif key in KINDS and not own_configs:
             registry().find(key, name)
         elif key == "experiment" and name not in (*experiments(), "null") and not own_configs:

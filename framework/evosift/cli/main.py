@@ -21,6 +21,7 @@ from evosift.checkpoint import best_so_far
 from evosift.cli.arguments import Invocation, prepare
 from evosift.cli.catalog import TASKS
 from evosift.cli.failures import fail
+from evosift.cli.helping import help_text
 from evosift.cli.progress import Progress
 from evosift.cli.runner import run_job, shown
 from evosift.cli.settings import store_configs
@@ -46,7 +47,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 print(f"Warning: the plugin {plugin} did not load ({cause}).", file=sys.stderr)
             store_configs(TASKS)
             invocation = prepare(typed)
-            if invocation.multirun:
+            if invocation.wants_help:
+                print(help_text(invocation))
+            elif invocation.multirun:
                 _sweep(invocation)
             else:
                 _call_hydra(invocation, _single_run)

@@ -46,6 +46,10 @@ def swept_values(key: str, text: str) -> list[str]:
     return [one_value(key, _unescaped(part)) for part in parts]
 
 
+def is_sweep(values: list[str]) -> bool:
+    return len(values) > 1 or bool(_SWEEP_FUNCTION.fullmatch(values[0]))
+
+
 def expanded(values: list[str]) -> list[str]:
     """Return the values of a sweep, with functions such as `range` spelt out where they can be."""
     parsed = _parse(",".join(values))

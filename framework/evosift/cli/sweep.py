@@ -70,6 +70,7 @@ class Sweep:
         for record in replaced:
             sweep._path(record.number).unlink()
         logging.getLogger("hydra_plugins").setLevel(logging.CRITICAL)  # The table tells of failed jobs.
+        logging.getLogger("optuna.storages").setLevel(logging.WARNING)
         return sweep
 
     def run(self, config: DictConfig) -> float | None:
@@ -104,7 +105,8 @@ class Sweep:
         if len(causes) <= 1 and None not in causes:  # A table would only repeat one line, and replace a better one.
             return causes.pop() if causes else None
         keys = dict.fromkeys(key for record in records for key in record.overrides)
-        varied = [key for key in keys if len({record.overrides.get(key) for record in records}) > 1]
+        settings = {key: {record.overrides.get(key) for record in records} for key in keys}
+        varied = [key for key in keys if len(settings[key]) > 1 or len(self.values.get(key, ())) > 1]
         rows = ranked([self._entry(record, varied) for record in records])
         print(*sweep_lines(rows), sep="\n")
         write_sweep(self.folder, rows)
