@@ -1,5 +1,6 @@
 """The task that applies a finished selection to new rows."""
 
+import hashlib
 from collections import Counter
 from typing import Any
 
@@ -12,6 +13,7 @@ from evosift.errors import InputError
 from evosift.report import Model, load_model
 from evosift.report.document import Document
 from evosift.report.folder import Folder
+from evosift.report.storage import model_path
 from evosift.report.terminal import listed, number, wrapped
 from evosift.scoring import Metric
 
@@ -28,10 +30,11 @@ def apply(job: Job, /) -> Done:
     if str(options.get("target")).casefold() == model.layout.target_name.casefold():
         del options["target"]  # It is left over from the command that made the run, and changes nothing.
     rows = model.read(**options, reader=settings.name("dataset") if "dataset" in typed else None)
+    stored = hashlib.sha256(model_path(settings.run).read_bytes()).hexdigest()
     data = {
         "n_samples": len(rows.ids),
         "n_features": rows.X.shape[1],
-        "fingerprint": digest((rows.X, rows.ids, rows.y, model.selected)),
+        "fingerprint": digest((rows.X, rows.ids, rows.y, stored)),
         "target": model.layout.target_name,
         "notes": rows.notes,
     }

@@ -1,14 +1,17 @@
 """One job of the command line: its settings, its data and its folder."""
 
+import re
 import shlex
 import shutil
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from evosift.cli.arguments import setup_overrides
 from evosift.cli.settings import Settings
 from evosift.dataset import Dataset
 from evosift.errors import InputError
@@ -71,7 +74,7 @@ class Job:
             "dataset": data,
             "config": plain(self.settings.identity()),
             "seed": self.settings.seed,
-            "command": shlex.join(["evosift", *(word.lstrip("+") for word in self.overrides)]),
+            "command": shlex.join(["evosift", *map(_as_typed, self.overrides)]),
         }
 
     def once(
@@ -104,3 +107,13 @@ class Job:
             other = "settings" if same_data else "data"
             raise InputError(f"{self.folder} holds a finished run with other {other}: choose another hydra.run.dir.")
         return found
+
+
+def _as_typed(override: str) -> str:
+    """Drop the quotes that were added for Hydra where they would be added again, since a shell must quote them."""
+    word = override.lstrip("+")
+    if match := re.fullmatch(r"([^=]+)='([^',\\]*)'", word):
+        with suppress(InputError):
+            if setup_overrides(shlex.quote(bare := "=".join(match.groups())))[0].lstrip("+") == word:
+                return bare
+    return word.replace("'", '"') if re.fullmatch(r"setups=[^\"\\]*", word) else word

@@ -43,9 +43,12 @@ def write(text: Any, name: Any, longest: int = 28) -> None:
     text.set(text=labels[0], fontfamily=families, parse_math=True)
 
 
-def name_ticks(axis: Any, positions: Sequence[float], names: Sequence[Any], longest: int = 28, **style: Any) -> None:
-    labels, families = legible(names, longest)
-    axis.set_ticks(positions, labels, fontfamily=families, **style)
+def name_ticks(
+    axis: Any, positions: Sequence[float], names: Sequence[Any], longest: int = 28, most: int = 1000, **style: Any
+) -> None:
+    """Name positions on an axis; of many, only every so many."""
+    (labels, families), every = legible(names, longest), -(-len(names) // most)
+    axis.set_ticks(positions[::every], labels[::every], fontfamily=families, **style)
 
 
 def name_lines(ax: Any, lines: Sequence[Any], names: Iterable[Any], **style: Any) -> None:

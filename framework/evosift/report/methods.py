@@ -55,7 +55,7 @@ def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) ->
         said.append(f"Repeating all of it on {len(test.scores)} shuffles of the labels gave p = {test.p_value:.3g}.")
     if evaluation.stability:
         index = evaluation.stability.index
-        said.append(f"The stability of the folds' subsets was {index:.2f} (Nogueira, Sechidis and Brown 2018).")
+        said.append(f"The stability of the folds' subsets was {index:z.2f} (Nogueira, Sechidis and Brown 2018).")
     said.append(
         f"The reported subset of {len(evaluation.selected):,} came from a search on "
         f"{'all rows' if n_folds > 1 else 'the training rows'} that scored {selector.n_evaluations_:,} subsets"

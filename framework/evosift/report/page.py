@@ -51,11 +51,12 @@ def tag(name: str, *children: Any, style: str = "") -> Html:
 
 
 def table(header: Sequence[Any], rows: Iterable[Iterable[Any]], most: int = 50) -> Html:
-    """Return a table, folded away if it has more than `most` rows."""
+    """Return a table. Rows past the first `most` are folded away."""
     body = [tag("tr", *(tag("td", cell) for cell in row)) for row in rows]
     head = tag("thead", tag("tr", *(tag("th", cell) for cell in header)))
-    whole = tag("div", tag("table", head, tag("tbody", *body)), style="scroll")
-    return whole if len(body) <= most else tag("details", tag("summary", f"Show the {len(body):,} rows"), whole)
+    first, rest = (tag("div", tag("table", head, tag("tbody", *p)), style="scroll") for p in (body[:most], body[most:]))
+    more = tag("details", tag("summary", f"Show {len(body) - most:,} more"), rest)
+    return first if len(body) <= most else tag("div", first, more)
 
 
 def picture(png: bytes, caption: str) -> Html:

@@ -61,7 +61,7 @@ class Located:
         most = _MOST_IMAGES if kind == "images" else _MOST_WAVEFORMS
         which = f"The first {most} selected features" if len(self.indices) > most else "The selected features"
         where = "as images" if kind == "images" else "as waveforms, with the mean signals"
-        return f"{which} {where}. A feature is the inner product with its own; each is drawn to its own scale."
+        return f"{which} {where}. Each is drawn to its own scale."
 
 
 def plot_features(evaluation: Evaluation, dataset: Dataset, ax: Any = None) -> Any:

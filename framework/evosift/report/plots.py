@@ -46,7 +46,7 @@ def plot_front(result: Evaluation | EvolutionarySelector, ax: Any = None) -> Any
         ax.axhspan(estimate.low, estimate.high, color=BLUE, alpha=0.12, linewidth=0)
         ax.axhline(estimate.score, color=BLUE, label="held-out estimate, 95% interval")
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
-    ax.legend(frameon=False, fontsize=9, loc="lower right")
+    ax.legend(frameon=False, fontsize=9, loc="best")
     return ax
 
 
@@ -55,20 +55,26 @@ def plot_convergence(result: Evaluation | EvolutionarySelector, ax: Any = None) 
     history = _selector(result).history_
     ax = framed(ax, "Subsets scored", "Fittest subset so far")
     spent = [step.evaluations for step in history]
-    style = {"drawstyle": "steps-post", "marker": "." if len(history) < 30 else ""}
+    style = {"drawstyle": "steps-post", "marker": "o", "markersize": 4 * (len(history) < 30)}
     ax.plot(spent, [step.score for step in history], color=GREY, label="search score (optimistic)", **style)
     ax.plot(spent, [step.fitness for step in history], color=BLUE, label="fitness", **style)
-    ax.set_xlim(left=0)
-    ax.legend(frameon=False, fontsize=9, loc="lower right")
+    ax.set_xlim(0, 1.04 * spent[-1])
+    ax.legend(frameon=False, fontsize=9, loc="best")
     return ax
+
+
+def ranked_frequency(evaluation: Evaluation) -> dict[str, float]:
+    """Return the share of folds that chose each feature: the highest first, and of equals, those finally selected."""
+    if evaluation.stability is None:
+        raise InputError("Selection frequency needs two or more folds, and features that mean the same in each.")
+    final = set(evaluation.selected)
+    return dict(sorted(evaluation.stability.frequency.items(), key=lambda item: (-item[1], item[0] not in final)))
 
 
 def plot_frequency(evaluation: Evaluation, ax: Any = None) -> Any:
     """Draw how many outer folds chose each of the most frequent features."""
-    if evaluation.stability is None:
-        raise InputError("Selection frequency needs two or more folds, and features that mean the same in each.")
-    final, frequency = set(evaluation.selected), evaluation.stability.frequency
-    names = sorted(frequency, key=lambda name: (-frequency[name], name not in final))[:MOST_BARS]
+    final, frequency = set(evaluation.selected), ranked_frequency(evaluation)
+    names = list(frequency)[:MOST_BARS]
     ax = framed(ax, "Share of outer folds that chose it")
     colors = [BLUE if name in final else GREY for name in names]
     ax.barh(range(len(names)), [frequency[name] for name in names], 0.7, color=colors)
@@ -91,11 +97,10 @@ def plot_confusion(evaluation: Evaluation, ax: Any = None) -> Any:
             color = "white" if shares[row, column] > 0.35 else "black"
             size = 10 if len(counts) < 6 else 7
             ax.text(column, row, counts[row, column], ha="center", va="center", color=color, size=size, in_layout=False)
-    shown = range(0, len(counts), -(-len(counts) // MOST_BARS))
-    names = [evaluation.classes[code].label for code in shown]
+    names = [figures.label for figures in evaluation.classes]
     crowded = len(names) * max(map(len, names)) > 28
-    name_ticks(ax.xaxis, shown, names, 16, rotation=90 * crowded, fontsize=8)
-    name_ticks(ax.yaxis, shown, names, 16, fontsize=8)
+    name_ticks(ax.xaxis, range(len(names)), names, 16, MOST_BARS, rotation=90 * crowded, fontsize=8)
+    name_ticks(ax.yaxis, range(len(names)), names, 16, MOST_BARS, fontsize=8)
     return ax
 
 

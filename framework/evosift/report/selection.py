@@ -34,8 +34,7 @@ def write_selection(evaluation: Evaluation, dataset: Dataset, folder: Folder) ->
     _write_tables(evaluation, folder)
     sections = [
         tag("h2", "The selected features"),
-        *_features(evaluation, folder),
-        *_pictures(model, dataset, folder),
+        *_pictures(model, dataset, folder, *_features(evaluation, folder)),
         tag("h2", "Held-out performance"),
         *_performance(evaluation, folder),
         tag("h2", "The search"),
@@ -80,6 +79,8 @@ def _write_tables(evaluation: Evaluation, folder: Folder) -> None:
             for p in selector.front_
         ),
     )
+    if evaluation.stability:
+        folder.csv("frequency.csv", ["feature", "frequency"], plots.ranked_frequency(evaluation).items())
     columns = (evaluation.rows + 1, evaluation.folds + 1, evaluation.truth, evaluation.predictions)
     rows = zip(*(column.tolist() for column in columns), strict=True)
     folder.csv("predictions.csv", ["row", "fold", "true", "predicted"], rows)
@@ -98,10 +99,10 @@ def _answer(evaluation: Evaluation) -> list[Html]:
     cards = [card(f"Held-out {evaluation.scoring}", number(estimate.score), f"95% interval {interval_text(estimate)}")]
     for name in ("all_features", "filter"):
         if baseline := evaluation.baselines.get(name):
-            detail = f"on the same rows, {p_text(baseline.p_value)}"
+            detail = f"paired test: {p_text(baseline.p_value)}"
             cards.append(card(BASELINE_TITLES[name].capitalize(), number(baseline.score), detail))
     if evaluation.stability:
-        cards.append(card(f"Stability over {n_folds} folds", f"{evaluation.stability.index:.2f}", "1 same, 0 random"))
+        cards.append(card(f"Stability over {n_folds} folds", f"{evaluation.stability.index:z.2f}", "1 same, 0 random"))
     else:
         why = "there is only one split" if n_folds == 1 else "each fold fits its own features"
         cards.append(card("Stability", "n/a", why))
@@ -112,26 +113,26 @@ def _features(evaluation: Evaluation, folder: Folder) -> list[Html]:
     n_folds, stable = len(evaluation.selections), evaluation.stability is not None
     ranked = sorted(_feature_rows(evaluation), key=lambda row: (-(row[1] or 0), -(row[2] or 0)))
     rows = [
-        [name, *([f"{round((share or 0) * n_folds)} of {n_folds}"] * stable), "-" if loss is None else f"{loss:+.3f}"]
+        [name, *([f"{round((share or 0) * n_folds)} of {n_folds}"] * stable), "-" if loss is None else f"{loss:+z,.3f}"]
         for name, share, loss in ranked
     ]
     explained = "Loss: the held-out score lost without that feature, averaged over the folds that chose it."
     if not stable and n_folds > 1:
         explained += " Each fold fits its own features, so a name is only roughly the same feature in all."
     header = ["Feature", *(["Folds"] * stable), "Loss without it"]
-    listing = tag("div", table(header, rows, most=30), tag("p", explained, style="aside"))
+    listing = tag("div", table(header, rows, most=12), tag("p", explained, style="aside"))
     if not stable:
         return [listing]
     caption = "The features that the outer folds chose most often. Blue ones are in the final subset."
-    return [grid(listing, folder.figure("frequency", partial(plots.plot_frequency, evaluation), caption))]
+    return [listing, folder.figure("frequency", partial(plots.plot_frequency, evaluation), caption)]
 
 
-def _pictures(model: Model, dataset: Dataset, folder: Folder) -> list[Html]:
-    wide, figures = [], []
+def _pictures(model: Model, dataset: Dataset, folder: Folder, *beside: Html) -> list[Html]:
+    wide, figures = [], list(beside)
     if located := Located.of(model):
         draw, caption = partial(draw_features, located, dataset), located.caption(dataset.kind)
         if located.extractor is None and dataset.kind == "images":
-            figures.append(folder.figure("features", draw, caption))
+            figures.insert(0, folder.figure("features", draw, caption))
         else:
             wide.append(folder.figure("features", draw, caption, 7.4, 3.2 if len(located.indices) < 5 else 4.4))
         if located.has_tiles:
@@ -175,8 +176,7 @@ def _performance(evaluation: Evaluation, folder: Folder) -> list[Html]:
     caption = "Confusion matrix of the held-out rows, shaded by their share of the true class."
     figures.append(folder.figure("confusion", partial(plots.plot_confusion, evaluation), caption))
     by_class = [[c.label, f"{c.rows:,}", number(c.sensitivity), number(c.precision)] for c in evaluation.classes]
-    heading = tag("p", "By class:", style="aside")
-    return [*blocks, grid(*figures), heading, table(["Class", "Rows", "Sensitivity", "Precision"], by_class, most=15)]
+    return [*blocks, grid(*figures), table(["Class", "Rows", "Sensitivity", "Precision"], by_class, most=12)]
 
 
 def _search(evaluation: Evaluation, folder: Folder) -> list[Html]:

@@ -40,6 +40,11 @@ def dump_model(model: Model) -> bytes:
     return content
 
 
+def model_path(folder: str | os.PathLike[str]) -> Path:
+    path = Path(folder).expanduser()
+    return path if path.is_file() else path / MODEL
+
+
 def load_model(folder: str | os.PathLike[str]) -> Model:
     """Open the final model of a finished selection.
 
@@ -50,8 +55,7 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
     folder : path
         The run's folder, or its `model.skops`.
     """
-    path = Path(folder).expanduser()
-    path = path if path.is_file() else path / MODEL
+    path = model_path(folder)
     if not path.is_file():
         why = load_document(path.parent).get("model_error") if (path.parent / RESULT).is_file() else None
         if why:
@@ -75,6 +79,7 @@ def _parse(content: bytes) -> Model:
     stored = loads(content, trusted=trusted)
     if not isinstance(stored, dict) or stored.get("format") != MODEL_FORMAT:
         raise InputError(f"it is not a model in format {MODEL_FORMAT}, which this evosift reads")
+    audit(stored)  # Unpacking copies estimators, which calls their methods; and it could bring out other indices.
     facts, steps = json.loads(stored["facts"]), _rebuilt(stored["steps"], _unpack)
     audit(steps)
     return Model(**facts | {"layout": Layout(**facts["layout"])}, **steps)
@@ -100,7 +105,7 @@ def _rebuilt(value: Any, change: Callable[[Any], Any]) -> Any:
 
 
 def _pack(value: Any) -> Any:
-    """Store a long run of names or positions as one string: skops spends 300 bytes and 30 microseconds on each."""
+    """Store a long run of names or positions as one string: skops would write a record for each."""
     is_array = isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1
     if (is_array or type(value) is list) and len(value) > _WORTH_PACKING and set(map(type, value)) <= {str, int}:
         return {_PACKED: json.dumps(list(value)), "array": is_array}

@@ -19,7 +19,7 @@ from evosift.report.selection import interval_text, write_selection
 from evosift.report.terminal import number, p_text
 from evosift.study import Comparison, Curve, Evaluation, Pair
 
-_MOST_EIGENVALUES_SHOWN = 30
+_MOST_EIGENVALUES_SHOWN = 400
 
 
 def write_report(
@@ -94,7 +94,7 @@ def _spectrum(curve: Curve, folder: Folder) -> list[Any]:
     folder.csv("eigenvalues.csv", ["component", "eigenvalue", "share_of_sum", "cumulative_share"], rows)
     shown = [[n, f"{value:.4g}", f"{share:.2%}", f"{total:.2%}"] for n, value, share, total in rows]
     scree = folder.figure("scree", partial(plots.plot_scree, curve), "Scree plot of the first fold's training rows.")
-    listing = table(["Component", "Eigenvalue", "Share of their sum", "Cumulative"], shown[:_MOST_EIGENVALUES_SHOWN])
+    listing = table(["Component", "Eigenvalue", "Share of sum", "Cumulative"], shown[:_MOST_EIGENVALUES_SHOWN], most=10)
     return [tag("h2", "Eigenvalues"), grid(scree, listing)]
 
 
@@ -111,13 +111,15 @@ def write_comparison(comparison: Comparison, folder: Folder) -> Document:
     ]
     pairs = [[p.a, p.b, f"{p.difference:+.3g}", p_text(p.p_value), p_text(p.p_corrected)] for p in comparison.pairs]
     caption = "Overlapping intervals do not show that two set-ups are alike: the paired tests below decide."
-    figure = folder.figure("comparison", partial(plots.plot_comparison, comparison), caption, 6.8, 1 + len(rows) * 0.45)
+    figure = folder.figure(
+        "comparison", partial(plots.plot_comparison, comparison), caption, 6.2, 0.9 + len(rows) * 0.4
+    )
     binomial = ["The binomial test rejects too often on cross-validated or grouped rows."]
     blocks = [
         table(["Set-up", f"Held-out {scoring}", "95% interval", "Features"], estimates),
         *folder.remarks(binomial if comparison.test == "binomial" else []),
         figure,
-        tag("h2", f"Two-sided {comparison.test} tests"),
+        tag("h2", f"Paired tests (test={comparison.test}, two-sided)"),
         table(["A", "B", "A - B", "Alone", "Holm-corrected"], pairs),
     ]
     return folder.finish(body, f"{len(rows)} set-ups on the same folds", blocks)

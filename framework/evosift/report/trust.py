@@ -36,6 +36,7 @@ _PARTS = (
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
     "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
 )
+_SPARSE = (sparse.csr_array, sparse.csc_array, sparse.csr_matrix, sparse.csc_matrix)
 _READS_FILES = "sklearn.feature_extraction."  # Its vectorisers open the files that cells name.
 _DATA = (NoneType, int, float, str, bytes, slice, np.generic, np.dtype, np.random.RandomState, np.random.Generator)
 
@@ -49,7 +50,7 @@ def trusted_names() -> list[str]:
     components = [*registry().components("extractor"), *registry().components("classifier")]
     packages = {_package(component.factory) for component in components} - {"evosift", "sklearn"}
     estimators = {name_of(kind) for kind in _subclasses(BaseEstimator) if _package(kind) in packages}
-    return sorted({*estimators, *_PARTS, name_of(level_name), "numpy.dtype"})
+    return sorted({*estimators, *_PARTS, *map(name_of, _SPARSE), name_of(level_name), "numpy.dtype"})
 
 
 def audit(content: Any) -> None:
@@ -67,8 +68,9 @@ def audit(content: Any) -> None:
             waiting += value
         elif isinstance(value, np.ndarray):
             waiting += value.ravel().tolist() if value.dtype.hasobject else []
-        elif sparse.issparse(value) and value.format in ("csr", "csc"):
-            value.check_format(full_check=True)
+        elif type(value) in _SPARSE:
+            type(value).check_format(value, full_check=True)
+            waiting += vars(value).values()
         elif hasattr(value, "__name__") and callable(value):
             # In an attribute, a function or a class could stand in for a method. Number types serve as dtypes.
             if not (isinstance(value, type) and issubclass(value, np.generic | int | float)):

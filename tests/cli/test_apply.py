@@ -1,0 +1,71 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from evosift import load_model
+from evosift.cli import main
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """A finished run, and the table that it was made from."""
+    folder, rng = tmp_path_factory.mktemp("apply"), np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(5, 2, (80, 3)).round(3), columns=["id", "größe", "noise"])
+    table["site"], table["label"] = rng.choice(["a", "b"], 80), np.where(table["größe"] > 5, "high", "low")
+    table.to_csv(folder / "train.csv", index=False)
+    options = ["classifier=fda", "selector.include=[größe,site]", "selector.max_features=2", "cv=2", "n_jobs=1"]
+    main(["dataset=table", f"dataset.path={folder}/train.csv", f"hydra.run.dir={folder}/run", *options])
+    return folder / "run", table
+
+
+def apply(run, folder, table, *more, **form):
+    table.to_csv(folder / "new rows.csv", index=False, **form)
+    main(["task=apply", f"run={run}", f"dataset.path={folder}/new rows.csv", f"hydra.run.dir={folder}/out", *more])
+    return (pd.read_csv(folder / "out" / name) for name in ("predictions.csv", "reduced.csv"))
+
+
+def test_rows_without_labels_in_another_column_order(run, tmp_path, capsys):
+    folder, table = run
+    new = table.drop(columns="label").iloc[:, ::-1].assign(noise=np.nan)
+    predictions, reduced = apply(folder, tmp_path, new, "dataset.separator=;", sep=";")
+    model = load_model(folder)
+    assert predictions.predicted.tolist() == model.predict(table).tolist()
+    np.testing.assert_allclose(predictions[["probability_high", "probability_low"]], model.predict_proba(table))
+    assert reduced.drop(columns="id").to_dict() == table[["größe", "site"]].to_dict()
+    assert "accuracy" not in capsys.readouterr().out
+
+
+def test_labels_are_scored(run, tmp_path, capsys):
+    folder, table = run
+    predictions, _ = apply(folder, tmp_path, table, "dataset=table", "dataset.target=label")
+    score = (predictions.predicted == table.label).mean()
+    assert score > 0.9
+    assert f"accuracy is {score:.3f}" in capsys.readouterr().out
+    assert json.loads((tmp_path / "out" / "result.json").read_text(encoding="utf-8"))["score"] == pytest.approx(score)
+
+
+@pytest.mark.parametrize(
+    ("drop", "more", "cause"),
+    [("größe", [], "größe"), ("label", ["dataset.seperator=;"], "separator"), ("label", ["run=null"], "run=out")],
+)
+def test_mistakes_are_named(run, tmp_path, drop, more, cause):
+    with pytest.raises(SystemExit, match=cause):
+        apply(run[0], tmp_path, run[1].drop(columns=drop), *more)
+
+
+def test_the_runs_own_predictions_are_never_overwritten(run):
+    folder = run[0]
+    before = (folder / "predictions.csv").read_bytes()
+    with pytest.raises(SystemExit, match="finished run"):
+        main(["task=apply", f"run={folder}", f"dataset.path={folder.parent}/train.csv", f"hydra.run.dir={folder}"])
+    assert (folder / "predictions.csv").read_bytes() == before
+
+
+def test_result_json_has_no_say(run, tmp_path):
+    folder, table = run
+    (tmp_path / "model.skops").write_bytes((folder / "model.skops").read_bytes())
+    (tmp_path / "result.json").write_text('{"format": 1, "config": {"dataset": {"_name_": "orl", "path": "x"}}}')
+    predictions, _ = apply(tmp_path, tmp_path, table)
+    assert len(predictions) == len(table)

@@ -1,0 +1,135 @@
+import json
+import os
+
+import numpy as np
+import pytest
+import skops.io
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+from evosift import InputError, load_model, make, write_report
+from evosift.registry import registry
+from evosift.report import Model
+from evosift.report.storage import dump_model
+
+
+def stored(result, data, folder):
+    (folder / "model.skops").write_bytes(dump_model(Model.of(result, data)))
+    return load_model(folder)
+
+
+def names(kind):
+    return [c.name for c in registry().components(kind) if c.name != "sklearn" and c.plugin.startswith("evosift:")]
+
+
+BORROWED = [
+    RandomForestClassifier(3),
+    GradientBoostingClassifier(n_estimators=2),
+    HistGradientBoostingClassifier(max_iter=2, min_samples_leaf=2),
+    KNeighborsClassifier(),
+    LogisticRegression(),
+]
+
+
+@pytest.mark.parametrize("classifier", [*names("classifier"), *BORROWED], ids=str)
+def test_every_classifier_predicts_as_before_it_was_stored(classifier, study, awkward, tmp_path):
+    result = study(awkward, classifier, min_features=6)
+    model = stored(result, awkward, tmp_path)
+    np.testing.assert_array_equal(model.predict(awkward.X), result.model.predict(awkward.X))
+    if hasattr(result.model, "predict_proba"):
+        np.testing.assert_allclose(model.predict_proba(awkward.X), result.model.predict_proba(awkward.X))
+
+
+@pytest.mark.parametrize("extractor", names("extractor"))
+def test_every_extractor_transforms_as_before_it_was_stored(extractor, study, shaped, tmp_path):
+    data = shaped("images", (12, 10))
+    result = study(data, extractor=extractor)
+    reduced = stored(result, data, tmp_path).transform(data.X.reshape(-1, 12, 10))
+    assert reduced.columns.tolist() == result.selected
+    with pytest.warns(UserWarning, match="feature names"):
+        np.testing.assert_allclose(reduced, result.model[:-1].transform(data.X))
+
+
+def test_columns_are_matched_by_name(study, awkward, tmp_path):
+    model, X = stored(study(awkward, min_features=6), awkward, tmp_path), awkward.X
+    other = X.assign(extra=1, site=X.site.str.upper()).iloc[:, ::-1].rename(columns={"site": " Site"})
+    untouched = other.copy()
+    np.testing.assert_array_equal(model.features(other), model.features(X))
+    assert other.equals(untouched)
+    assert model.transform(X).equals(X)
+    with pytest.raises(InputError, match=r"lacks the column\(s\) '温度', 'site'"):
+        model.predict(X.drop(columns=["site", "温度"]))
+    with pytest.raises(InputError, match="'温度' must hold numbers"):
+        model.predict(X.assign(温度="warm"))
+    with pytest.raises(InputError, match="takes 6 columns"):
+        model.predict(np.zeros((2, 5)))
+
+
+def shadowed():
+    scaler = StandardScaler()
+    scaler.transform = type(make("classifier", "nn"))
+    return scaler
+
+
+def stray_vote():
+    classifier = make("classifier", "nn").fit([[0], [1]], [0, 1])
+    classifier.codes_[1] = 10**6
+    return classifier
+
+
+def stray_branch():
+    classifier = DecisionTreeClassifier().fit([[0], [1]], [0, 1])
+    classifier.tree_.children_left[0] = 10**6
+    return classifier
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        (lambda: FunctionTransformer(os.getcwd), "getcwd, which evosift does not trust"),
+        (lambda: FunctionTransformer(np.exp), "function or class exp"),
+        (lambda: FunctionTransformer(make), "make, which evosift does not trust"),
+        (lambda: FunctionTransformer(make("classifier", "nn").fit), "fit, which evosift does not trust"),
+        (lambda: CountVectorizer(input="filename"), "CountVectorizer"),
+        (shadowed, "function or class NearestNeighborClassifier"),
+        (stray_vote, "outside its own arrays"),
+        (stray_branch, "outside its own arrays"),
+    ],
+)
+def test_a_file_with_more_than_a_model_is_refused(step, cause, study, awkward, tmp_path):
+    content = dump_model(Model.of(study(awkward), awkward))
+    parts = skops.io.loads(content, trusted=skops.io.get_untrusted_types(data=content))
+    parts["steps"]["before"].append(("extra", step()))
+    skops.io.dump(parts, tmp_path / "model.skops")
+    with pytest.raises(InputError, match=cause):
+        load_model(tmp_path)
+
+
+def test_missing_damaged_and_newer_files(tmp_path):
+    with pytest.raises(InputError, match=r"holds no model\.skops"):
+        load_model(tmp_path)
+    for content, cause in ((b"\x80\x04N.", "BadZipFile"), (skops.io.dumps({"format": 2}), "not a model in format 1")):
+        (tmp_path / "model.skops").write_bytes(content)
+        with pytest.raises(InputError, match=cause):
+            load_model(tmp_path)
+
+
+class Homemade(ClassifierMixin, BaseEstimator):
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        return self
+
+    def predict(self, X):
+        return self.classes_[np.zeros(len(X), int)]
+
+
+def test_a_model_that_cannot_be_stored_costs_no_result(study, awkward, tmp_path):
+    write_report(study(awkward, Homemade()), tmp_path, awkward)
+    assert "Homemade" in json.loads((tmp_path / "result.json").read_text(encoding="utf-8"))["notes"][0]
+    with pytest.raises(InputError, match=r"could not save its model.*Homemade"):
+        load_model(tmp_path)
