@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from evosift.scoring import FoldedData, Indices
 
 BLOCK = 8
+BAND = 24  # The most blocks in a band. The keys of one band against another fit the L1 cache.
 
 
 class Round(NamedTuple):
@@ -22,6 +23,7 @@ class Round(NamedTuple):
     ranks: NDArray[np.int32]  # Equal distances go to the lower rank.
     answers: Indices  # Where a query's answer goes, or -1. It ends with the last block that holds a query.
     block_classes: Indices  # The one class of each block, or empty where blocks mix classes.
+    bands: Indices  # The first block of each run of blocks whose folds ascend and that keeps to one pure class.
 
 
 def rounds_of(data: FoldedData, *, pure: bool) -> list[Round]:
@@ -60,10 +62,14 @@ def _lay_out(rows: Indices, folds: Indices, answers: Indices, codes: Indices, pu
     ranks = order[np.cumsum(real) - 1]  # Padding takes the fold and class of the row before it.
     placed_answers = np.where(real, answers[ranks], -1)
     n_query_places = (np.flatnonzero(placed_answers >= 0)[-1] // BLOCK + 1) * BLOCK
+    ends = np.cumsum(padded) // BLOCK
+    ends[-1] -= 1
+    bands = [np.arange(start, end, BAND) for start, end in zip([0, *ends], ends, strict=False)]
     return Round(
         np.where(real, rows[ranks], -1),
         folds[ranks].astype(np.int32),
         ranks.astype(np.int32),
         placed_answers[:n_query_places],
         codes[ranks[::BLOCK]] if pure else codes[:0],
+        np.concatenate([*bands, ends[-1:]]),
     )

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from evosift_plugins.classifiers.neighbors.rounds import BAND
 from evosift_plugins.classifiers.simd import (
     LANES,
     add_product,
@@ -23,7 +24,6 @@ from evosift_plugins.classifiers.simd import (
     bits,
     gather,
     inlined,
-    insert,
     kernel,
     least_of_lanes,
     least_of_rows,
@@ -45,8 +45,7 @@ _UNDERFLOW = 1e-16  # More than any distance loses when its squares underflow fl
 _FAR = 1e12  # The coordinates of padding. Real ones are scaled to at most 1.
 _REACH = 3  # A margin averages so many hits and misses: on held-out rows, 1, 2 and 5 all did worse.
 _INFINITE_KEY = 0x7F800000
-_CACHED_FLOATS = 48 * 1024  # Of the rows that every query block passes over, so many stay in the L2 cache.
-_MANY_BLOCKS = 512  # From here on few tiles improve a ranking, and a branch that skips the rest pays.
+_SLOTS = 6
 
 
 @inlined
@@ -102,40 +101,71 @@ def pack(columns: Any, subset: Any, rows: Any, exact: Any, rough: Any, halves: A
     return scale
 
 
+@inlined
+def _rank(ranking: Any, at: int, slots: int, keys: Any, first: int, stop: int, step: int) -> None:
+    """Put the vectors `keys[first:stop:step]` into the ranking at `at`, six slots at a time in registers."""
+    for group in range(at, at + slots * LANES, _SLOTS * LANES):
+        a, b, c = load(ranking, group), load(ranking, group + LANES), load(ranking, group + 2 * LANES)
+        d, e, f = load(ranking, group + 3 * LANES), load(ranking, group + 4 * LANES), load(ranking, group + 5 * LANES)
+        position = first
+        while position < stop:
+            key = load(keys, position)
+            a, key = minimum(a, key), maximum(a, key)
+            b, key = minimum(b, key), maximum(b, key)
+            c, key = minimum(c, key), maximum(c, key)
+            d, key = minimum(d, key), maximum(d, key)
+            e, key = minimum(e, key), maximum(e, key)
+            f, key = minimum(f, key), maximum(f, key)
+            store(keys, position, key)  # What drops out goes on to the next six.
+            position += step
+        for slot, held in enumerate((a, b, c, d, e, f)):
+            store(ranking, group + slot * LANES, held)
+
+
 @kernel
 def _nearest_blocks(rough: Any, halves: Any, width: int, layout: Any, slots: int, ranking: Any) -> None:
     """Fill `ranking` (query block, slot, lane); for pure blocks (query block, hit or miss, slot, lane)."""
-    folds, classes = layout.folds, layout.block_classes
+    folds, classes, bands = layout.folds, layout.block_classes, layout.bands
     n_blocks, n_queries = len(folds) // LANES - 1, len(layout.answers) // LANES
-    value_mask, many, pure = ~_index_mask(n_blocks), n_blocks >= _MANY_BLOCKS, len(classes) > 0
+    value_mask, pure, stride = ~_index_mask(n_blocks), len(classes) > 0, width * LANES
+    nothing = splat(np.int32(_INFINITE_KEY | n_blocks))
     for at in range(0, len(ranking), LANES):
-        store(ranking, at, splat(np.int32(_INFINITE_KEY | n_blocks)))
-    stride = width * LANES
-    span = max(_CACHED_FLOATS // stride, 4)
-    for start in range(0, n_blocks, span):
-        stop = min(start + span, n_blocks)
-        for i in range(min(stop, n_queries)):
-            # Folds ascend within a block.
-            first_fold, last_fold = folds[np.uintp(i * LANES)], folds[np.uintp(i * LANES + LANES - 1)]
-            for j in range(max(start, i), stop):
-                low, high = folds[np.uintp(j * LANES)], folds[np.uintp(j * LANES + LANES - 1)]
-                share_a_fold = (low <= last_fold) & (first_fold <= high)
-                if share_a_fold and low == high and first_fold == last_fold:
-                    continue
-                tile = spread(halves, i * LANES) + load(halves, j * LANES)
-                for at in range(0, stride, LANES):
-                    tile = subtract_product(tile, spread(rough, i * stride + at), load(rough, j * stride + at))
-                keys = bitcast(tile)
-                if share_a_fold:
-                    keys = where(spread(folds, i * LANES) == load(folds, j * LANES), _INFINITE_KEY, keys)
-                side = pure and classes[np.uintp(i)] != classes[np.uintp(j)]
-                key, at = least_of_rows(keys) & value_mask | j, ((1 + pure) * i + side) * slots * LANES
-                if not many or bits(key < load(ranking, at + (slots - 1) * LANES)):
-                    insert(ranking, at, slots, key)
-                if i < j < n_queries:
-                    key, at = least_of_lanes(keys) & value_mask | i, ((1 + pure) * j + side) * slots * LANES
-                    if not many or bits(key < load(ranking, at + (slots - 1) * LANES)):
-                        insert(ranking, at, slots, key)
+        store(ranking, at, nothing)
+    row_keys, lane_keys = np.empty(BAND * LANES, np.int32), np.empty(BAND * BAND * LANES, np.int32)
+    for band in range(len(bands) - 1):
+        top, bottom = bands[band], min(bands[band + 1], n_queries)
+        for other in range(band, len(bands) - 1 if top < bottom else 0):
+            left, right = bands[other], bands[other + 1]
+            if (
+                folds[top * LANES]
+                == folds[bands[band + 1] * LANES - 1]
+                == folds[left * LANES]
+                == folds[right * LANES - 1]
+            ):
+                continue
+            side = pure and classes[top] != classes[left]
+            for i in range(top, bottom):
+                first_fold, last_fold = folds[np.uintp(i * LANES)], folds[np.uintp(i * LANES + LANES - 1)]
+                at_j = (i - top) * BAND * LANES - left * LANES
+                for j in range(max(left, i), right):
+                    low, high = folds[np.uintp(j * LANES)], folds[np.uintp(j * LANES + LANES - 1)]
+                    share_a_fold = (low <= last_fold) & (first_fold <= high)
+                    for_i = for_j = nothing
+                    if not (share_a_fold and low == high and first_fold == last_fold):
+                        tile = spread(halves, i * LANES) + load(halves, j * LANES)
+                        for at in range(0, stride, LANES):
+                            tile = subtract_product(tile, spread(rough, i * stride + at), load(rough, j * stride + at))
+                        keys = bitcast(tile)
+                        if share_a_fold:
+                            keys = where(spread(folds, i * LANES) == load(folds, j * LANES), _INFINITE_KEY, keys)
+                        for_i, for_j = least_of_rows(keys) & value_mask | j, least_of_lanes(keys) & value_mask | i
+                    store(row_keys, (j - left) * LANES, for_i)
+                    store(lane_keys, at_j + j * LANES, for_j)
+                at = ((1 + pure) * i + side) * slots * LANES
+                _rank(ranking, at, slots, row_keys, (max(left, i) - left) * LANES, (right - left) * LANES, LANES)
+            for j in range(left, min(right, n_queries)):
+                at, stop = ((1 + pure) * j + side) * slots * LANES, (min(bottom, j) - top) * BAND * LANES
+                _rank(ranking, at, slots, lane_keys, (j - left) * LANES, stop, BAND * LANES)
 
 
 @inlined
@@ -222,7 +252,7 @@ def find_neighbors(exact: Any, rough: Any, halves: Any, width: int, layout: Any,
     class and of all others, to float32 accuracy; it is infinite where there is none.
     """
     folds, k, pure = layout.folds, found.shape[1], len(layout.block_classes) > 0
-    n_blocks, n_queries, slots = len(folds) // LANES - 1, len(layout.answers) // LANES, max(k + 1, _REACH)
+    n_blocks, n_queries, slots = len(folds) // LANES - 1, len(layout.answers) // LANES, (k // _SLOTS + 1) * _SLOTS
     ranking = np.empty(n_queries * (1 + pure) * slots * LANES, np.int32)
     _nearest_blocks(rough, halves, width, layout, slots, ranking)
 
@@ -237,15 +267,16 @@ def find_neighbors(exact: Any, rough: Any, halves: Any, width: int, layout: Any,
             for side in range(2):
                 mean = _mean_distance(rough, width, folds, i, ranking, at + side * slots * LANES, candidates)
                 store(reach, side * reach.shape[1] + i * LANES, mean)
-            for slot in range(slots):  # Hits and misses become one ranking.
-                insert(ranking, at, slots, load(ranking, at + (slots + slot) * LANES))
+            misses = at + slots * LANES  # They join the hits in one ranking.
+            _rank(ranking, at, slots, ranking, misses, misses + slots * LANES, LANES)
         for slot in range(slots):
             store(best, slot * LANES, splat(np.int32(_INFINITE_KEY)))
         for slot in range(min(k, n_blocks)):
             blocks = load(ranking, at + slot * LANES) & block_mask
             store(candidates, 0, transpose(_distances(rough, width, folds, i, blocks)))
             for lane in range(LANES):
-                insert(best, 0, slots, load(candidates, lane * LANES) & ~row_mask | slot * LANES + lane)
+                store(candidates, lane * LANES, load(candidates, lane * LANES) & ~row_mask | slot * LANES + lane)
+            _rank(best, 0, slots, candidates, 0, LANES * LANES, LANES)
 
         # Rounding coordinates to float32 moves a distance by up to 2 roundings of the query's norm.
         shift = sqrt(load(halves, i * LANES)) * (6 * _ROUNDING) + _UNDERFLOW
