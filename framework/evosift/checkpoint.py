@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import time
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -117,6 +118,11 @@ def holds_work(folder: Path) -> bool:
     """Tell whether a checkpoint holds work that another run must leave alone."""
     stamp = _stamp_in(folder)
     return bool(stamp) and "error" not in stamp and any(_work_in(folder, stamp).rglob("*.npz"))
+
+
+def holds_other_files(folder: Path) -> bool:
+    """Tell whether a folder holds anything that is no part of a checkpoint, apart from hidden files."""
+    return any(not re.fullmatch(rf"{STAMP}|[0-9a-f]{{12}}|\..*", path.name) for path in folder.glob("*"))
 
 
 def release(folder: Path, error: InputError) -> None:

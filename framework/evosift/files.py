@@ -1,5 +1,6 @@
 """Writing a file so that it is either whole or untouched."""
 
+import errno
 import os
 import uuid
 from pathlib import Path
@@ -25,4 +26,5 @@ def write_whole(path: Path, content: str | bytes) -> None:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise WriteError(f"Cannot write {path}: {error.strerror}. Make room there or choose another folder.") from error
+        fix = "Make room and try again" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Choose another folder"
+        raise WriteError(f"Cannot write {path}: {error.strerror}. {fix}.") from error

@@ -10,7 +10,7 @@ import pytest
 from cli.driving import SMALL, Watcher, evosift, findings, press_ctrl_c, started, wait_for
 from evosift import InputError, registered
 
-LONG = [*SMALL, "permutations=12", "selector.max_evaluations=100"]
+LONG = [*SMALL, "permutations=8"]
 
 
 @pytest.fixture(autouse=True)
@@ -34,13 +34,13 @@ def interrupted(*arguments, after=2):
 
 @pytest.mark.parametrize(
     ("sign", "more"),
-    [(signal.SIGINT, []), (signal.SIGINT, ["backend=loky"]), (signal.SIGTERM, []), (signal.SIGKILL, [])],
-    ids=["ctrl-c", "ctrl-c on processes", "sigterm", "kill -9"],
+    [(signal.SIGINT, []), (signal.SIGTERM, ["backend=loky"]), (signal.SIGKILL, [])],
+    ids=["ctrl-c", "sigterm on processes", "kill -9"],
 )
 def test_a_run_goes_on_after_a_signal(unbroken, sign, more):
     with started(*LONG, "n_jobs=2", *more, "hydra.run.dir=out") as process:
         wait_for("out/checkpoint/*/fold-1.npz", process)
-        os.killpg(process.pid, sign)
+        (os.killpg if sign == signal.SIGINT else os.kill)(process.pid, sign)
         out, err = process.communicate(timeout=60)
     assert not Path("out/result.json").exists()
     if sign != signal.SIGKILL:
@@ -51,7 +51,7 @@ def test_a_run_goes_on_after_a_signal(unbroken, sign, more):
     kept = len(list(Path("out").glob("checkpoint/*/*.npz")))
     with registered(watcher := Watcher()):
         assert evosift(*LONG, "n_jobs=1", "hydra.run.dir=out").status == 0
-    assert (watcher.already_done, watcher.searches) == (kept, 40 - kept)
+    assert (watcher.already_done, watcher.searches) == (kept, 28 - kept)
     assert findings("out") == unbroken
 
 
@@ -63,20 +63,18 @@ def test_the_best_subset_so_far_is_not_one_from_shuffled_labels(unbroken):
     assert findings(folder) == unbroken
 
 
-@pytest.mark.parametrize("sign", [signal.SIGTERM, signal.SIGKILL])
-def test_a_sweep_goes_on_after_a_signal(unbroken, sign):
-    command = ["-m", *LONG, "permutations=0,12", "hydra.sweep.dir=out"]
+def test_a_sweep_goes_on_after_a_kill_and_after_ctrl_c(unbroken):
+    command = ["-m", *LONG, "permutations=0,8", "hydra.sweep.dir=out"]
     with started(*command) as process:
         wait_for("out/1/checkpoint/*/fold-1.npz", process)
-        process.send_signal(sign)
-        out, err = process.communicate(timeout=60)
-    if sign == signal.SIGTERM:
-        assert "Best subset so far in out/1" in out
-        assert "To go on" in err
+    ended = interrupted(*command, after=27)
+    assert "did not finish" in ended.out
+    assert "Best subset so far in out/1" in ended.out
+    assert "To go on" in ended.err
     first, kept = Path("out/0/result.json").stat().st_mtime_ns, len(list(Path("out").glob("1/checkpoint/*/*.npz")))
     with registered(watcher := Watcher()):
         assert evosift(*command, "n_jobs=1").status == 0
-    assert watcher.searches == 40 - kept
+    assert watcher.searches == 28 - kept
     assert Path("out/0/result.json").stat().st_mtime_ns == first
     assert findings("out/1") == unbroken
 
@@ -124,6 +122,23 @@ def test_a_corrected_command_may_use_its_folder_again():
     assert evosift(*command, "cv=2").status == 0
     assert evosift(*command, "cv=2", "hydra.run.dir=fresh").status == 0
     assert findings("out") == findings("fresh")
+
+
+def test_a_sweep_on_changed_data_keeps_its_table():
+    command = ["-m", *TABLE, "seed=0,1"]
+    write_table()
+    assert evosift(*command).status == 0
+    table = Path("out/sweep.csv").read_bytes()
+    write_table(flip=True)
+    assert "other data: choose another hydra.sweep.dir" in evosift(*command).error
+    assert Path("out/sweep.csv").read_bytes() == table
+
+
+def test_a_folder_named_checkpoint_of_the_users_own_is_left_alone():
+    Path("checkpoint").mkdir()
+    Path("checkpoint/weights").touch()
+    assert "not evosift's" in evosift(*SMALL, "hydra.run.dir=.").error
+    assert Path("checkpoint/weights").exists()
 
 
 def test_a_full_disk_gets_one_line_and_loses_nothing():

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 
 import joblib
@@ -35,10 +36,14 @@ def _dask(address: str) -> Iterator[None]:
         from distributed import Client
     except ImportError:
         raise InputError("scheduler needs Dask: pip install 'evosift[dask]'") from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # What matters also arrives as an exception.
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # What matters also arrives as an exception.
     try:
         client = Client(address, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: start one there, or correct the address.") from error
-    with client, joblib.parallel_config(backend="dask", wait_for_workers_timeout=_SECONDS_FOR_A_WORKER):
-        yield
+    try:
+        with client, joblib.parallel_config(backend="dask", wait_for_workers_timeout=_SECONDS_FOR_A_WORKER):
+            yield
+    except CancelledError as error:
+        raise InputError(f"The cluster at {address} was lost: run again with the same folder to go on.") from error

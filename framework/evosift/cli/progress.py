@@ -10,6 +10,13 @@ from evosift.genetic import Budget, Step
 from evosift.hookspecs import hookimpl
 
 
+class _Bar(tqdm):
+    """A bar with a lock for threads. tqdm's own is a semaphore, which an interrupted worker would leak."""
+
+
+_Bar.set_lock(threading.RLock())
+
+
 class Progress:
     """Shows the share of a study that is done and the time left."""
 
@@ -18,7 +25,7 @@ class Progress:
         self._running: dict[int, tuple[float, float]] = {}  # By thread: when its search began, and its share done.
         self._ended = 0
         self._lock = threading.Lock()
-        self.bar = tqdm(
+        self.bar = _Bar(
             total=1,
             bar_format=(title and f"{title}: ")
             + "{percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left{postfix}",

@@ -12,7 +12,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 from threadpoolctl import threadpool_limits
 
-from evosift.checkpoint import STAMP, release
+from evosift.checkpoint import STAMP, holds_other_files, release
 from evosift.cli.catalog import TASKS
 from evosift.cli.cluster import running_on
 from evosift.cli.job import Done, Job
@@ -33,6 +33,8 @@ def run_job(config: DictConfig, progress: Progress, neighbours: int = 1) -> Done
     elif neighbours > 1 and settings.n_jobs == -1:
         settings = replace(settings, n_jobs=max(cores // neighbours, 1))
     job = Job(settings, overrides, Path(runtime.runtime.output_dir), lambda more: _compose([*overrides, *more]))
+    if holds_other_files(job.checkpoint):  # A finished job deletes its checkpoint.
+        raise InputError(f"{shown(job.checkpoint)} holds files that are not evosift's: choose another hydra.run.dir.")
     with (
         threadpool_limits(max(cores // neighbours, 1)) if neighbours > 1 else nullcontext(),
         running_on(settings.backend, settings.scheduler),

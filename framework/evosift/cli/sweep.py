@@ -28,11 +28,10 @@ from evosift.cli.settings import WITHOUT_EFFECT
 from evosift.errors import InputError
 from evosift.files import WriteError, write_whole
 from evosift.report.document import RESULT, load_document
-from evosift.report.sweep import Entry, ranked, sweep_lines, write_sweep
+from evosift.report.sweep import UNFINISHED, Entry, ranked, sweep_lines, write_sweep
 
 ERROR = "error.txt"
 _RECORDS = ".jobs"
-_UNFINISHED = "Did not finish."
 _SHAPING_KEYS = ("hydra/sweeper", "hydra.sweeper.params", "hydra.sweeper.sampler", "hydra.sweep.subdir")
 
 Values = dict[str, list[str]]
@@ -45,7 +44,7 @@ class _Record:
     number: int
     overrides: dict[str, str]
     folder: str
-    error: str | None = _UNFINISHED
+    error: str | None = UNFINISHED
 
 
 @dataclass(frozen=True)
@@ -89,9 +88,10 @@ class Sweep:
         except (Exception, SystemExit) as error:
             if isinstance(error, SystemExit) and launcher.startswith("submitit"):
                 raise  # This is how submitit requeues a job.
-            self._save(replace(record, error=one_line(error)))
+            cause = one_line(error).replace("hydra.run.dir", "hydra.sweep.dir")
+            self._save(replace(record, error=cause))
             with suppress(WriteError):
-                write_whole(folder / ERROR, f"{one_line(error)}\n\n{traceback.format_exc()}")
+                write_whole(folder / ERROR, f"{cause}\n\n{traceback.format_exc()}")
             return None
         self._save(replace(record, error=None))
         if launcher != "basic":
@@ -101,9 +101,10 @@ class Sweep:
     def conclude(self) -> str | None:
         """Print and write the table, and return what to say if any job failed."""
         records = self._records()
-        causes = {record.error for record in records}
-        if len(causes) <= 1 and None not in causes:  # A table would only repeat one line, and replace a better one.
-            return causes.pop() if causes else None
+        causes = [record.error for record in records]
+        were_finished = any((self.folder / record.folder / RESULT).exists() for record in records)
+        if None not in causes and (len(set(causes)) <= 1 or were_finished):
+            return causes[0] if causes else None  # A table would only repeat one line, or replace a better one.
         keys = dict.fromkeys(key for record in records for key in record.overrides)
         settings = {key: {record.overrides.get(key) for record in records} for key in keys}
         varied = [key for key in keys if len(settings[key]) > 1 or len(self.values.get(key, ())) > 1]
@@ -116,7 +117,7 @@ class Sweep:
 
     def unfinished(self) -> list[Path]:
         """Return the folders of the jobs that began and did not end."""
-        return [self.folder / record.folder for record in self._records() if record.error == _UNFINISHED]
+        return [self.folder / record.folder for record in self._records() if record.error == UNFINISHED]
 
     def _entry(self, record: _Record, varied: list[str]) -> Entry:
         folder = self.folder / record.folder

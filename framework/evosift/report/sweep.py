@@ -17,6 +17,7 @@ from evosift.report.tables import write_csv
 from evosift.report.terminal import columns, number, p_text, wrapped
 from evosift.study.inference import Measurement, holm, paired_p_value
 
+UNFINISHED = "did not finish"
 _MOST_SHOWN = 20
 _MOST_CAUSES_SHOWN = 5
 
@@ -62,17 +63,15 @@ def ranked(entries: Sequence[Entry]) -> list[Row]:
     """Rank the selections within each scorer, the smaller first among equals. Other tasks and failures follow."""
     scored = [entry for entry in entries if entry.estimate]
     scored.sort(key=lambda e: (e.result["scoring"], -e.result["estimate"]["score"], len(e.result["selected"]), e.job))
-    alike, tests = defaultdict(list), {}
+    alike = defaultdict(list)
+    tests: dict[int, tuple[int, float]] = {}
     for entry in scored:
         alike[entry.result["dataset"]["fingerprint"], entry.result["design_digest"]].append(entry)
     for best, *others in alike.values():
         raw = {other.job: paired_p_value(_measurement(best), _measurement(other)) for other in others}
         raw = {job: p_value for job, p_value in raw.items() if not math.isnan(p_value)}
-        tests |= (
-            {job: (best.job, p_value) for job, p_value in zip(raw, holm(list(raw.values())), strict=True)}
-            if raw
-            else {}
-        )
+        if raw:
+            tests |= {job: (best.job, p) for job, p in zip(raw, holm(list(raw.values())), strict=True)}
     rows, ranks = [], Counter[str]()
     for entry in scored:
         ranks[entry.result["scoring"]] += 1
@@ -89,7 +88,7 @@ def sweep_lines(rows: Sequence[Row]) -> list[str]:
         lines.append(f"... and {len(rows) - _MOST_SHOWN} more in sweep.csv")
     failed = defaultdict(list)
     for row in rows:
-        if row.entry.error is not None:
+        if row.entry.error not in (None, UNFINISHED):
             failed[row.entry.error].append(str(row.entry.job))
     remarks = [f"Job {', '.join(jobs)}: {cause}" for cause, jobs in list(failed.items())[:_MOST_CAUSES_SHOWN]]
     remarks += [line for caution in _cautions(rows) for line in wrapped(caution, "Caution: ")]
@@ -133,7 +132,9 @@ def _display(rows: Sequence[Row], *, causes: bool) -> tuple[list[str], list[list
             figures = [score, bounds, str(len(entry.result["selected"]))]
         seconds = f"{entry.result['seconds']:.1f}" if "seconds" in entry.result else ""
         test = "" if row.against is None else f"{p_text(row.p_value)} against job {row.against}"
-        outcome = _outcome(entry) if entry.error is None else f"failed: {entry.error}" if causes else "failed"
+        outcome = entry.error or _outcome(entry)
+        if entry.error not in (None, UNFINISHED):
+            outcome = f"failed: {entry.error}" if causes else "failed"
         cells.append([row.rank or "", entry.job, *entry.varied.values(), *figures, seconds, test, outcome])
     used = [place for place in range(len(header)) if any(line[place] != "" for line in cells)]
     return [header[place] for place in used], [[line[place] for place in used] for line in cells]
