@@ -7,7 +7,7 @@ import skops.io
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -33,6 +33,7 @@ BORROWED = [
     HistGradientBoostingClassifier(max_iter=2, min_samples_leaf=2),
     KNeighborsClassifier(),
     LogisticRegression(),
+    SGDClassifier(),
 ]
 
 

@@ -152,7 +152,7 @@ class Model:
         import pandas as pd
 
         names, texts = list(self.layout.feature_names), list(self.layout.text_columns)
-        if is_frame(X):
+        if is_frame(X) and any(isinstance(name, str) for name in X.columns):
             X = X.iloc[:, _positions(names, X.columns)].set_axis(names, axis=1)
         else:
             X = X.tocsr() if sparse.issparse(X) else np.asarray(X, dtype=object if texts else None)

@@ -121,7 +121,7 @@ def _pixels(located: Located, mean: Floats, shape: tuple[int, ...], ax: Any) -> 
 
 def _mosaic(located: Located, mean: Floats, ax: Any) -> Any:
     (height, width, _), indices = mean.shape, located.indices[:_MOST_IMAGES]
-    across = min(len(indices), int(np.ceil(np.sqrt(1.5 * len(indices) * height / width))), 6)
+    across = min(len(indices), int(np.ceil(np.sqrt(2 * len(indices) * height / width))), 8)
     step_x, step_y = width + max(1, width // 12), height + max(2, height // 4)
     canvas = np.ones((-(-len(indices) // across) * step_y, across * step_x, 3))
     labels, families = legible(located.names[:_MOST_IMAGES])

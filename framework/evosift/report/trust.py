@@ -23,6 +23,8 @@ _BINNED_TREE = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor
 _PARTS = (
     _TREE,
     _BINNED_TREE,
+    "sklearn._loss.loss.HalfTweedieLoss",
+    "sklearn._loss.loss.HalfTweedieLossIdentity",
     "sklearn.calibration._CalibratedClassifier",
     "sklearn.calibration._SigmoidCalibration",
     "sklearn.gaussian_process._gpc._BinaryGaussianProcessClassifierLaplace",
@@ -37,6 +39,7 @@ _PARTS = (
     "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
 )
 _SPARSE = (sparse.csr_array, sparse.csc_array, sparse.csr_matrix, sparse.csc_matrix)
+_LOSSES = ("sklearn._loss.", "_loss.", "sklearn.linear_model._sgd_fast.")
 _READS_FILES = "sklearn.feature_extraction."  # Its vectorisers open the files that cells name.
 _DATA = (NoneType, int, float, str, bytes, slice, np.generic, np.dtype, np.random.RandomState, np.random.Generator)
 
@@ -79,12 +82,12 @@ def audit(content: Any) -> None:
             _check_indices(value, name)
             waiting += getattr(value, "__dict__", {}).values()
         else:
-            raise InputError(f"it holds the type {name}, which belongs to neither scikit-learn nor an installed plugin")
+            raise InputError(f"it holds the type {name}, which is no estimator of scikit-learn or of a plugin")
 
 
 def _is_scikit_learns(value: Any, name: str) -> bool:
     is_estimator = isinstance(value, BaseEstimator) and name.startswith("sklearn.")
-    return (is_estimator and not name.startswith(_READS_FILES)) or name.startswith(("sklearn._loss.", "_loss."))
+    return (is_estimator and not name.startswith(_READS_FILES)) or name.startswith(_LOSSES)
 
 
 def _check_indices(value: Any, name: str) -> None:
@@ -124,6 +127,7 @@ def _package(thing: Any) -> str:
 
 
 def _subclasses(kind: type) -> Iterator[type]:
-    for child in kind.__subclasses__():
+    children: list[type] = kind.__subclasses__()
+    for child in children:
         yield child
         yield from _subclasses(child)
