@@ -62,7 +62,7 @@ SPLITTERS = [
 @given(
     seed=st.integers(0, 2**16),
     n_rows=st.integers(12, 150),
-    width=st.integers(1, 20),
+    width=st.integers(1, 24) | st.just(70),
     k=st.sampled_from([1, 2, 5, 8, 9, 40]),
     cv=st.sampled_from(SPLITTERS),
     soft=st.booleans(),
@@ -179,6 +179,16 @@ def test_a_wide_sparse_table_is_never_densified():
     tracemalloc.stop()
     assert peak < 400 * 200_000
     assert scores == pytest.approx([cross_val_score(KNeighborsClassifier(), X, y, cv=KFold(3)).mean()])
+
+
+@pytest.mark.parametrize("width", [3, 30])
+def test_queries_far_from_every_training_row(width):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, width)), rng.integers(0, 3, 200)
+    queries = rng.normal(size=(60, width)) * 10.0 ** np.arange(60)[:, None]
+    np.testing.assert_array_equal(
+        make("classifier", "nn").fit(X, y).predict_proba(queries), slow_votes(X, y, queries, 5, 3)
+    )
 
 
 def test_a_coinciding_row_takes_all_the_weight():

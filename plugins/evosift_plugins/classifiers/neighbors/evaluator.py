@@ -8,16 +8,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from evosift.scoring import FoldedData, HeldOut, Indices, Split, Subsets
+from evosift_plugins.classifiers.neighbors.products import WideRows, search_sparse
 from evosift_plugins.classifiers.neighbors.rounds import Round, rounds_of
-from evosift_plugins.classifiers.neighbors.tree import Tree, one_leaf, search_tree, tree_of
+from evosift_plugins.classifiers.neighbors.tree import Tree, search_tree, tree_of
 from evosift_plugins.classifiers.neighbors.votes import Ballots, count_votes, predict_round
 
 _ROWS_WORTH_A_TREE = 8000
 _WIDEST_TREE = 20
 _PROBES = 32
 _PAIRS_PER_TREE_STEP = 30  # The block search measures so many pairs while the tree measures one point.
-_FEW_QUERIES = 8
-_CELLS_PER_CHUNK = 2**22
 
 
 class NeighborEvaluator:
@@ -66,7 +65,7 @@ class NeighborEvaluator:
 
 
 class Prototypes:
-    """A classifier's training rows, with a tree that is built when it is first needed."""
+    """A classifier's training rows, with search structures that are built when first needed."""
 
     def __init__(self, X: Any, codes: Indices, classes: NDArray[Any]) -> None:
         self._X, self._codes, self._classes = X, codes, classes
@@ -88,20 +87,21 @@ class Prototypes:
     def _search(self, queries: Any, k: int) -> tuple[Indices, NDArray[np.float64]] | None:
         """Return neighbours and squared distances, or None where the block search is the better way."""
         if sparse.issparse(queries) or sparse.issparse(self._X):
-            return _search_sparse(sparse.csr_array(self._X), sparse.csr_array(queries), k)
-        few, narrow = len(queries) <= _FEW_QUERIES, queries.shape[1] <= _WIDEST_TREE
-        if (
-            not (few or (narrow and len(self._X) * 4 >= _ROWS_WORTH_A_TREE))
-            or not self._moderate
-            or not _is_moderate(queries)
-        ):
+            return search_sparse(self._X, queries, k)
+        if not (self._moderate and _is_moderate(queries)):
+            return None
+        queries = np.require(queries, requirements=["C", "W"])
+        if queries.shape[1] > _WIDEST_TREE:
+            return self._wide_rows.search(queries, k)
+        if len(queries) > _PROBES and len(self._X) * 4 < _ROWS_WORTH_A_TREE:
             return None
         folds, query_folds = np.zeros(len(self._X), np.int32), np.ones(len(queries), np.int32)
         # The block search first lays out every row, which takes as long as some hundred queries.
-        pairs = np.inf if few else len(self._X) * (1 + 400 / len(queries))
-        return _search_if_quicker(
-            self._tree, folds, np.require(queries, requirements=["C", "W"]), query_folds, k, pairs
-        )
+        return _search_if_quicker(self._tree, folds, queries, query_folds, k, len(self._X) * (1 + 400 / len(queries)))
+
+    @cached_property
+    def _wide_rows(self) -> WideRows:
+        return WideRows(self._X)
 
     @cached_property
     def _moderate(self) -> bool:
@@ -109,7 +109,7 @@ class Prototypes:
 
     @cached_property
     def _tree(self) -> Tree:
-        return tree_of(self._X) if self._X.shape[1] <= _WIDEST_TREE else one_leaf(self._X)
+        return tree_of(self._X)
 
 
 def _is_moderate(points: NDArray[np.float64]) -> bool:
@@ -130,21 +130,3 @@ def _search_if_quicker(
             return None
     search_tree(tree, folds, queries, query_folds, found, distances)
     return found, distances
-
-
-def _search_sparse(rows: Any, queries: Any, k: int) -> tuple[Indices, NDArray[np.float64]]:
-    """Screen by a sparse product, then measure the candidates by differences. Nothing is densified."""
-    ones = np.ones(rows.shape[1])
-    norms, rounding = rows.multiply(rows) @ ones, 4 * (rows.shape[1] + 4) * np.finfo(np.float64).eps
-    columns, parts, step = rows.T.tocsr(), [], max(_CELLS_PER_CHUNK // 8 // rows.shape[0], 1)
-    for chunk in (queries[start : start + step] for start in range(0, queries.shape[0], step)):
-        sums = (chunk.multiply(chunk) @ ones)[:, None] + norms
-        rough, error = sums - 2 * (chunk @ columns).toarray(), rounding * sums
-        asking, candidates = np.nonzero(rough - error <= np.partition(rough + error, k - 1)[:, k - 1, None])
-        differences = (chunk[asking] - rows[candidates]).sorted_indices()
-        distances = differences.multiply(differences) @ ones
-        nearest = np.lexsort((distances, asking))[
-            np.searchsorted(asking, np.arange(chunk.shape[0]))[:, None] + range(k)
-        ]
-        parts.append((candidates[nearest], distances[nearest]))
-    return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])

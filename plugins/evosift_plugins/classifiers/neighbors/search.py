@@ -197,6 +197,13 @@ def _mean_distance(rough: Any, width: int, folds: Any, queries: int, ranking: An
 
 
 @inlined
+def _beyond(ranking: Any, at: int, block_mask: int, distances: Any, slack: float) -> int:
+    """The lanes in which the block ranked at `at`, and so every later one, is surely farther than `distances`."""
+    half_square = bitcast(maximum(load(ranking, at), 0) & ~block_mask)
+    return bits(distances < sqrt(half_square * 2.0) * (1 - slack) - _UNDERFLOW)
+
+
+@inlined
 def _exact_rows(
     exact: Any,
     width: int,
@@ -253,22 +260,24 @@ def find_neighbors(exact: Any, rough: Any, halves: Any, width: int, layout: Any,
     """
     folds, k, pure = layout.folds, found.shape[1], len(layout.block_classes) > 0
     n_blocks, n_queries, slots = len(folds) // LANES - 1, len(layout.answers) // LANES, (k // _SLOTS + 1) * _SLOTS
-    ranking = np.empty(n_queries * (1 + pure) * slots * LANES, np.int32)
-    _nearest_blocks(rough, halves, width, layout, slots, ranking)
+    # Where the exact pass is dear and the bounds are loose, further blocks keep it from scanning every row.
+    kept = slots + _SLOTS * (width >= 16 and n_blocks >= 512)
+    ranking = np.empty(n_queries * (1 + pure) * kept * LANES, np.int32)
+    _nearest_blocks(rough, halves, width, layout, kept, ranking)
 
     block_mask, row_mask = _index_mask(n_blocks), _index_mask(k * LANES)
     slack = (width + 8 + 2 * row_mask) * _ROUNDING
     best, candidates = np.empty(slots * LANES, np.int32), np.empty(LANES * LANES, np.int32)
     limits, spare = np.empty(LANES, np.float32), np.empty(LANES + k)
-    every_block, some_blocks = np.arange(n_blocks), np.empty(k, np.intp)
+    every_block, some_blocks = np.arange(n_blocks), np.empty(kept, np.intp)
     for i in range(n_queries):
-        at = (1 + pure) * i * slots * LANES
+        at = (1 + pure) * i * kept * LANES
         if pure:
             for side in range(2):
-                mean = _mean_distance(rough, width, folds, i, ranking, at + side * slots * LANES, candidates)
+                mean = _mean_distance(rough, width, folds, i, ranking, at + side * kept * LANES, candidates)
                 store(reach, side * reach.shape[1] + i * LANES, mean)
-            misses = at + slots * LANES  # They join the hits in one ranking.
-            _rank(ranking, at, slots, ranking, misses, misses + slots * LANES, LANES)
+            misses = at + kept * LANES  # They join the hits in one ranking.
+            _rank(ranking, at, kept, ranking, misses, misses + kept * LANES, LANES)
         for slot in range(slots):
             store(best, slot * LANES, splat(np.int32(_INFINITE_KEY)))
         for slot in range(min(k, n_blocks)):
@@ -282,9 +291,7 @@ def find_neighbors(exact: Any, rough: Any, halves: Any, width: int, layout: Any,
         shift = sqrt(load(halves, i * LANES)) * (6 * _ROUNDING) + _UNDERFLOW
         kth = sqrt(bitcast(load(best, (k - 1) * LANES) & ~row_mask)) * (1 + slack) + shift
         next_row = sqrt(bitcast(load(best, k * LANES) & ~row_mask)) * (1 - slack) - shift
-        next_block = bitcast(maximum(load(ranking, at + k * LANES), 0) & ~block_mask)
-        within_blocks = bits(kth < sqrt(next_block * 2.0) * (1 - slack) - _UNDERFLOW)
-        certain = within_blocks & bits(kth < next_row)
+        certain = bits(kth < next_row) & _beyond(ranking, at + k * LANES, block_mask, kth, slack)
         store(limits, 0, kth)
         for lane in range(LANES):
             place = i * LANES + lane
@@ -297,10 +304,11 @@ def find_neighbors(exact: Any, rough: Any, halves: Any, width: int, layout: Any,
                     found[np.uintp(place), np.uintp(slot)] = block * LANES + (index & 7)
                 continue
             scanned, count = every_block, n_blocks
-            if within_blocks >> lane & 1:
-                for slot in range(k):
-                    some_blocks[slot] = ranking[at + slot * LANES + lane] & block_mask
-                scanned, count = some_blocks, k
+            for slot in range(kept):
+                if slot >= k and _beyond(ranking, at + slot * LANES, block_mask, kth, slack) >> lane & 1:
+                    scanned, count = some_blocks, slot
+                    break
+                some_blocks[slot] = ranking[at + slot * LANES + lane] & block_mask
             _exact_rows(
                 exact,
                 width,

@@ -1,4 +1,4 @@
-"""An exact k-d tree, for many rows that span few dimensions, and for a few queries against stored rows.
+"""An exact k-d tree, for many rows that span few dimensions.
 
 It measures and breaks ties exactly as the block search does, so which of them runs changes only the time.
 """
@@ -30,12 +30,6 @@ def tree_of(points: NDArray[np.float64]) -> Tree:
     tree = Tree(np.array(points, order="C"), np.arange(len(points)), spans, boxes)
     _split(tree)
     return tree
-
-
-def one_leaf(points: NDArray[np.float64]) -> Tree:
-    """Return a tree that scans all of `points`, without copying them."""
-    points = np.require(points, requirements=["C", "W"])
-    return Tree(points, np.arange(len(points)), np.array([[0, len(points), 0]]), np.empty((1, 2, 0)))
 
 
 @kernel
@@ -115,8 +109,6 @@ def search_tree(tree: Any, folds: Any, queries: Any, query_folds: Any, found: An
                 total, worst = 0.0, distances[query, last]
                 for column in range(width):
                     total += (points[point, column] - queries[query, column]) ** 2
-                    if column & 15 == 15 and total > worst:
-                        break
                 if _precedes(total, ranks[point], worst, found[query, last]) and folds[point] != query_folds[query]:
                     slot = last
                     while slot and _precedes(total, ranks[point], distances[query, slot - 1], found[query, slot - 1]):
