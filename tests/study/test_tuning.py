@@ -141,6 +141,8 @@ def test_verdicts_count_a_miss_as_the_whole_budget_and_admit_defeat():
         "On fresh seeds the tuned setting was slower than Grefenstette's.",
         "On fresh seeds the tuned setting did not beat Schaffer's.",
     ]
+    contenders["tuned"] = replace(contenders["tuned"], setting=Setting(10, 0.5, 0.5))
+    assert "nearly a random search" in tuner._cautions(contenders, 0.9, "rbf")[-1]
 
 
 def test_a_selection_ignores_test_rows_and_the_number_of_jobs():

@@ -115,8 +115,8 @@ def tuning_figure(tuning: Tuning) -> "Figure":
         race.step([0, *costs, tuning.budget], shares, where="post", label=name, **style)
         for axes, across in zip(cuts, ["population", "crossover_rate"], strict=True):
             place = getattr(contender.setting, across), np.log2(contender.setting.mutation_rate)
-            size = 220 if name == "tuned" else 45
-            axes.scatter(*place, size, style["color"], marker=_MARKERS[name], edgecolors="white", clip_on=False)
+            size, layer = (160, 3) if name == "tuned" else (60, 2)
+            axes.scatter(*place, size, style["color"], marker=_MARKERS[name], edgecolors="white", zorder=layer)
     race.set(xlabel="Evaluations", ylabel="Share of runs at the target", title="Fresh seeds", ylim=(0, 1.02))
     figure.legend(loc="outside lower center", ncols=len(_MARKERS), frameon=False)
     goal = "search fitness" if tuning.problem == "selection" else f"{tuning.problem} at most"

@@ -17,6 +17,7 @@ from evosift.registry import make, registry
 from evosift.scoring import Floats, Indices
 from evosift.seeding import seed_of
 from evosift.study.inference import LEVEL, holm
+from evosift.study.jobs import one_blas_thread
 from evosift.study.tuning.functions import FUNCTIONS
 from evosift.study.tuning.model import (
     LEVELS,
@@ -50,6 +51,7 @@ _FUNCTION_BUDGET, _SELECTION_BUDGET = 2000, 1000
 _PILOT_RUNS = 5
 _LEAST_ROUND = 8
 _POOR_FIT = 0.25
+_RANDOM_MUTATION = 0.25
 _SECONDS_WORTH_A_WARNING = 900
 
 
@@ -240,10 +242,11 @@ class _Runner:
     def run(self, bench: Bench, settings: Sequence[Setting]) -> list[Trial]:
         plan = [(setting, self._first_seed + number) for number, setting in enumerate(settings, self._done)]
         trials = []
-        for trial in bench.trials(plan, self._n_jobs):
-            trials.append(trial)
-            self._done += 1
-            self._report()
+        with one_blas_thread():  # Setting the limit is slow, and runs in this process then find it set.
+            for trial in bench.trials(plan, self._n_jobs):
+                trials.append(trial)
+                self._done += 1
+                self._report()
         return trials
 
     def _report(self) -> None:
@@ -302,6 +305,11 @@ def _cautions(contenders: Mapping[str, Contender], r2: float, kernel: Kernel) ->
     ]:
         if names := [f"{name}'s" for name, contender in contenders.items() if contender.tuned_is == verdict]:
             cautions.append(f"On fresh seeds the tuned setting {words} {f' {joint} '.join(names)}.")
+    if contenders[TUNED].setting.mutation_rate >= _RANDOM_MUTATION:
+        cautions.append(
+            "The tuned setting mutates so much that it is nearly a random search, so the target may be too easy: set "
+            "a harder one, or a higher start_density for the search."
+        )
     if r2 < _POOR_FIT:
         cautions.append(f"The model predicts new runs poorly (R2 = {r2:.2f}), so its surface says little.")
     if kernel == "linear":
