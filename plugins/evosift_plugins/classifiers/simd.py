@@ -11,11 +11,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+
+from evosift_plugins.compiling import inlined
 
 LANES = 8
 
@@ -26,19 +27,6 @@ _ELEMENTS = {
     types.boolean: ir.IntType(1),
 }
 _INT = ir.IntType(32)
-
-
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function that releases the GIL, once per machine where a cache folder can be written."""
-    try:
-        return numba.njit(function, nogil=True, error_model="numpy", cache=True)
-    except RuntimeError:
-        return numba.njit(function, nogil=True, error_model="numpy")
-
-
-def inlined(function: Callable[..., Any]) -> Any:
-    """Compile a helper into the kernels that call it, so that its vectors stay in registers."""
-    return numba.njit(function, error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 class Lanes(types.Type):

@@ -42,9 +42,7 @@ def candidate_trees(
     return [PacketTree(sides, channels, int(level or default_level(sides)), name) for name in names]
 
 
-def choose_basis(
-    trees: Sequence[PacketTree], measure: Callable[[PacketTree], tuple[Floats, Floats]]
-) -> Basis:
+def choose_basis(trees: Sequence[PacketTree], measure: Callable[[PacketTree], tuple[Floats, Floats]]) -> Basis:
     """Return the cheapest basis in any of the trees. `measure` gives each coefficient's merit and cost."""
 
     def search(tree: PacketTree) -> Basis:

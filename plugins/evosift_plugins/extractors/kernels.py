@@ -4,12 +4,12 @@ Arrays are C-contiguous float64, and each innermost loop runs along the last axi
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numba
 import numpy as np
 
+from evosift_plugins.compiling import kernel
 from evosift_plugins.extractors.base import Floats
 
 _MANTISSA_BITS = 52
@@ -19,12 +19,7 @@ _ATANH_SERIES = tuple(2 / n for n in range(19, 0, -2))
 _TINY = float(np.finfo(np.float64).tiny)
 
 
-def _kernel(function: Callable[..., Any]) -> Any:
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc"}}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # No cache folder can be written.
-        return numba.njit(**options)(function)
+_kernel = partial(kernel, fastmath={"contract", "reassoc"})
 
 
 @_kernel

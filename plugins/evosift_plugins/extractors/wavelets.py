@@ -252,9 +252,7 @@ def _rows_by_class(y: Any, n_rows: int) -> list[Indices]:
     if len(labels) != n_rows:
         raise InputError(f"DiscriminantBasis got {n_rows} rows but {len(labels)} labels: give one for each.")
     if labels.dtype.kind == "f" and (fractions := labels[labels != np.round(labels)]).size:
-        raise InputError(
-            f"DiscriminantBasis needs class labels, not {fractions[0]}: for regression use best_basis."
-        )
+        raise InputError(f"DiscriminantBasis needs class labels, not {fractions[0]}: for regression use best_basis.")
     _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
     if len(counts) < 2:
         raise InputError(f"DiscriminantBasis got one class, {labels[0]}: give it rows of two or more.")

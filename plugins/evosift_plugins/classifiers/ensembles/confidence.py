@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from evosift_plugins.classifiers.simd import kernel
+from evosift_plugins.compiling import kernel
 
 _SILENT = 1e-9  # An output this small is a tie, whichever way it was rounded.
 _KNOTS = 5

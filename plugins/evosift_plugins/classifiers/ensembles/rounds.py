@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from evosift_plugins.classifiers.simd import kernel
+from evosift_plugins.compiling import kernel
 
 _ROUNDING = 1e-12  # Weights sum to 1. A member must be better by this much to displace an earlier one.
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from evosift.scoring import Floats, Indices
-from evosift_plugins.classifiers.simd import kernel
+from evosift_plugins.compiling import kernel
 
 _QUERIES_PER_PRODUCT = 256
 _ROWS_PER_PRODUCT = 1024

@@ -23,8 +23,6 @@ from evosift_plugins.classifiers.simd import (
     bitcast,
     bits,
     gather,
-    inlined,
-    kernel,
     least_of_lanes,
     least_of_rows,
     load,
@@ -39,6 +37,7 @@ from evosift_plugins.classifiers.simd import (
     transpose,
     where,
 )
+from evosift_plugins.compiling import inlined, kernel
 
 _ROUNDING = 2.0**-24  # The relative error of one float32 operation.
 _UNDERFLOW = 1e-16  # More than any distance loses when its squares underflow float32.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift.scoring import Indices
-from evosift_plugins.classifiers.simd import inlined, kernel
+from evosift_plugins.compiling import inlined, kernel
 
 _LEAF_ROWS = 16
 

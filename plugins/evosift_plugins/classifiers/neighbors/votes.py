@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from evosift.scoring import HeldOut
 from evosift_plugins.classifiers.neighbors.search import find_neighbors, pack
-from evosift_plugins.classifiers.simd import LANES, inlined, kernel
+from evosift_plugins.classifiers.simd import LANES
+from evosift_plugins.compiling import inlined, kernel
 
 
 class Ballots(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 from evosift_plugins.classifiers.parametric.base import TIE
 from evosift_plugins.classifiers.parametric.discriminants import FLOOR
 from evosift_plugins.classifiers.parametric.rules import EUCLIDEAN, FISHER, LDA, MAHALANOBIS, NAIVE_BAYES
-from evosift_plugins.classifiers.simd import kernel
+from evosift_plugins.compiling import kernel
 
 _TILE = 256
 # scikit-learn rounds otherwise than we do. A closer call than this, or a column farther from zero than so

@@ -12,9 +12,7 @@ import numpy as np
 from evosift_plugins.classifiers.simd import (
     LANES,
     bits,
-    inlined,
     insert,
-    kernel,
     load,
     lowest_bit,
     maximum,
@@ -26,6 +24,7 @@ from evosift_plugins.classifiers.simd import (
 )
 from evosift_plugins.classifiers.subspaces.exact import NEGLIGIBLE, squared_distance
 from evosift_plugins.classifiers.subspaces.layout import WAITING
+from evosift_plugins.compiling import inlined, kernel
 
 FAR = 1e35  # Beyond any squared distance between scaled rows, and within float32.
 # Covers the rounding of terms, and what the exact distance neglects and rounds off.

@@ -12,8 +12,6 @@ from evosift_plugins.classifiers.simd import (
     LANES,
     add_product,
     bits,
-    inlined,
-    kernel,
     least_lane,
     load,
     load_tile,
@@ -39,6 +37,7 @@ from evosift_plugins.classifiers.subspaces.ballots import (
     stride_of,
 )
 from evosift_plugins.classifiers.subspaces.layout import TILE
+from evosift_plugins.compiling import inlined, kernel
 
 _ROUNDING = 2.0**-23  # Twice the relative error of one float32 operation.
 _SHORTEST = 1e-15  # Shorter lines would overflow float32. The slack that this length gives lets them all pass.

@@ -8,8 +8,6 @@ from evosift_plugins.classifiers.simd import (
     LANES,
     add_product,
     bits,
-    inlined,
-    kernel,
     load,
     maximum,
     minimum,
@@ -21,6 +19,7 @@ from evosift_plugins.classifiers.simd import (
 from evosift_plugins.classifiers.subspaces.ballots import FAR, stride_of
 from evosift_plugins.classifiers.subspaces.layout import LEAF
 from evosift_plugins.classifiers.subspaces.scans import four_terms
+from evosift_plugins.compiling import inlined, kernel
 
 
 @kernel
