@@ -37,6 +37,15 @@ def test_rows_without_labels_in_another_column_order(run, tmp_path, capsys):
     assert "accuracy" not in capsys.readouterr().out
 
 
+def test_the_selected_columns_are_enough(run, tmp_path, capsys):
+    folder, table = run
+    predictions, _ = apply(folder, tmp_path, table[["site", "größe"]])
+    model = load_model(folder)
+    np.testing.assert_allclose(predictions[["probability_high", "probability_low"]], model.predict_proba(table))
+    np.testing.assert_array_equal(model.predict_proba(table[["site", "größe"]]), model.predict_proba(table))
+    assert "'noise'" in capsys.readouterr().out
+
+
 def test_labels_are_scored(run, tmp_path, capsys):
     folder, table = run
     predictions, _ = apply(folder, tmp_path, table, "dataset=table", "dataset.target=label")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,7 @@ class Model:
     """The final model of a selection. `evosift.load_model` returns one.
 
     Its methods take a DataFrame, whose columns are matched by name, or an array with the training columns in order.
+    Unless an extractor mixes the columns, a DataFrame needs only the selected ones.
 
     Attributes
     ----------
@@ -108,13 +109,29 @@ class Model:
 
     def read(self, path: str | os.PathLike[str], *, reader: str | None = None, **options: Any) -> NewRows:
         """Read new rows as the training rows were read. `options` go to the reader."""
+        import pandas as pd
+
         name = reader or self.reader
         read = registry().find("reader", name).factory
         check_values(f"reader {name!r}", read, options | {"path": path})
         try:
             return read(self.layout, path=path, **options)
+        except InputError as error:
+            if name != "table" or self.sources is None:
+                raise
+            names = self._needed
+            texts = tuple(text for text in self.layout.text_columns if text in names)
+            rows = read(replace(self.layout, feature_names=tuple(names), text_columns=texts), path=path, **options)
+            note = f"Only the selected columns were read, which is enough. The others could not be: {error}"
+            return replace(rows, X=pd.DataFrame(rows.X, columns=names), notes=(*rows.notes, note))
         except (AssertionError, KeyError, TypeError) as error:
             raise InputError(f"The reader {name!r} does not suit this model ({error!r}): use dataset=table.") from error
+
+    @property
+    def _needed(self) -> list[str]:
+        """The input columns that predictions depend on."""
+        names = self.layout.feature_names
+        return list(names) if self.sources is None else [names[column] for column in sorted(self.sources)]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return a class or a value for each row."""
@@ -153,7 +170,8 @@ class Model:
 
         names, texts = list(self.layout.feature_names), list(self.layout.text_columns)
         if is_frame(X) and any(isinstance(name, str) for name in X.columns):
-            X = X.iloc[:, _positions(names, X.columns)].set_axis(names, axis=1)
+            X = X.iloc[:, _positions(self._needed, X.columns)].set_axis(self._needed, axis=1)
+            X = X.reindex(columns=names, fill_value=0.0)  # Columns that were not selected change nothing.
         else:
             X = X.tocsr() if sparse.issparse(X) else np.asarray(X, dtype=object if texts else None)
             X = X.reshape(len(X), -1) if X.shape[1:] == self.layout.sample_shape and X.ndim > 2 else X
