@@ -1,0 +1,20 @@
+# @package _global_
+# De Chazal's inter-patient split of MIT-BIH, with RR intervals beside the wavelet features.
+# The classifier, extractor and size did best in a study by patient on the training records alone.
+defaults:
+  - override /dataset: mitbih
+  - override /extractor: discriminant_basis
+  - override /classifier: fda
+
+selector:
+  max_features: 5
+
+# These options apply only while the component that they are listed under is in use.
+preset:
+  dataset:
+    mitbih: {subset: interpatient, classes: [N, S, V], rr: true, baseline: median}
+  extractor:
+    discriminant_basis: {keep: 32}
+    best_basis: {keep: 32}
+  classifier:
+    fda: {priors: equal}
