@@ -2,7 +2,6 @@
 
 import copy
 import logging
-import math
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -43,6 +42,7 @@ _log = logging.getLogger(__name__)
 
 _FAST_BUDGET = 5000
 _SLOW_BUDGET = 600
+_TIMED_BUDGET = 2_000_000  # It bounds the cache, at about 1 GB.
 _NOMINAL_SECONDS = 60  # What a default search or a rescoring may cost with an evaluator that states its cost.
 _RESCORING_FACTOR = 10
 _FITTEST_FINALISTS = 12
@@ -80,7 +80,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         the highest score, or the one nearest to that size.
     max_evaluations : int, optional
         The most distinct subsets to score. The default is 5,000 on a fast path and 600 where the estimator
-        is refitted, or no limit if `max_time` is set.
+        is refitted, or 2,000,000 if `max_time` is set.
     max_time : float, optional
         The most seconds to search. The result then depends on the machine's speed.
     max_rows : int, optional
@@ -244,7 +244,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
 
     def _budget(self, search: Search, problem: Problem) -> Budget:
         if self.max_time is not None:
-            return Budget(self.max_evaluations or math.inf, self.max_time)
+            return Budget(self.max_evaluations or _TIMED_BUDGET, self.max_time)
         evaluations: float = self.max_evaluations or _FAST_BUDGET
         if self.max_evaluations is None and hasattr(search, "planned_evaluations"):
             evaluations = search.planned_evaluations(problem.space)

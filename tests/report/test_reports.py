@@ -138,7 +138,7 @@ def test_the_files_of_a_curve(tmp_path):
     np.testing.assert_allclose(points[points.classifier == "fda"].accuracy, curve.scores["fda"])
     np.testing.assert_allclose(points.f, points.accuracy - points.dimension / curve.n_features)
     exact = PCA().fit(data.X[next(folds.split(data.X))[0]])
-    np.testing.assert_allclose(spectrum.share_of_sum[:20], exact.explained_variance_ratio_[:20])
+    np.testing.assert_allclose(spectrum.share[:20], exact.explained_variance_ratio_[:20])
     assert {path.stem for path in (tmp_path / "figures").iterdir()} == {"curve", "f", "scree"}
 
 

@@ -89,12 +89,14 @@ def _spectrum(curve: Curve, folder: Folder) -> list[Any]:
     if curve.eigenvalues is None or not (curve.eigenvalues > 0).any():
         return []
     values = curve.eigenvalues[curve.eigenvalues > 0]
-    shares = values / values.sum()
+    shares = values / (curve.total_variance or values.sum())
     rows = list(zip(range(1, len(values) + 1), values, shares, shares.cumsum(), strict=True))
-    folder.csv("eigenvalues.csv", ["component", "eigenvalue", "share_of_sum", "cumulative_share"], rows)
+    folder.csv("eigenvalues.csv", ["component", "eigenvalue", "share", "cumulative_share"], rows)
     shown = [[n, f"{value:.4g}", f"{share:.2%}", f"{total:.2%}"] for n, value, share, total in rows]
     scree = folder.figure("scree", partial(plots.plot_scree, curve), "Scree plot of the first fold's training rows.")
-    listing = table(["Component", "Eigenvalue", "Share of sum", "Cumulative"], shown[:_MOST_EIGENVALUES_SHOWN], most=10)
+    listing = table(
+        ["Component", "Eigenvalue", "Share of variance", "Cumulative"], shown[:_MOST_EIGENVALUES_SHOWN], most=10
+    )
     return [tag("h2", "Eigenvalues"), grid(scree, listing)]
 
 

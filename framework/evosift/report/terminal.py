@@ -64,7 +64,7 @@ def selection_lines(result: Document) -> list[str]:
         shuffled = f"{number(float(np.mean(permutation['scores'])))}  ({p_text(permutation['p_value'])})"
         rows.append([f"  shuffled labels, {len(permutation['scores'])} times", shuffled])
     if result["stability"]:
-        rows.append(["Stability across the folds", f"{result['stability']['index']:.2f}   (1 same, 0 random)"])
+        rows.append(["Stability across the folds", f"{result['stability']['index']:z.2f}   (1 same, 0 random)"])
     own = f"{number(result['search_score'])}  (fitness {number(result['search_fitness'])}"
     rows.append(["The search's own score, optimistic", f"{own}, {result['n_evaluations']:,} subsets scored)"])
     lines = [f"Selected {len(result['selected'])} of {result['n_candidates']:,} features:", *listed(result["selected"])]

@@ -12,7 +12,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
-from evosift.arrays import column_names, is_frame, take_columns, take_rows
+from evosift.arrays import column_names, is_frame, take_columns, take_rows, takes_anything
 from evosift.errors import InputError
 from evosift.scoring.evaluator import HeldOut, Subsets
 from evosift.scoring.folds import Indices, Split
@@ -29,6 +29,7 @@ class Refitter:
     classes: NDArray[Any]
     splits: Sequence[Split]
     metric: Metric
+    finite: bool
 
     def __call__(self, subsets: Subsets, soft: bool) -> Floats | HeldOut:
         """Return predictions where the metric has a formula, and otherwise the scores (subset, fold)."""
@@ -41,11 +42,11 @@ class Refitter:
     def _validate(self, columns: Indices, soft: bool) -> list[NDArray[Any]]:
         X, template = take_columns(self.X, columns), narrowed(self.estimator, self.X, columns)
         X = X.tocsr() if sparse.issparse(X) else X
-        answers = []
+        answers, finite = [], (self.finite and not takes_anything(template)) or None  # A step may make NaN.
         for number, split in enumerate(self.splits):
             train = split.train
             try:
-                with config_context(skip_parameter_validation=number > 0):
+                with config_context(skip_parameter_validation=number > 0, assume_finite=finite):
                     model = (template if number == len(self.splits) - 1 else clone(template)).fit(
                         take_rows(X, train), self.y[train]
                     )

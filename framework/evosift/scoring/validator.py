@@ -83,7 +83,7 @@ class Validator:
             self.evaluator = registry().manager.hook.evosift_evaluator(estimator=estimator, data=self.data)
         if is_frame(X) and numbers is not None and _ignores_names(estimator):
             X = X.to_numpy() if finite else numbers
-        self._refitter = Refitter(estimator, X, y, classes, splits, self.metric)
+        self._refitter = Refitter(estimator, X, y, classes, splits, self.metric, finite)
         self._seconds_each = np.inf
 
     @property
@@ -112,7 +112,7 @@ class Validator:
         if sparse.issparse(self.data.X):  # An evaluator makes the columns in use dense.
             cells += len(subsets.columns) * len(self.data.codes) // 4
         n_chunks = min(len(subsets), max(2 * self.n_jobs if shared else 1, cells // _CELLS_PER_CHUNK))
-        chunks = [subsets.part(a, b) for a, b in pairwise(np.arange(n_chunks + 1) * len(subsets) // n_chunks)]
+        chunks = [subsets.part(a, b) for a, b in pairwise(n * len(subsets) // n_chunks for n in range(n_chunks + 1))]
         if not shared or n_chunks == 1:
             parts = [self._finish(self._answer(chunk, soft), soft) for chunk in chunks]
         elif self.evaluator is None:

@@ -30,6 +30,8 @@ class Curve:
         For each classifier, the mean of the folds' scores at each dimension.
     eigenvalues : array or None
         The variances of the components in the first training fold, if the extractor has them.
+    total_variance : float or None
+        The variance of that fold, of which the eigenvalues are shares.
     """
 
     scoring: str
@@ -37,6 +39,7 @@ class Curve:
     n_features: int
     scores: dict[str, Floats]
     eigenvalues: Floats | None
+    total_variance: float | None = None
 
     @property
     def f(self) -> dict[str, Floats]:
@@ -79,7 +82,7 @@ def dimension_curve(
     design = Design.of(next(iter(estimators.values())), X, y, groups, cv, scoring, seed)
     extractor, hook = seeded(resolve("extractor", extractor), seed), registry().manager.hook
     scores: dict[str, list[Floats]] = {name: [] for name in estimators}
-    offered, eigenvalues = [], None
+    offered, spectrum = [], None
     for fold, split in enumerate(design.splits):
         hook.evosift_study_progress(done=fold, total=len(design.splits))
         fitted, train = clone(extractor), split.train
@@ -89,7 +92,7 @@ def dimension_curve(
         if not (wanted := [d for d in wanted if d <= offered[-1]]):
             raise InputError(f"The extractor gives only {offered[-1]} features: ask for lower dimensions.")
         if fold == 0:
-            eigenvalues = next((s.eigenvalues_ for s in leaves([("", fitted)]) if hasattr(s, "eigenvalues_")), None)
+            spectrum = next((s for s in leaves([("", fitted)]) if hasattr(s, "eigenvalues_")), None)
         table = stack_rows(*(take_columns(as_table(part), np.arange(wanted[-1])) for part in parts))
         labels = design.y[np.concatenate([train, split.test])]
         held_out = [Split(len(labels), np.arange(len(train), len(labels)))]
@@ -98,4 +101,7 @@ def dimension_curve(
             validator.refuse_if_too_long(len(wanted) * len(design.splits))
             scores[name].append(validator(Subsets.of([range(d) for d in wanted])).mean)
     means = {name: np.mean([fold[: len(wanted)] for fold in folds], axis=0) for name, folds in scores.items()}
-    return Curve(design.metric.name, wanted, min(offered), means, eigenvalues)
+    if spectrum is None:
+        return Curve(design.metric.name, wanted, min(offered), means, None)
+    total = float(getattr(spectrum, "total_variance_", spectrum.eigenvalues_.sum()))
+    return Curve(design.metric.name, wanted, min(offered), means, spectrum.eigenvalues_, total)

@@ -97,7 +97,7 @@ def cautions(
         found.append(f"Selection did not clearly beat {' or '.join(unproven)}: its lead may be chance (p >= {LEVEL}).")
     if stability is not None and stability.index < UNSTABLE_BELOW:
         found.append(
-            f"The subset is unstable (index {stability.index:.2f}): other rows give other features, so do not "
+            f"The subset is unstable (index {stability.index:z.2f}): other rows give other features, so do not "
             "read these as the only ones that matter."
         )
     seen = [figures for figures in classes if figures.sensitivity is not None]

@@ -60,9 +60,11 @@ class Measurement:
             variance = max((len(replicates) - 1) * replicates.var(), self.least_variance)
             found.append((np.sqrt(variance * (_OVERLAP_FACTOR if len(self.folds) > 1 else 1)), len(replicates) - 1))
         if len(folds) > 1:
-            # With no jackknife to allow for the overlap, Nadeau and Bengio's (2003) correction does.
-            factor = 1 / len(folds) + (0 if found else 1 / (min(len(folds), 10) - 1))
-            found.append((np.sqrt(folds.var(ddof=1) * factor), len(folds) - 1))
+            if found:  # The folds are then only a second guard, which two or three of them should not blow up.
+                found.append((np.sqrt(folds.var(ddof=1) / len(folds)), max(len(folds) - 1, 4)))
+            else:  # Nadeau and Bengio's (2003) correction allows for the overlap.
+                factor = 1 / len(folds) + 1 / (min(len(folds), 10) - 1)
+                found.append((np.sqrt(folds.var(ddof=1) * factor), len(folds) - 1))
         return found
 
 
