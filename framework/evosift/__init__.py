@@ -5,7 +5,7 @@ from evosift.errors import InputError, unknown
 from evosift.hookspecs import Factories, hookimpl
 from evosift.options import Count, NonNegative, Range, Share, check_options
 from evosift.problem import Fitness, Problem
-from evosift.registry import make, registered
+from evosift.registry import make, register, registered, unregister
 from evosift.report import load_model, write_report
 from evosift.scoring import cross_val_subsets
 from evosift.selector import EvolutionarySelector
@@ -33,8 +33,10 @@ __all__ = [
     "load_model",
     "make",
     "pipeline_for",
+    "register",
     "registered",
     "tune",
     "unknown",
+    "unregister",
     "write_report",
 ]

@@ -12,7 +12,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 
 from evosift.arrays import column_names, is_frame
 from evosift.errors import InputError
-from evosift.registry import resolve
+from evosift.registry import is_local, resolve
 from evosift.seeding import seeded
 from evosift.selector import EvolutionarySelector
 
@@ -39,6 +39,7 @@ class Procedure:
                 raise InputError(f"{model!r} is neither a selector, a Pipeline that holds one, nor an estimator.")
             return cls([], None, [("estimator", model)])
         name, selector = steps[places[-1]]
+        selector = _portable(selector, y)
         after = steps[places[-1] + 1 :]
         if not after or not hasattr(after[-1][1], "predict"):
             after.append(("estimator", selector.estimator_for(y)))
@@ -106,6 +107,15 @@ def leaves(steps: Sequence[Any]) -> Iterator[Any]:
             yield from leaves([part for part in step.transformers_ if np.size(part[2])])
         elif hasattr(step, "fit"):
             yield step
+
+
+def _portable(selector: EvolutionarySelector, y: Any) -> EvolutionarySelector:
+    """Build the components whose names only this process knows, since a fold may run in another."""
+    named = {"search": selector.search, "fitness": selector.fitness}
+    built = {kind: resolve(kind, name) for kind, name in named.items() if is_local(kind, name)}
+    if is_local("classifier", selector.estimator):
+        built["estimator"] = selector.estimator_for(y)
+    return clone(selector).set_params(**built) if built else selector
 
 
 def _names_outputs(step: Any) -> bool:
