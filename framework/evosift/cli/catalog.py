@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from evosift.cli.apply import apply
 from evosift.cli.job import Done
+from evosift.cli.plugins import plugins
 from evosift.cli.studies import compare, curve, select
 from evosift.cli.tune import tune
 
@@ -13,4 +14,5 @@ TASKS: dict[str, Callable[..., Done]] = {
     "compare": compare,
     "tune": tune,
     "apply": apply,
+    "plugins": plugins,
 }
