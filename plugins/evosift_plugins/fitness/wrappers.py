@@ -100,11 +100,20 @@ class _Smoother:
         return scores.mean, self._unit, scores
 
     def _lengths(self, subsets: Subsets) -> Floats:
-        """Return each subset's unit of distance: the standard deviation of the columns that dominate it."""
+        """Return each subset's unit of distance: the standard deviation of the columns that dominate it.
+
+        It is capped near the table's typical one, or leaving out a leading component would pay in itself.
+        """
         variances = self._problem.variances[subsets.columns]
         totals = np.add.reduceat(variances, subsets.offsets[:-1])
         weights = variances / np.repeat(np.where(totals > 0, totals, 1), np.diff(subsets.offsets))
-        return np.where(totals > 0, np.sqrt(np.add.reduceat(weights * variances, subsets.offsets[:-1])), 1)
+        lengths = np.sqrt(np.add.reduceat(weights * variances, subsets.offsets[:-1]))
+        return np.where(totals > 0, np.minimum(lengths, self._longest), 1)
+
+    @cached_property
+    def _longest(self) -> float:
+        variances = self._problem.variances
+        return float(1.5 * variances.sum() / (np.sqrt(variances).sum() or 1))
 
     @cached_property
     def _unit(self) -> float:

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import scale
+
+from evosift import EvolutionarySelector, make
+
+RNG = np.random.default_rng(0)
+X = scale(RNG.normal(size=(120, 10)))
+y = (X[:, 1] + X[:, 4] > 0.8) * 1
+FOLDS = KFold(4)
+
+
+def only(columns, *args, **options):
+    """Return the one point of a search that has no choice."""
+    selector = EvolutionarySelector(*args, include=columns, max_features=len(columns), cv=FOLDS, **options)
+    return selector.fit(X, y).selected_
+
+
+def test_tradeoff_is_equation_33():
+    accuracy = cross_val_score(KNeighborsClassifier(), X[:, [1, 4, 5]], y, cv=FOLDS).mean()
+    assert only([1, 4, 5], fitness="tradeoff").fitness == pytest.approx(accuracy - 3 / 10)
+    weighted = make("fitness", "tradeoff", w_acc=2, w_d=0.5)
+    assert only([1, 4, 5], fitness=weighted).fitness == pytest.approx(2 * accuracy - 0.5 * 3 / 10)
+    costly = only([1, 4, 5], fitness="tradeoff", feature_costs={"x1": 11})
+    assert costly.fitness == pytest.approx(accuracy - 13 / 20)
+
+
+@pytest.mark.parametrize("scoring", ["accuracy", "balanced_accuracy"])
+def test_soft_tradeoff_follows_its_definition(scoring):
+    def mean(values):
+        if scoring == "accuracy":
+            return values.mean()
+        return np.mean([values[test][y[test] == label].mean() for _, test in FOLDS.split(X) for label in (0, 1)])
+
+    margins, price = [], 0.0015 * 2 + 0.015 * np.log(2)
+    for train, test in FOLDS.split(X):
+        for row in test:
+            distances = np.linalg.norm(X[train][:, [1, 4]] - X[row, [1, 4]], axis=1)
+            hit, miss = (np.sort(distances[(y[train] == y[row]) == same])[:3].mean() for same in (True, False))
+            margins.append((miss - hit) / 2)
+    squashed = 0.5 + 0.5 * np.array(margins) / np.sqrt(1 + np.square(margins))
+    assert only([1, 4], scoring=scoring).fitness == pytest.approx(mean(squashed) - price, abs=1e-6)
+    assert only([1, 4], scoring=scoring, fitness="pareto").fitness == pytest.approx(mean(squashed), abs=1e-6)
+    shares = cross_val_predict(LogisticRegression(), X[:, [1, 4]], y, cv=FOLDS, method="predict_proba")[range(120), y]
+    assert only([1, 4], LogisticRegression(), scoring=scoring).fitness == pytest.approx(mean(shares) - price / 4)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_the_units_of_the_table_and_of_the_target_do_not_matter(unit):
+    assert EvolutionarySelector(random_state=0).fit(X * unit, y).selected_.columns == (1, 4)
+    target = unit * (X[:, 1] + X[:, 4] + np.sin(np.arange(120)))
+    selector = EvolutionarySelector(Ridge(), scoring="neg_mean_squared_error", max_evaluations=60, random_state=0)
+    assert selector.fit(X, target).selected_.columns == (1, 4)
+
+
+def test_a_cheap_copy_is_preferred_to_a_dear_original():
+    doubled = np.column_stack([X, X[:, 1]])
+    assert EvolutionarySelector(feature_costs={"x1": 5}, random_state=0).fit(doubled, y).selected_.columns == (4, 10)
