@@ -77,7 +77,7 @@ def _load(path: Path) -> dict[str, NDArray[Any]]:
             with content:
                 return dict(content)
     with reading(path, "a MATLAB file", "save it with save(..., '-v7')"):
-        variables = loadmat(path)
+        variables = loadmat(path, spmatrix=False)
         arrays = {}
         for name, value in variables.items():
             if sparse.issparse(value):
