@@ -172,3 +172,12 @@ def test_blocks_by_size_group_and_band():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         apcc(**options).fit(np.eye(2), [0, 1])
+
+
+@pytest.mark.parametrize("cut", [np.s_[:, :1], np.s_[:, :, :1], np.s_[..., :3]], ids=["blocks", "pairs", "knots"])
+def test_stored_ratings_that_are_too_short_never_reach_the_kernel(cut):
+    X, y = np.random.default_rng(0).normal(size=(30, 4)), np.arange(30) % 3
+    model = make("classifier", "apcc").fit(X, y)
+    model.panels_[0]["ratings"] = model.panels_[0]["ratings"][cut]
+    with pytest.raises(InputError, match="do not match"):
+        model.predict(X)

@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.svm import SVC
 
+from evosift import InputError
 from evosift.scoring import Floats, Indices
 from evosift_plugins.classifiers.ensembles.confidence import accuracies, add_evidence, curves
 from evosift_plugins.classifiers.parametric import EuclideanClassifier, FisherClassifier, MahalanobisClassifier
@@ -19,6 +20,7 @@ from evosift_plugins.classifiers.parametric.base import ScoringClassifier
 STACKING = (EuclideanClassifier, MahalanobisClassifier, FisherClassifier)
 _CELLS_PER_STACK = 2**20
 _LEAST_PROBABILITY = 1e-6
+_RATING_WIDTHS = (1, 7)  # A vote's weight, or a curve's centre, gain and five knots.
 
 
 class Recipe(NamedTuple):
@@ -69,7 +71,15 @@ def panel_scores(panel: dict[str, Any], stack: Floats, n_classes: int) -> Floats
     """
     scores = np.zeros((len(stack), n_classes, stack.shape[1]))
     for models, ratings in zip(panel["models"], panel["ratings"], strict=True):
-        add_evidence(_outputs(models, stack), _pairs(models[0], n_classes), ratings, 1 / n_classes, scores)
+        outputs, pairs = _outputs(models, stack), _pairs(models[0], n_classes)
+        # Kernels check no bounds, and the panel may come from a file.
+        if (
+            outputs.shape != (len(stack), outputs.shape[1], stack.shape[1])
+            or outputs.shape[1] <= pairs[:, 2:].max(initial=-1)
+            or ratings.shape not in [(len(stack), len(pairs), width) for width in _RATING_WIDTHS]
+        ):
+            raise InputError("The classifier's stored members, ratings and classes do not match: fit it again.")
+        add_evidence(outputs, pairs, ratings, 1 / n_classes, scores)
     return scores
 
 
