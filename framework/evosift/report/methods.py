@@ -12,6 +12,7 @@ from evosift.dataset import Dataset
 from evosift.registry import registry, resolve
 from evosift.report.document import selector_of
 from evosift.report.model import Model
+from evosift.report.search import choice_text, cross_validates, limit_texts
 from evosift.report.terminal import number
 from evosift.study import Evaluation
 from evosift.study.evidence import BASELINE_TITLES
@@ -27,11 +28,20 @@ def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) ->
     if steps := list(dict.fromkeys(filter(None, map(_step, leaves(model.before))))):
         said.append(f"Preprocessing consisted of {_series(steps)}.")
     inner = f"{selector.cv}-fold cross-validation" if isinstance(selector.cv, int) else f"splits by {selector.cv!r}"
+    rated = (
+        f"with {inner} inside the search" if cross_validates(selector) else "a filter that does not use the predictor"
+    )
     said.append(
         f"Features were selected among {len(selector.unit_names_):,} candidates with evosift {version('evosift')}, by "
-        f"the search {_named('search', selector.search)} and the fitness {_named('fitness', selector.fitness)}, with "
-        f"{inner} inside the search. The predictor was {_named('classifier', model.after[-1][1])}."
+        f"the search {_named('search', selector.search)} and the fitness {_named('fitness', selector.fitness)}, "
+        f"{rated}."
     )
+    if limits := limit_texts(selector):
+        said.append(f"Every subset had {_series(limits)}.")
+    if selector.feature_costs is not None:
+        said.append(f"Features had given costs, and the reported subset costs {selector.selected_.cost:g}.")
+    said.append(f"Each search returned {choice_text(selector)}.")
+    said.append(f"The predictor was {_named('classifier', model.after[-1][1])}.")
     n_folds = len(evaluation.selections)
     if n_folds > 1:
         said.append(
@@ -52,7 +62,11 @@ def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) ->
     against = f", against {_series(others)} on the same rows" if others else ""
     said.append(f"The held-out {evaluation.scoring.replace('_', ' ')} was {number(estimate.score)}{bounds}{against}.")
     if test := evaluation.permutation:
-        said.append(f"Repeating all of it on {len(test.scores)} shuffles of the labels gave p = {test.p_value:.3g}.")
+        n_shuffles = len(test.scores)
+        said.append(
+            f"Repeating the selection and its evaluation on {n_shuffles} shuffle(s) of the labels gave "
+            f"p = {test.p_value:.3g}; the lowest possible is {1 / (n_shuffles + 1):.3g}."
+        )
     if evaluation.stability:
         index = evaluation.stability.index
         said.append(f"The stability of the folds' subsets was {index:z.2f} (Nogueira, Sechidis and Brown 2018).")
@@ -81,7 +95,8 @@ def _named(kind: str, component: Any, **fitted: str) -> str:
     component = resolve(kind, component)
     name = next((c.name for c in registry().components(kind) if c.factory is type(component)), None)
     if name is None and hasattr(component, "get_params"):
-        return " ".join(repr(component).split())
+        shown_by_repr = " ".join(repr(component).split())
+        return shown_by_repr + (" with its default options" if shown_by_repr.endswith("()") else "")
     options = (
         component.get_params(deep=False) if hasattr(component, "get_params") else getattr(component, "__dict__", {})
     )

@@ -8,6 +8,7 @@ import numpy as np
 from evosift.errors import InputError
 from evosift.report.axes import BLUE, GREY, ORANGE, framed, name_lines, name_ticks
 from evosift.report.document import selector_of
+from evosift.report.search import cross_validates
 from evosift.report.terminal import number
 from evosift.selector import EvolutionarySelector
 from evosift.study import Comparison, Curve, Estimate, Evaluation
@@ -34,14 +35,14 @@ def plot_comparison(comparison: Comparison, ax: Any = None) -> Any:
 
 
 def plot_front(result: Evaluation | EvolutionarySelector, ax: Any = None) -> Any:
-    """Draw the search's own, optimistic, score by subset size; for an evaluation, beside the held-out estimate."""
+    """Draw the search's own, optimistic, score by subset size; beside a held-out estimate, if on the same scale."""
     selector = _selector(result)
     ax = framed(ax, "Number of features", "Score")
     sizes, scores = np.array([(point.size, point.score) for point in selector.front_]).T
     chosen = selector.selected_
-    ax.plot(sizes, scores, ".-", color=GREY, label="search score (optimistic)")
+    ax.plot(sizes, scores, ".-", color=GREY, label=_score_label(selector))
     ax.plot(chosen.size, chosen.score, "o", color=ORANGE, markersize=8, label="selected")
-    if isinstance(result, Evaluation):
+    if isinstance(result, Evaluation) and cross_validates(selector):
         estimate = result.estimate
         ax.axhspan(estimate.low, estimate.high, color=BLUE, alpha=0.12, linewidth=0)
         ax.axhline(estimate.score, color=BLUE, label="held-out estimate, 95% interval")
@@ -56,7 +57,7 @@ def plot_convergence(result: Evaluation | EvolutionarySelector, ax: Any = None) 
     ax = framed(ax, "Subsets scored", "Fittest subset so far")
     spent = [step.evaluations for step in history]
     style = {"drawstyle": "steps-post", "marker": "o", "markersize": 4 * (len(history) < 30)}
-    ax.plot(spent, [step.score for step in history], color=GREY, label="search score (optimistic)", **style)
+    ax.plot(spent, [step.score for step in history], color=GREY, label=_score_label(_selector(result)), **style)
     ax.plot(spent, [step.fitness for step in history], color=BLUE, label="fitness", **style)
     ax.set_xlim(0, 1.04 * spent[-1])
     ax.legend(frameon=False, fontsize=9, loc="best")
@@ -155,6 +156,10 @@ def _intervals(ax: Any, estimates: Mapping[str, Estimate], scoring: str, colors:
     ax.locator_params(axis="x", nbins=5)
     ax.grid(axis="x", alpha=0.25)
     return ax
+
+
+def _score_label(selector: EvolutionarySelector) -> str:
+    return f"{'search score' if cross_validates(selector) else 'filter measure'} (optimistic)"
 
 
 def _selector(result: Evaluation | EvolutionarySelector) -> EvolutionarySelector:

@@ -8,6 +8,7 @@ import numpy as np
 
 from evosift.report.document import Document
 from evosift.study.evidence import BASELINE_TITLES
+from evosift.study.inference import LEVEL
 
 _WIDTH = 100
 _MOST_NAMES = 40
@@ -62,11 +63,15 @@ def selection_lines(result: Document) -> list[str]:
         rows.append([f"  {BASELINE_TITLES[name]}", f"{number(baseline['score'])}  ({p_text(baseline['p_value'])})"])
     if permutation := result["permutation"]:
         shuffled = f"{number(float(np.mean(permutation['scores'])))}  ({p_text(permutation['p_value'])})"
+        if (lowest := 1 / (len(permutation["scores"]) + 1)) >= LEVEL:
+            shuffled += f"  too few: p cannot fall below {lowest:.3f}"
         rows.append([f"  shuffled labels, {len(permutation['scores'])} times", shuffled])
     if result["stability"]:
         rows.append(["Stability across the folds", f"{result['stability']['index']:z.2f}   (1 same, 0 random)"])
     own = f"{number(result['search_score'])}  (fitness {number(result['search_fitness'])}"
-    rows.append(["The search's own score, optimistic", f"{own}, {result['n_evaluations']:,} subsets scored)"])
+    validated = result.get("search_cross_validated", True)  # Earlier files of format 1 lack the key.
+    title = "The search's own score, optimistic" if validated else f"The filter's measure, not {result['scoring']}"
+    rows.append([title, f"{own}, {result['n_evaluations']:,} subsets scored)"])
     lines = [f"Selected {len(result['selected'])} of {result['n_candidates']:,} features:", *listed(result["selected"])]
     lines += ["", *columns(rows)]
     if result["scoring"] != "accuracy" and 0 < len(result["classes"]) <= _MOST_CLASSES:
