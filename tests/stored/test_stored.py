@@ -1,0 +1,58 @@
+"""What an earlier release stored must still open. If one of these fails, mend the code and keep the archive."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cli.driving import Watcher, evosift, findings
+from evosift import load_model, registered
+from evosift.scoring import Validator
+from stored.freeze import CLASSIFIERS, EXTRACTORS
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
+
+@pytest.fixture(params=["format-1"])
+def expected(request, tmp_path, monkeypatch):
+    with tarfile.open(Path(__file__).with_name(f"{request.param}.tar.xz")) as tar:
+        tar.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    return json.loads(Path("expected.json").read_text())
+
+
+@pytest.mark.parametrize("name", [*CLASSIFIERS, *EXTRACTORS])
+def test_a_stored_model_predicts_as_it_did(name, expected):
+    model, then = load_model(f"models/{name}.skops"), expected["models"][name]
+    assert model.selected == then["selected"]
+    assert model.predict(then["X"]).tolist() == then["predict"]
+    if "predict_proba" in then:
+        np.testing.assert_allclose(model.predict_proba(then["X"]), then["predict_proba"], atol=1e-9)
+
+
+@pytest.mark.parametrize(("run", "table"), [("run", "mixed.csv"), ("regression", "amounts.csv")])
+def test_a_stored_run_is_printed_again_and_applied(run, table, expected):
+    with registered(watcher := Watcher()):
+        ended = evosift(*expected["commands"][run])
+    assert (ended.status, watcher.searches) == (0, 0), ended.err
+    assert f"{findings(run)['estimate']['score']:.3f}  (95% interval" in ended.out
+    ended = evosift("task=apply", f"run={run}", f"dataset.path={table}", "hydra.run.dir=now")
+    assert ended.status == 0, ended.err
+    for name in ("predictions.csv", "reduced.csv"):
+        pd.testing.assert_frame_equal(pd.read_csv(f"now/{name}"), pd.read_csv(f"{run}-applied/{name}"))
+
+
+def test_a_stored_checkpoint_is_resumed(expected, monkeypatch):
+    then, scored, score = findings("unbroken"), [], Validator.__call__
+    monkeypatch.setattr(Validator, "__call__", lambda self, b, **k: scored.append(len(b)) or score(self, b, **k))
+    with registered(watcher := Watcher()):
+        ended = evosift(*expected["commands"]["interrupted"])
+    assert ended.status == 0, ended.err
+    assert watcher.already_done == 1
+    assert 0 < sum(scored) < then["n_evaluations"]  # Only the rest of the last fold's search.
+    now = findings("interrupted")
+    assert (now["selected"], now["selections"]) == (then["selected"], then["selections"])
+    assert now["estimate"] == pytest.approx(then["estimate"])
