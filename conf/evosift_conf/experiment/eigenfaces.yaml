@@ -8,11 +8,14 @@ defaults:
 cv: 10
 selector:
   cv: 10
+  max_evaluations: 40000 # Equation 33 on plain accuracy is rugged, and a small search ends in a local optimum.
 setups: [classifier=nn, classifier=nfl, classifier=nfp]
 
 # These options apply only while the component that they are listed under is in use.
 preset:
   extractor:
     eigenfaces: {keep: 360}
+  search:
+    sparse: {population: 400, patience: 40}
   classifier:
     nfp: {plane: span}

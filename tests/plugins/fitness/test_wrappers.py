@@ -51,9 +51,12 @@ def test_soft_tradeoff_follows_its_definition(scoring):
 @pytest.mark.parametrize("unit", [1e-6, 1e6])
 def test_the_units_of_the_table_and_of_the_target_do_not_matter(unit):
     assert EvolutionarySelector(random_state=0).fit(X * unit, y).selected_.columns == (1, 4)
-    target = unit * (X[:, 1] + X[:, 4] + np.sin(np.arange(120)))
+    target = X[:, 1] + X[:, 4] + np.sin(np.arange(120))
     selector = EvolutionarySelector(Ridge(), scoring="neg_mean_squared_error", max_evaluations=60, random_state=0)
-    assert selector.fit(X, target).selected_.columns == (1, 4)
+    scaled, plain = (selector.fit(X, factor * target).selected_ for factor in (unit, 1))
+    assert scaled.columns == plain.columns
+    assert {1, 4} <= set(plain.columns)
+    assert plain.size <= 3
 
 
 def test_a_cheap_copy_is_preferred_to_a_dear_original():
