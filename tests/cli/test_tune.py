@@ -21,11 +21,14 @@ def test_a_function_is_tuned_once_and_its_files_agree():
     assert ended.out.startswith("Problem: F2 (Rosenbrock)")
     assert f"cross-validated R2 {result['model']['r2']:.2f}" in ended.out
     assert "peaks in a corner" in ended.out
+    assert "Nothing beats chance" in ended.out
+    assert (result["recommended"], result["overrides"]) == (None, [])
     assert result["dataset"]["target"] == "F2"
     costs = runs["evaluations"].where(runs["converged"] == 1, 60).groupby(runs["stage"]).mean()
-    for name, contender in result["contenders"].items():
+    for name, contender in [*result["contenders"].items(), ("random", result["chance"])]:
         assert contender["mean_evaluations"] == pytest.approx(costs[name])
     surface = pd.read_csv("out/surface.csv")
+    surface = surface[surface["mutation_rate"] < 0.25].copy()
     peak = surface.loc[surface.pop("predicted_speed").idxmax()]
     assert peak.to_dict() == pytest.approx(result["contenders"]["tuned"]["setting"])
     with Image.open("out/surface.png") as image:
@@ -37,7 +40,14 @@ def test_a_function_is_tuned_once_and_its_files_agree():
 
 
 def test_the_overrides_printed_for_a_selection_run_it():
-    ended = evosift(*QUICK, "dataset=breast_cancer", "search=sga", "search.selection=tournament", "tune.kernel=linear")
+    problem = [
+        "dataset=digits",
+        "fitness=dependence",
+        "fitness.price=0.05",
+        "search=sga",
+        "search.selection=tournament",
+    ]
+    ended = evosift("task=tune", *problem, "tune.samples=16", "tune.repeats=8", "tune.evaluations=200", *QUICK[-2:])
     assert "Target: a search fitness of" in ended.out
     assert ended.out.count("accuracy") == 1
     assert "not an accuracy" in " ".join(ended.out.split())

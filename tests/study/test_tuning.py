@@ -117,10 +117,11 @@ def test_the_winner_is_the_models_peak_and_is_confirmed_on_fresh_seeds(tuning):
     assert list(tuning.contenders) == ["tuned", "De Jong", "Grefenstette", "Schaffer"]
     winner = tuning.contenders["tuned"].setting
     code = tuple(values.index(getattr(winner, name)) for name, values in LEVELS.items())
-    assert tuning.surface[code] == tuning.surface.max()
+    assert tuning.surface[code] == tuning.surface[:, 3:].max()  # Of the mutation rates under 0.25.
     confirming = [trial for contender in tuning.contenders.values() for trial in contender.trials]
-    assert len({trial.seed for trial in tuning.pilots + tuning.samples + confirming}) == 15 + 16 + 4 * 5
-    assert tuning.target == np.median([trial.best for trial in tuning.pilots])
+    confirming += tuning.chance.trials
+    assert len({trial.seed for trial in tuning.pilots + tuning.samples + confirming}) == 20 + 16 + 5 * 5
+    assert tuning.target == min(np.median([t.best for t in runs]) for runs in (tuning.pilots[:15], tuning.pilots[15:]))
     assert all(trial.converged == (trial.best <= tuning.target) for trial in tuning.samples + confirming)
 
 
@@ -169,6 +170,20 @@ def test_a_problem_that_every_setting_solves_at_once_has_no_winner():
     data = planted()
     found = tune(EvolutionarySelector(fitness="dependence"), data.X[:, :1], data.y, **SMALL, kernel="linear")
     assert [c.tuned_is for c in found.contenders.values()][1:] == ["not clearly different"] * 3
+    assert (found.beat_chance, found.recommended, found.search_options) == ([], None, {})
+
+
+def test_where_most_features_help_a_random_search_neither_sets_an_easy_target_nor_wins():
+    rng, y = np.random.default_rng(0), np.arange(400) % 2
+    X = rng.normal(size=(400, 64)) + 0.4 * y[:, None]
+    selector = EvolutionarySelector(fitness=make("fitness", "dependence", price=0.002))
+    found = tune(selector, X, y, samples=32, repeats=10, evaluations=300, random_state=0)
+    classic, random = ([t.best for t in found.pilots if (t.setting == tuner.CHANCE) == side] for side in (False, True))
+    assert np.median(classic) < min(random)  # The classics alone would set a target that chance always reaches.
+    assert found.target == np.median(random)
+    assert all(contender.setting.mutation_rate < 0.25 for contender in found.contenders.values())
+    assert all(trial.setting.mutation_rate < 0.25 for trial in found.samples[16:])
+    assert found.recommended in (found.beat_chance or [None])
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,13 @@ from evosift.report.document import Document
 from evosift.report.page import new_figure, save_figure
 from evosift.report.tables import write_csv
 from evosift.report.terminal import columns, framed, p_text, wrapped
-from evosift.study.tuning import FUNCTIONS, LEVELS, Tuning
+from evosift.study.tuning import FUNCTIONS, LEVELS, Contender, Tuning
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+_RANDOM = "random"
 _MARKERS = {"tuned": "*", "De Jong": "s", "Grefenstette": "^", "Schaffer": "D"}
 _AXIS_TITLES = {"population": "Population", "mutation_rate": "Mutation rate", "crossover_rate": "Crossover rate"}
 
@@ -24,6 +25,7 @@ _AXIS_TITLES = {"population": "Population", "mutation_rate": "Mutation rate", "c
 def describe_tuning(tuning: Tuning) -> Document:
     """Describe all but the single runs and the surface, which have CSV files."""
     options = [f"search.{name}={'null' if value is None else value}" for name, value in tuning.search_options.items()]
+    overrides = ["search=sga", *options, f"selector.max_evaluations={tuning.budget}"]
     return {
         "problem": tuning.problem,
         "budget": tuning.budget,
@@ -34,27 +36,34 @@ def describe_tuning(tuning: Tuning) -> Document:
             "n_converged": sum(trial.converged for trial in tuning.samples),
             "r2": tuning.r2,
         },
-        "contenders": {
-            name: {"n_runs": len(contender.trials)} | {k: v for k, v in asdict(contender).items() if k != "trials"}
-            for name, contender in tuning.contenders.items()
-        },
+        "contenders": {name: _describe(contender) for name, contender in tuning.contenders.items()},
+        "chance": _describe(tuning.chance),
+        "beat_chance": tuning.beat_chance,
         "recommended": tuning.recommended,
-        "overrides": ["search=sga", *options, f"selector.max_evaluations={tuning.budget}"],
+        "overrides": overrides if tuning.recommended else [],
         "cautions": tuning.cautions,
         "notes": tuning.notes,
     }
+
+
+def _describe(contender: Contender) -> Document:
+    return {"n_runs": len(contender.trials)} | {k: v for k, v in asdict(contender).items() if k != "trials"}
 
 
 def tuning_lines(result: Document) -> list[str]:
     model, function = result["model"], FUNCTIONS.get(result["problem"])
     goal = f"a value of {result['target']:.4g} or less" if function else f"a search fitness of {result['target']:.4g}"
     rows = [["Setting", "Population", "Mutation", "Crossover", "Converged", "Evaluations", "The tuned one is"]]
-    for name, entry in result["contenders"].items():
+    for name, entry in [*result["contenders"].items(), (_RANDOM, result["chance"])]:
         rates = [f"{entry['setting'][parameter]:.3g}" for parameter in LEVELS]
         verdict = f"{entry['tuned_is']} ({p_text(entry['p_value'])})" if entry["tuned_is"] else ""
         counts = [f"{entry['n_converged']} of {entry['n_runs']}", f"{entry['mean_evaluations']:,.0f}"]
         rows.append([name, *rates, *counts, verdict])
-    whose = "the tuned" if result["recommended"] == "tuned" else f"{result['recommended']}'s"
+    advice = ["Nothing beats chance: no setting was clearly faster than a random search, so none is recommended."]
+    if result["recommended"]:
+        whose = "the tuned" if result["recommended"] == "tuned" else f"{result['recommended']}'s"
+        advice = [f"Clearly faster than a random search: {', '.join(result['beat_chance'])}."]
+        advice += [f"Use {whose} setting:", "  " + " ".join(result["overrides"])]
     lines = [
         f"Target: {goal}, within {result['budget']:,} evaluations",
         f"Model: SVR ({model['kernel']}) on {model['n_samples']} runs, of which {model['n_converged']} converged; "
@@ -63,8 +72,7 @@ def tuning_lines(result: Document) -> list[str]:
         "On fresh seeds, with the mean evaluations to the target (a miss counts as the whole budget):",
         *columns(rows),
         "",
-        f"Use {whose} setting:",
-        "  " + " ".join(result["overrides"]),
+        *advice,
     ]
     if function is None:
         return framed(result, lines)
@@ -78,6 +86,7 @@ def write_tuning(folder: Path, tuning: Tuning) -> None:
     stages: list[tuple[str, Any, Any]] = [("pilot", trial, None) for trial in tuning.pilots]
     stages += [("sample", *pair) for pair in zip(tuning.samples, tuning.held_out, strict=True)]
     stages += [(name, trial, None) for name, contender in tuning.contenders.items() for trial in contender.trials]
+    stages += [(_RANDOM, trial, None) for trial in tuning.chance.trials]
     best = "best_search_fitness" if tuning.problem == "selection" else "best_value"
     write_csv(
         folder / "runs.csv",

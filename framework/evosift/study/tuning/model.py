@@ -24,6 +24,9 @@ LEVELS: dict[str, tuple[Any, ...]] = {
 }
 """The values that four bits stand for (thesis, section 5.2.1). A code is one position in each."""
 
+RANDOM_MUTATION = 0.25
+"""From this rate up, a child keeps too little of its parents for the search to be a GA."""
+
 _SHAPE = (16, 16, 16)
 _FOLDS = 5
 _PROMISING = 200
@@ -44,6 +47,13 @@ def promising_codes(surface: Floats, count: int, rng: np.random.Generator) -> In
     best = np.argsort(-surface, axis=None, kind="stable")[:_PROMISING]
     chosen = np.resize(np.repeat([best[0], *rng.permutation(best[1:])], _RUNS_EACH), count)
     return np.column_stack(np.unravel_index(chosen, _SHAPE))
+
+
+def without_random_peak(surface: Floats) -> Floats:
+    """If the surface peaks at a nearly random setting, return it with all of those below every other."""
+    is_random = (np.array(LEVELS["mutation_rate"]) >= RANDOM_MUTATION)[:, None]
+    lowered = np.where(is_random, surface.min() - 1, surface)
+    return surface if lowered.max() > surface.max(where=is_random, initial=-np.inf) else lowered
 
 
 def fit_surface(codes: Indices, speeds: Floats, kernel: Kernel) -> Floats:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from evosift.arrays import take_rows
 from evosift.dataset import Dataset
@@ -12,8 +13,7 @@ from evosift.genetic import Objective, Space
 from evosift.options import check_options
 from evosift.problem import Fitness, Problem
 from evosift.registry import resolve
-from evosift.sampling import sampling_order
-from evosift.seeding import seeded
+from evosift.selector import EvolutionarySelector
 from evosift.study.design import Design
 from evosift.study.jobs import one_blas_thread
 from evosift.study.procedure import Procedure
@@ -38,20 +38,15 @@ class Selection:
         if (selector := procedure.selector) is None:
             raise InputError(f"{model!r} has no search to tune: pass a selector, or a Pipeline that holds one.")
         check_options(selector)
-        estimator, notes = seeded(selector.estimator_for(labels), seed), []
-        whole = Design.of(estimator, X, y, groups, selector.cv, selector.scoring, seed)
+        whole, notes = Design.of(selector.estimator_for(labels), X, y, groups, selector.cv, selector.scoring, seed), []
         X, y, groups = whole.X, whole.y, whole.groups
         if dataset and dataset.test_mask is not None:
             X, y, groups = (take_rows(part, np.flatnonzero(~dataset.test_mask)) for part in (X, y, groups))
             notes.append(f"Only the dataset's {len(y):,} training rows were used.")
         with one_blas_thread():
             features = procedure.prepare(X, y)[1]
-        design = Design.of(estimator, features, y, groups, whole.cv, selector.scoring, seed)
-        space = selector.space_for(design.X)
-        problem = Problem(estimator, design.X, y, design.splits, selector.scoring, space, n_jobs=1)
-        if len(y) > (selector.max_rows or len(y)):
-            order = sampling_order(y, design.groups, problem.regression, np.random.default_rng(seed))
-            problem = problem.on_rows(np.sort(order[: selector.max_rows]))
+        problem = _posed_by(selector, features, y, groups)
+        if len(problem.y) < len(y):
             notes.append(f"The searches ran on a sample of {len(problem.y):,} of the {len(y):,} rows.")
         return cls(problem, resolve("fitness", selector.fitness), notes)
 
@@ -74,3 +69,23 @@ class Selection:
                 f"Tuning would cross-validate {type(problem.estimator).__name__} on up to {n_subsets:,} subsets, with "
                 "no fast path: use nn or a filter fitness, or set the tuner's evaluations to go ahead."
             )
+
+
+class _Posed(Exception):
+    """Carries a problem out of `fit`."""
+
+
+class _Intercept:
+    """A fitness that ends `fit` before any search."""
+
+    def prepare(self, problem: Problem) -> Objective:
+        raise _Posed(problem)
+
+
+def _posed_by(selector: EvolutionarySelector, X: Any, y: Any, groups: Any) -> Problem:
+    """Return the problem that the selector gives its fitness: its own sample of rows, folds and constraints."""
+    try:
+        clone(selector).set_params(fitness=_Intercept(), n_jobs=1, checkpoint=None).fit(X, y, groups)
+    except _Posed as posed:
+        return posed.args[0]
+    raise AssertionError(f"{selector!r} was fitted without its fitness.")

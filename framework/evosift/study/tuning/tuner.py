@@ -1,5 +1,6 @@
 """The steps of tuning: set a target, sample runs, model them, search the model, and confirm its winner."""
 
+import itertools
 import time
 import warnings
 from collections.abc import Mapping, Sequence
@@ -21,6 +22,7 @@ from evosift.study.jobs import one_blas_thread
 from evosift.study.tuning.functions import FUNCTIONS
 from evosift.study.tuning.model import (
     LEVELS,
+    RANDOM_MUTATION,
     Kernel,
     fit_surface,
     predict_held_out,
@@ -28,6 +30,7 @@ from evosift.study.tuning.model import (
     sample_codes,
     search_surface,
     setting_of,
+    without_random_peak,
 )
 from evosift.study.tuning.problems import Selection
 from evosift.study.tuning.runs import Bench, Setting, Trial
@@ -44,6 +47,9 @@ CLASSICS = {
 }
 """The settings that the winner has to beat, as section 3.3 of the thesis gives them."""
 
+CHANCE = Setting(10, 0.5, 0.6)
+"""Flipping each bit half of the time leaves nothing of the parents, so this setting is a random search."""
+
 SET_BY_THE_TUNER = (*LEVELS, "generations", "convergence")
 SAMPLES, REPEATS = 96, 20
 
@@ -51,7 +57,6 @@ _FUNCTION_BUDGET, _SELECTION_BUDGET = 2000, 1000
 _PILOT_RUNS = 5
 _LEAST_ROUND = 8
 _POOR_FIT = 0.25
-_RANDOM_MUTATION = 0.25
 _SECONDS_WORTH_A_WARNING = 900
 
 
@@ -67,7 +72,7 @@ class Contender:
     mean_evaluations : float
         To the target. A run that missed it counts as the whole budget.
     tuned_is : {"faster", "slower", "not clearly different"}, optional
-        How the tuned setting compares with this one. None for itself.
+        How the tuned setting compares with this classic one.
     p_value : float, optional
         Of that comparison: a two-sided Mann-Whitney test, Holm-corrected.
     """
@@ -103,10 +108,14 @@ class Tuning:
         The share of the samples' variance that `held_out` explains.
     contenders : dict of str to Contender
         The model's winner as "tuned", and the three classic settings.
-    recommended : str
-        "tuned", unless a classic setting was clearly faster.
+    chance : Contender
+        A random search on fresh seeds.
+    beat_chance : list of str
+        The contenders that were clearly faster than that.
+    recommended : str or None
+        One of those: "tuned", unless a classic setting was clearly faster. None if nothing beat chance.
     search_options : dict
-        The options of the search `sga` with which the recommended setting ran.
+        The options of the search `sga` with which the recommended setting ran, if there is one.
     cautions, notes : list of str
     """
 
@@ -120,7 +129,9 @@ class Tuning:
     held_out: Floats
     r2: float
     contenders: dict[str, Contender]
-    recommended: str
+    chance: Contender
+    beat_chance: list[str]
+    recommended: str | None
     search_options: dict[str, Any]
     cautions: list[str]
     notes: list[str]
@@ -152,12 +163,12 @@ def tune(
     samples : int
         How many runs the model is fitted to.
     repeats : int
-        On how many fresh seeds the winner and each classic setting are run.
+        On how many fresh seeds the winner, each classic setting and a random search are run.
     evaluations : int, optional
         The budget of one run in distinct strings: by default 2,000 on a function and 1,000 for a selector.
     target : float, optional
         The function's value or the fitness at which a run has converged. The default is the median that the classic
-        settings reach with half the budget.
+        settings reach with half the budget, or, if that is harder, the median of a random search with all of it.
     kernel : {"rbf", "linear"}
     search_options : mapping, optional
         The other options of the search `sga`, such as `selection`.
@@ -170,25 +181,26 @@ def tune(
     seed = seed_of(random_state)
     rng = np.random.default_rng(seed)
     bench = _bench(problem, (X, y, groups), evaluations, target, dict(search_options or {}), seed)
-    n_runs = samples + repeats * (1 + len(CLASSICS)) + (_PILOT_RUNS * len(CLASSICS) if target is None else 0)
+    n_runs = samples + repeats * (2 + len(CLASSICS)) + (_PILOT_RUNS * (1 + len(CLASSICS)) if target is None else 0)
     if isinstance(bench.problem, Selection):
         bench.problem.refuse_if_too_long(n_runs * bench.budget, asked_for=evaluations is not None)
-    runner, pilots = _Runner(n_runs, int(rng.integers(2**31)), n_jobs), []
+    runner, pilots = _Runner(n_runs, int(rng.integers(2**31)), n_jobs), list[Trial]()
     if target is None:
-        pilots = runner.run(replace(bench, budget=bench.budget // 2), [*CLASSICS.values()] * _PILOT_RUNS)
-        target = median(trial.best for trial in pilots)
+        target, pilots = _default_target(runner, bench)
         bench = replace(bench, target=target)
 
-    sampled, codes, surface = _explore(runner, bench, samples, kernel, rng)
+    sampled, codes, surface = _explore(runner, bench, samples, kernel, rng, pilots)
     speeds = np.array([trial.speed for trial in sampled])
     held_out = predict_held_out(codes, speeds, kernel)
-    winner = setting_of(search_surface(surface, rng))
+    winner = setting_of(search_surface(without_random_peak(surface), rng))
 
     settings = {TUNED: winner} | CLASSICS
     contenders = _compared({name: runner.run(bench, [s] * repeats) for name, s in settings.items()}, bench.budget)
-    better = [name for name, contender in contenders.items() if contender.tuned_is == "slower"]
-    recommended = min(better, key=lambda name: contenders[name].mean_evaluations, default=TUNED)
-    r2 = float(r2_score(speeds, held_out))
+    chance = _contender(runner.run_chance(bench, repeats), bench.budget)
+    verdicts = _verdicts([(contender.trials, chance.trials) for contender in contenders.values()], bench.budget)
+    beat_chance = [name for name, (verdict, _) in zip(contenders, verdicts, strict=True) if verdict == "faster"]
+    recommended = _recommended(contenders, beat_chance)
+    r2 = float(r2_score(speeds, held_out)) if np.ptp(speeds) else 0.0
     return Tuning(
         problem=problem if isinstance(problem, str) else "selection",
         budget=bench.budget,
@@ -200,8 +212,10 @@ def tune(
         held_out=held_out,
         r2=r2,
         contenders=contenders,
+        chance=chance,
+        beat_chance=beat_chance,
         recommended=recommended,
-        search_options=bench.sga_options(settings[recommended]),
+        search_options=bench.sga_options(settings[recommended]) if recommended else {},
         cautions=_cautions(contenders, r2, kernel),
         notes=_notes(bench),
     )
@@ -235,12 +249,18 @@ class _Runner:
     """Gives every run of a tuning a seed of its own, and reports progress."""
 
     def __init__(self, total: int, first_seed: int, n_jobs: int | None) -> None:
-        self._total, self._first_seed, self._n_jobs = total, first_seed, n_jobs
+        self._total, self._n_jobs = total, n_jobs
+        self._seeds, self._chance_seeds = itertools.count(first_seed), itertools.count(first_seed + 2**31)
         self._done, self._started = 0, time.monotonic()
         self._report()
 
     def run(self, bench: Bench, settings: Sequence[Setting]) -> list[Trial]:
-        plan = [(setting, self._first_seed + number) for number, setting in enumerate(settings, self._done)]
+        return self._run(bench, [(setting, next(self._seeds)) for setting in settings])
+
+    def run_chance(self, bench: Bench, count: int) -> list[Trial]:
+        return self._run(bench, [(CHANCE, next(self._chance_seeds)) for _ in range(count)])
+
+    def _run(self, bench: Bench, plan: Sequence[tuple[Setting, int]]) -> list[Trial]:
         trials = []
         with one_blas_thread():  # Setting the limit is slow, and runs in this process then find it set.
             for trial in bench.trials(plan, self._n_jobs):
@@ -258,43 +278,74 @@ class _Runner:
                 warnings.warn(f"At this pace tuning takes {seconds / 60:,.0f} minutes or more. {advice}", stacklevel=2)
 
 
+def _default_target(runner: _Runner, bench: Bench) -> tuple[float, list[Trial]]:
+    """Return a target that a random search misses about half of the time or more, and the runs that set it."""
+    classic = runner.run(replace(bench, budget=bench.budget // 2), [*CLASSICS.values()] * _PILOT_RUNS)
+    random = runner.run_chance(bench, _PILOT_RUNS)
+    harder = max if isinstance(bench.problem, Selection) else min
+    return harder(median(trial.best for trial in runs) for runs in (classic, random)), classic + random
+
+
 def _explore(
-    runner: _Runner, bench: Bench, count: int, kernel: Kernel, rng: np.random.Generator
+    runner: _Runner, bench: Bench, count: int, kernel: Kernel, rng: np.random.Generator, pilots: Sequence[Trial]
 ) -> tuple[list[Trial], Indices, Floats]:
     """Return `count` runs, their codes and the model's surface.
 
     Half of the runs are spread over all settings. The rest go, in rounds, where the model expects most, since its
-    peak may be a slope continued into a corner that no run has tried.
+    peak may be a slope continued into a corner that no run has tried. A target that `pilots` have reached is
+    never refused. If the random ones set it, no round is spent on a nearly random peak.
     """
     codes = sample_codes(count - count // 2, rng)
     trials = runner.run(bench, [setting_of(code) for code in codes])
-    if not any(trial.speed for trial in trials):
+    if not pilots and not any(trial.speed for trial in trials):
         raise InputError(
             f"None of {len(trials)} runs reached the target {bench.target:g} within {bench.budget:,} evaluations: set "
             "an easier target, or more evaluations or samples."
         )
+    set_by_chance = any(trial.setting == CHANCE and trial.best == bench.target for trial in pilots)
     while True:
         surface = fit_surface(codes, np.array([trial.speed for trial in trials]), kernel)
         if len(trials) == count:
             return trials, codes, surface
-        more = promising_codes(surface, min(max(count // 8, _LEAST_ROUND), count - len(trials)), rng)
+        wanted = without_random_peak(surface) if set_by_chance else surface
+        more = promising_codes(wanted, min(max(count // 8, _LEAST_ROUND), count - len(trials)), rng)
         codes, trials = np.vstack([codes, more]), trials + runner.run(bench, [setting_of(code) for code in more])
 
 
-def _compared(trials: Mapping[str, list[Trial]], budget: int) -> dict[str, Contender]:
-    costs = {name: [t.evaluations if t.converged else budget for t in runs] for name, runs in trials.items()}
-    contenders = {
-        name: Contender(runs[0].setting, runs, sum(t.converged for t in runs), fmean(costs[name]))
-        for name, runs in trials.items()
-    }
-    tests = [stats.mannwhitneyu(costs[TUNED], costs[name], method="asymptotic") for name in CLASSICS]
+def _costs(trials: Sequence[Trial], budget: int) -> list[int]:
+    return [trial.evaluations if trial.converged else budget for trial in trials]
+
+
+def _contender(trials: list[Trial], budget: int) -> Contender:
+    return Contender(trials[0].setting, trials, sum(t.converged for t in trials), fmean(_costs(trials, budget)))
+
+
+def _verdicts(pairs: Sequence[tuple[list[Trial], list[Trial]]], budget: int) -> list[tuple[Any, float]]:
+    """Return how the first of each pair compares with the second, and the Holm-corrected p-value."""
+    costs = [(_costs(first, budget), _costs(second, budget)) for first, second in pairs]
+    tests = [stats.mannwhitneyu(first, second, method="asymptotic") for first, second in costs]
     p_values = holm([np.nan_to_num(test.pvalue, nan=1) for test in tests])  # NaN where all runs are equal.
-    for name, test, p_value in zip(CLASSICS, tests, p_values, strict=True):
-        faster = test.statistic < len(costs[name]) ** 2 / 2
-        clear = p_value < LEVEL and faster == (contenders[TUNED].mean_evaluations < contenders[name].mean_evaluations)
-        verdict: Any = ("faster" if faster else "slower") if clear else "not clearly different"
+    verdicts = []
+    for (first, second), test, p_value in zip(costs, tests, p_values, strict=True):
+        faster = test.statistic < len(first) * len(second) / 2
+        clear = p_value < LEVEL and faster == (fmean(first) < fmean(second))
+        verdicts.append((("faster" if faster else "slower") if clear else "not clearly different", p_value))
+    return verdicts
+
+
+def _compared(trials: Mapping[str, list[Trial]], budget: int) -> dict[str, Contender]:
+    contenders = {name: _contender(runs, budget) for name, runs in trials.items()}
+    verdicts = _verdicts([(trials[TUNED], trials[name]) for name in CLASSICS], budget)
+    for name, (verdict, p_value) in zip(CLASSICS, verdicts, strict=True):
         contenders[name] = replace(contenders[name], tuned_is=verdict, p_value=p_value)
     return contenders
+
+
+def _recommended(contenders: Mapping[str, Contender], beat_chance: Sequence[str]) -> str | None:
+    better = [name for name in beat_chance if contenders[name].tuned_is == "slower"]
+    if TUNED in beat_chance and not better:
+        return TUNED
+    return min(better or beat_chance, key=lambda name: contenders[name].mean_evaluations, default=None)
 
 
 def _cautions(contenders: Mapping[str, Contender], r2: float, kernel: Kernel) -> list[str]:
@@ -305,10 +356,10 @@ def _cautions(contenders: Mapping[str, Contender], r2: float, kernel: Kernel) ->
     ]:
         if names := [f"{name}'s" for name, contender in contenders.items() if contender.tuned_is == verdict]:
             cautions.append(f"On fresh seeds the tuned setting {words} {f' {joint} '.join(names)}.")
-    if contenders[TUNED].setting.mutation_rate >= _RANDOM_MUTATION:
+    if contenders[TUNED].setting.mutation_rate >= RANDOM_MUTATION:
         cautions.append(
-            "The tuned setting mutates so much that it is nearly a random search, so the target may be too easy: set "
-            "a harder one, or a higher start_density for the search."
+            "The tuned setting mutates so much that it is nearly a random search: set a harder target, or a higher "
+            "start_density for the search."
         )
     if r2 < _POOR_FIT:
         cautions.append(f"The model predicts new runs poorly (R2 = {r2:.2f}), so its surface says little.")
