@@ -1,3 +1,4 @@
+from dataclasses import make_dataclass
 from functools import partial
 
 import numpy as np
@@ -126,3 +127,12 @@ def test_a_failed_write_leaves_the_earlier_file(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No space left"):
         write_whole(tmp_path / "result", "later")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_an_option_that_a_later_release_adds_leaves_the_digest_alone():
+    def release(*options):
+        return make_dataclass("Search", [(name, int, default) for name, default in options])
+
+    old, new = release(("depth", 1)), release(("depth", 1), ("width", 5))
+    assert digest(old(depth=2)) == digest(new(depth=2)) != digest(new(depth=2, width=6))
+    assert digest(old()) != digest(old(depth=2))

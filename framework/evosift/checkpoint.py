@@ -9,6 +9,7 @@ import time
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import is_dataclass
 from functools import partial
 from numbers import Number
 from pathlib import Path
@@ -23,11 +24,13 @@ from evosift.arrays import is_frame
 from evosift.errors import InputError
 from evosift.files import WriteError, write_whole
 from evosift.genetic import Objective, Ratings, Subset
+from evosift.options import options_of
 from evosift.scoring import Subsets
 
 FORMAT = 1
 STAMP = "checkpoint.json"
 _SECONDS_BETWEEN_SAVES = 2.0
+_LIBRARIES = ("evosift", "evosift_plugins", "numpy", "scipy", "sklearn")
 _WITHOUT_EFFECT = ("n_jobs", "checkpoint")
 
 
@@ -198,6 +201,8 @@ def _parts(value: Any) -> Iterable[Any]:
     if isinstance(value, CodeType):
         return value.co_code.hex(), value.co_names, value.co_consts
     if isinstance(value, FunctionType):
+        if value.__module__.partition(".")[0] in _LIBRARIES and "<" not in value.__qualname__:
+            return [value.__qualname__]  # Its bytecode changes with every release and Python.
         # Of the variables that a function captured, lists and objects are more often its state than its settings.
         captured = [cell.cell_contents for cell in value.__closure__ or ()]
         constants = [item for item in captured if isinstance(item, str | Number | tuple | np.ndarray)]
@@ -208,4 +213,16 @@ def _parts(value: Any) -> Iterable[Any]:
         settings = value.get_params(deep=False)
     else:
         settings = getattr(value, "__dict__", None) or {"repr": repr(value).partition(" at 0x")[0]}
-    return type(value).__qualname__, [item for item in settings.items() if item[0] not in _WITHOUT_EFFECT]
+    # Options at their defaults are left out, so that one which a later release adds changes nothing.
+    takes_options = hasattr(value, "get_params") or is_dataclass(value)
+    defaults = {name: option.default for name, option in options_of(type(value)).items()} if takes_options else {}
+    changed = [
+        (name, item)
+        for name, item in settings.items()
+        if name not in _WITHOUT_EFFECT and not (name in defaults and _is_same(item, defaults[name]))
+    ]
+    return type(value).__qualname__, changed
+
+
+def _is_same(value: Any, default: Any) -> bool:
+    return type(value) is type(default) and repr(_plain(value)) == repr(_plain(default))

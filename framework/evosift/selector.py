@@ -100,6 +100,8 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         The chosen subset, with its names, size, cost and fitness.
     search_score_ : float
         Its cross-validated score in the search, or with a filter fitness that filter's measure.
+    cross_validated_ : bool
+        Which of the two that is.
     front_ : list of FrontPoint
         The fittest subset of each size.
     history_ : list of Step
@@ -192,7 +194,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
             _log.info(self.notes_[0])
         self.front_ = front_of(individuals, whole.space)
         self.history_, self.stop_reason_ = outcome.history, outcome.stop_reason
-        self.n_evaluations_ = len(outcome.individuals)
+        self.n_evaluations_, self.cross_validated_ = len(outcome.individuals), problem.validates
         return self._select()
 
     def with_choice(self, choose: Rule) -> Self:

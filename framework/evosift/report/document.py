@@ -13,7 +13,6 @@ import numpy as np
 from evosift.dataset import Dataset
 from evosift.errors import InputError
 from evosift.files import write_whole
-from evosift.report.search import cross_validates
 from evosift.selector import EvolutionarySelector
 from evosift.study import Comparison, Curve, Evaluation
 
@@ -55,7 +54,7 @@ def describe_evaluation(evaluation: Evaluation) -> Document:
         "estimate": asdict(evaluation.estimate),
         "baselines": {name: asdict(baseline) for name, baseline in evaluation.baselines.items()},
         "search_score": selector.search_score_,
-        "search_cross_validated": cross_validates(selector),
+        "search_cross_validated": selector.cross_validated_,
         "search_fitness": selector.selected_.fitness,
         "n_evaluations": selector.n_evaluations_,
         "stop_reason": selector.stop_reason_,

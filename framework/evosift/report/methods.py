@@ -12,7 +12,7 @@ from evosift.dataset import Dataset
 from evosift.registry import registry, resolve
 from evosift.report.document import selector_of
 from evosift.report.model import Model
-from evosift.report.search import choice_text, cross_validates, limit_texts
+from evosift.report.search import choice_text, limit_texts
 from evosift.report.terminal import number
 from evosift.study import Evaluation
 from evosift.study.evidence import BASELINE_TITLES
@@ -29,7 +29,7 @@ def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) ->
         said.append(f"Preprocessing consisted of {_series(steps)}.")
     inner = f"{selector.cv}-fold cross-validation" if isinstance(selector.cv, int) else f"splits by {selector.cv!r}"
     rated = (
-        f"with {inner} inside the search" if cross_validates(selector) else "a filter that does not use the predictor"
+        f"with {inner} inside the search" if selector.cross_validated_ else "a filter that does not use the predictor"
     )
     said.append(
         f"Features were selected among {len(selector.unit_names_):,} candidates with evosift {version('evosift')}, by "

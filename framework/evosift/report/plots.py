@@ -8,7 +8,6 @@ import numpy as np
 from evosift.errors import InputError
 from evosift.report.axes import BLUE, GREY, ORANGE, framed, name_lines, name_ticks
 from evosift.report.document import selector_of
-from evosift.report.search import cross_validates
 from evosift.report.terminal import number
 from evosift.selector import EvolutionarySelector
 from evosift.study import Comparison, Curve, Estimate, Evaluation
@@ -42,7 +41,7 @@ def plot_front(result: Evaluation | EvolutionarySelector, ax: Any = None) -> Any
     chosen = selector.selected_
     ax.plot(sizes, scores, ".-", color=GREY, label=_score_label(selector))
     ax.plot(chosen.size, chosen.score, "o", color=ORANGE, markersize=8, label="selected")
-    if isinstance(result, Evaluation) and cross_validates(selector):
+    if isinstance(result, Evaluation) and selector.cross_validated_:
         estimate = result.estimate
         ax.axhspan(estimate.low, estimate.high, color=BLUE, alpha=0.12, linewidth=0)
         ax.axhline(estimate.score, color=BLUE, label="held-out estimate, 95% interval")
@@ -159,7 +158,7 @@ def _intervals(ax: Any, estimates: Mapping[str, Estimate], scoring: str, colors:
 
 
 def _score_label(selector: EvolutionarySelector) -> str:
-    return f"{'search score' if cross_validates(selector) else 'filter measure'} (optimistic)"
+    return f"{'search score' if selector.cross_validated_ else 'filter measure'} (optimistic)"
 
 
 def _selector(result: Evaluation | EvolutionarySelector) -> EvolutionarySelector:

@@ -17,7 +17,7 @@ from evosift.report.methods import methods_paragraph
 from evosift.report.model import Model
 from evosift.report.page import Html, table, tag
 from evosift.report.pictures import Located, draw_features, draw_tiling
-from evosift.report.search import choice_text, cross_validates
+from evosift.report.search import choice_text
 from evosift.report.storage import MODEL, dump_model
 from evosift.report.terminal import number, p_text
 from evosift.study import Estimate, Evaluation
@@ -182,7 +182,7 @@ def _performance(evaluation: Evaluation, folder: Folder) -> list[Html]:
 
 def _search(evaluation: Evaluation, folder: Folder) -> list[Html]:
     selector = selector_of(evaluation.model)
-    what = "the search's own" if cross_validates(selector) else f"a filter's measure, not {evaluation.scoring}"
+    what = "the search's own" if selector.cross_validated_ else f"a filter's measure, not {evaluation.scoring}"
     warning = (
         f"These scores are {what}, and optimistic: the search rated {selector.n_evaluations_:,} subsets on the rows "
         f"that it saw, and kept {choice_text(selector)}. Its {number(selector.search_score_)} is not a figure to "

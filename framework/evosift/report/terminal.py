@@ -69,7 +69,7 @@ def selection_lines(result: Document) -> list[str]:
     if result["stability"]:
         rows.append(["Stability across the folds", f"{result['stability']['index']:z.2f}   (1 same, 0 random)"])
     own = f"{number(result['search_score'])}  (fitness {number(result['search_fitness'])}"
-    validated = result.get("search_cross_validated", True)  # Earlier files of format 1 lack the key.
+    validated = result["search_cross_validated"]
     title = "The search's own score, optimistic" if validated else f"The filter's measure, not {result['scoring']}"
     rows.append([title, f"{own}, {result['n_evaluations']:,} subsets scored)"])
     lines = [f"Selected {len(result['selected'])} of {result['n_candidates']:,} features:", *listed(result["selected"])]
