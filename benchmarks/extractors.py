@@ -54,9 +54,7 @@ def best_basis(label, samples, level):
     loop = partial(packet_loop, samples, "db5", level)
     np.testing.assert_allclose(np.sort(ours()), np.sort(loop()), atol=1e-7)
     fast, slow = seconds(ours, 5), seconds(loop, 5)
-    print(
-        f"best_basis, {label}, level {level}: {fast:.3f} s, {slow / fast:.1f}x the loop over packet objects"
-    )
+    print(f"best_basis, {label}, level {level}: {fast:.3f} s, {slow / fast:.1f}x the loop over packet objects")
 
 
 def eigenfaces(X):

@@ -60,7 +60,7 @@ def trial(case, seed):
 
 
 if __name__ == "__main__":
-    repeats = int(sys.argv[1]) if len(sys.argv) > 1 else 400
+    repeats = int(sys.argv[1]) if len(sys.argv) > 1 else 200
     print("| Case | Covers the procedure's mean | Covers the final model | Mean width | True null rejected |")
     print("| --- | --- | --- | --- | --- |")
     for case in CASES:

@@ -25,7 +25,7 @@ def test_every_component_is_listed_with_its_package_summary_and_options():
     assert "classifier.k=5  (a whole number from 1 up)" in ended.out
     assert "dataset.path=REQUIRED" in ended.out
     assert "Problem" not in ended.out
-    assert not list(Path().glob("outputs/*/*"))
+    assert not any(Path().iterdir())
 
 
 def test_broken_plugins_are_reported_and_stop_no_run(tmp_path):
@@ -48,6 +48,11 @@ def test_a_clash_stops_only_the_runs_that_use_the_name(tmp_path):
         assert clash in evosift("task=plugins").out
         assert clash in evosift(*SMALL, "classifier=nfl").error
         assert evosift(*SMALL).status == 0
+
+
+def test_the_listing_survives_a_clash_over_a_default_name(tmp_path):
+    with installed(tmp_path, rival=offering("{'nn': lambda: 0}")):
+        assert "'nn' is offered by evosift:neighbors and rival:main" in evosift("task=plugins").out
 
 
 def test_an_object_as_a_default_stays_out_of_the_config(tmp_path):

@@ -84,9 +84,7 @@ def test_a_column_transformer_keeps_its_meaning_on_a_subset(numbers, text):
         return make_pipeline(columns, LogisticRegression())
 
     found = cross_val_subsets(model(numbers, text), frame, y, [[0, 1, 1], [1, 0, 0]], cv=KFold(3))
-    expected = [
-        cross_val_score(model(*kept), frame, y, cv=KFold(3)).mean() for kept in [(["b"], ["c"]), (["a"], [])]
-    ]
+    expected = [cross_val_score(model(*kept), frame, y, cv=KFold(3)).mean() for kept in [(["b"], ["c"]), (["a"], [])]]
     np.testing.assert_allclose(found, expected)
 
 

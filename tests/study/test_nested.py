@@ -79,13 +79,13 @@ def test_no_step_is_fitted_on_a_held_out_row_or_group():
 
 def test_on_shuffled_labels_the_estimate_stays_at_chance_though_the_search_score_does_not():
     results = []
-    for seed in range(6):
+    for seed in range(20):
         rng = np.random.default_rng(seed)
         results.append(
             evaluate(quick(max_evaluations=600), rng.normal(size=(60, 500)), np.arange(60) % 2, baselines=False)
         )
     assert np.mean([r.search_scores for r in results]) > 0.8
-    assert np.mean([r.estimate.score for r in results]) == pytest.approx(0.5, abs=0.07)
+    assert np.mean([r.estimate.score for r in results]) == pytest.approx(0.5, abs=0.05)  # 3 standard errors.
     assert all(r.estimate.low < 0.5 and any("unstable" in caution for caution in r.cautions) for r in results)
 
 

@@ -22,6 +22,7 @@ from evosift.cli.arguments import Invocation, prepare
 from evosift.cli.catalog import TASKS
 from evosift.cli.failures import fail
 from evosift.cli.helping import help_text
+from evosift.cli.plugins import plugin_lines
 from evosift.cli.progress import Progress
 from evosift.cli.runner import run_job, shown
 from evosift.cli.settings import store_configs
@@ -49,6 +50,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             invocation = prepare(typed)
             if invocation.wants_help:
                 print(help_text(invocation))
+            elif list(typed) == ["task=plugins"]:  # It needs no folder, and no component that a clash could block.
+                print(*plugin_lines(), sep="\n")
             elif invocation.multirun:
                 _sweep(invocation)
             else:

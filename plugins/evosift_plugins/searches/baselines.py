@@ -10,6 +10,7 @@ from evosift.genetic import Context, Individual, Run, Space, Subset, fittest_fir
 from evosift_plugins.searches.breeding import in_batches
 
 _MOST_SUBSETS = 2_000_000
+_MOST_IDLE_DRAWS = 50
 _MOST_UNITS_BACKWARD = 500  # The subsets on the way down hold n**3 / 3 units in all.
 
 
@@ -150,7 +151,12 @@ class RandomSearch:
     def run(self, context: Context) -> Run:
         space, rng = context.space, context.rng
         largest = max(min(self.max_size, space.max_size), space.min_size)
+        idle = 0
         while len(context.seen) < space.count(largest):
+            if idle == _MOST_IDLE_DRAWS:  # A cost limit leaves fewer subsets than `count` says.
+                return "stalled"
+            before = len(context.seen)
             sizes = rng.integers(space.min_size, largest + 1, 64) - len(space.required)
             yield [[space.optional[i] for i in rng.choice(len(space.optional), n, replace=False)] for n in sizes]
+            idle = idle + 1 if len(context.seen) == before else 0
         return "exhausted"

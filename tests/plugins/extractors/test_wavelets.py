@@ -133,9 +133,7 @@ def test_dictionary_and_names_equal_pywavelets(length):
         packet = pywt.WaveletPacket(X[0, channel::2], "db3", "periodization", maxlevel=3)
         for level in range(4):
             for band, node in enumerate(packet.get_level(level, "freq") if level else [packet]):
-                expected |= {
-                    f"ch{channel}_level{level}_band{band}_pos{i}": c for i, c in enumerate(node.data)
-                }
+                expected |= {f"ch{channel}_level{level}_band{band}_pos{i}": c for i, c in enumerate(node.data)}
     names = extractor.get_feature_names_out()
     assert dict(zip(names, extractor.transform(X)[0], strict=True)) == pytest.approx(expected)
     assert extractor.bands_ == [name.rpartition("_")[0] for name in names]
