@@ -214,8 +214,9 @@ def _parts(value: Any) -> Iterable[Any]:
     else:
         settings = getattr(value, "__dict__", None) or {"repr": repr(value).partition(" at 0x")[0]}
     # Options at their defaults are left out, so that one which a later release adds changes nothing.
+    kind: Any = type(value)
     takes_options = hasattr(value, "get_params") or is_dataclass(value)
-    defaults = {name: option.default for name, option in options_of(type(value)).items()} if takes_options else {}
+    defaults = {name: option.default for name, option in options_of(kind).items()} if takes_options else {}
     changed = [
         (name, item)
         for name, item in settings.items()

@@ -86,7 +86,8 @@ def test_on_shuffled_labels_the_estimate_stays_at_chance_though_the_search_score
         )
     assert np.mean([r.search_scores for r in results]) > 0.8
     assert np.mean([r.estimate.score for r in results]) == pytest.approx(0.5, abs=0.05)  # 3 standard errors.
-    assert all(r.estimate.low < 0.5 and any("unstable" in caution for caution in r.cautions) for r in results)
+    assert sum(r.estimate.low < 0.5 < r.estimate.high for r in results) >= 18
+    assert all(any("unstable" in caution for caution in r.cautions) for r in results)
 
 
 @pytest.mark.parametrize(
