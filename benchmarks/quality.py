@@ -29,6 +29,7 @@ SIZE = 30
 FAMILIES = {
     "small": ["colon", "lung_small", "lymphoma", "Prostate-GE", "warpAR10P", "arcene", "ORL"],
     "narrow": ["breast_cancer", "sonar", "digits", "ionosphere"],
+    "hard": ["arrhythmia", "winequality"],
     "large": ["madelon", "Isolet", "PCMAC"],
 }
 CLASSIFIERS = {
@@ -45,6 +46,11 @@ def load(name):
     if name in FAMILIES["narrow"]:
         cells = np.loadtxt(data_folder() / "files" / f"{name}.csv", str, delimiter=",")
         return cells[:, :-1].astype(float), np.unique(cells[:, -1], return_inverse=True)[1]
+    if name in FAMILIES["hard"]:
+        file = "arrhythmia.data" if name == "arrhythmia" else "winequality-red.csv"
+        data = make("dataset", "table", path=data_folder() / "files" / file)
+        X, rows = np.unique(data.X[:, ~np.isnan(data.X).any(axis=0)], axis=0, return_index=True)  # No gaps or copies.
+        return X, data.y[rows]
     matrices = loadmat(data_folder() / "tables" / f"{name}.mat")
     return matrices["X"].astype(float), matrices["Y"].ravel()
 

@@ -54,6 +54,9 @@ def subsets():
         theirs, ours = per_subset(estimator, X[::step], y[::step], width, 1000 if width < 100 else 200)
         flops = 0.9 * len(y[::step]) ** 2 * width  # Each pair from different folds once, 2 operations a column.
         row(title, f"{theirs * 1e3:.1f}", f"{ours * 1e3:.3f}", f"{theirs / ours:.0f}x", f"{flops / ours / 1e9:.0f}")
+    tied = make("dataset", "digits")
+    theirs, ours = per_subset(KNeighborsClassifier(5), tied.X[:1100], tied.y[:1100], 8, 200)
+    row("1,100 digits, 8 columns, many ties", f"{theirs * 1e3:.1f}", f"{ours * 1e3:.3f}", f"{theirs / ours:.0f}x", "")
     square = RNG.random((1500, 1500), np.float32)
     print(f"\nBLAS multiplies float32 matrices at {2 * 1500**3 / seconds(lambda: square @ square) / 1e9:.0f} GFLOP/s.")
 

@@ -11,6 +11,8 @@ from evosift import InputError, NonNegative, Problem, check_options
 from evosift.genetic import Objective, Ratings, Subset
 from evosift.scoring import Floats, Scores, Subsets, Validator
 
+_SOUND_SHARE = 0.7
+
 
 @dataclass(frozen=True, kw_only=True)
 class Tradeoff:
@@ -37,7 +39,8 @@ class Tradeoff:
 class SoftTradeoff:
     """A smooth score less a small price for size. Plain accuracy saturates, and a search then fits noise.
 
-    The smooth score is the squashed margin for a classifier that measures distances, else the probability of the
+    The smooth score is the squashed margin for a classifier that measures distances (less any shortfall of the true
+    class's share of the votes under 0.7), else the probability of the
     true class, both weighted by class for balanced accuracy; with any other scorer it is the score itself. d features
     cost 0.0015 d + 0.015 ln d, or a quarter of that against probabilities, which gain less from a further feature.
 
@@ -92,12 +95,15 @@ class _Smoother:
         columns = self._problem.columns(subsets)
         scores = self._problem.validator(columns, soft=True)
         rows = scores.held_out
-        if rows is not None and rows.margins is not None:
-            z = np.clip(rows.margins / (2 * self._lengths(columns))[:, None], -1e9, 1e9)
-            return 0.5 + 0.5 * np.einsum("ij,j->i", z / np.sqrt(1 + z * z), self._weights), 1.0, scores
-        if rows is not None and rows.shares is not None:
-            return np.einsum("ij,j->i", rows.shares, self._weights), 0.25, scores
-        return scores.mean, self._unit, scores
+        if rows is None or rows.shares is None:
+            return scores.mean, self._unit, scores
+        share = np.einsum("ij,j->i", rows.shares, self._weights)
+        if rows.margins is None:
+            return share, 0.25, scores
+        z = np.clip(rows.margins / (2 * self._lengths(columns))[:, None], -1e9, 1e9)
+        margin = 0.5 + 0.5 * np.einsum("ij,j->i", z / np.sqrt(1 + z * z), self._weights)
+        # On hard data most margins are negative, and a useless column, whose margins are 0, would win on them alone.
+        return margin - np.maximum(_SOUND_SHARE - share, 0), 1.0, scores
 
     def _lengths(self, subsets: Subsets) -> Floats:
         """Return each subset's unit of distance: the standard deviation of the columns that dominate it.

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -57,6 +58,17 @@ def test_the_units_of_the_table_and_of_the_target_do_not_matter(unit):
     assert scaled.columns == plain.columns
     assert {1, 4} <= set(plain.columns)
     assert plain.size <= 3
+
+
+@pytest.mark.parametrize("classifier", ["nn", make("classifier", "nfl", nearest=5)])
+def test_on_hard_data_a_nearly_constant_column_does_not_win(classifier):
+    table, labels = make_classification(
+        400, 8, n_informative=5, n_redundant=0, n_classes=4, class_sep=0.7, shuffle=False, random_state=0
+    )
+    table = scale(np.column_stack([table, np.arange(400) % 100 == 0]))
+    chosen = set(EvolutionarySelector(classifier, random_state=0).fit(table, labels).selected_.columns)
+    assert len(chosen & {0, 1, 2, 3, 4}) >= 4
+    assert 8 not in chosen
 
 
 def test_a_cheap_copy_is_preferred_to_a_dear_original():
