@@ -87,6 +87,11 @@ def as_target(y: Any, n_rows: int, estimator: Any) -> NDArray[Any]:
         if type_of_target(y, input_name="y", raise_unknown=True) == "continuous":
             name = type(estimator).__name__
             raise InputError(f"The target is continuous, but {name} is a classifier: pass a regressor.")
+        if y.dtype.kind in "iuf" and max(len(y) / 2, 20) < len(np.unique(y)) < float(y.max()) / 2 - float(y.min()) / 2:
+            raise InputError(
+                "Most rows have a number of their own as target, which looks continuous: pass a regressor, or if "
+                "these are classes, make the labels text."
+            )
         if (y == y[0]).all():
             raise InputError(f"The target has only one class, {y[0]!s}: classifying needs at least two.")
     return y

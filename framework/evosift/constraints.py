@@ -33,7 +33,13 @@ class _Columns:
                 raise InputError(f"{option} names column {reference}, but there are {len(self.names)} columns.")
             return [int(reference) % len(self.names)]
         if reference not in self._by_name:
-            raise unknown(f"feature in {option}:", reference, self.names)
+            alike = [name for name in self._by_name if name.casefold() == str(reference).casefold()]
+            if len(alike) == 1:
+                return self._by_name[alike[0]]
+            hint = ' Names reach the selector from a DataFrame, and through steps with set_output(transform="pandas").'
+            raise InputError(
+                f"{unknown(f'feature in {option}:', reference, self.names)}{hint * (self.names[0] == 'x0')}"
+            )
         return self._by_name[reference]
 
 

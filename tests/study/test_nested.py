@@ -196,3 +196,16 @@ def test_splits_that_leak_are_refused_or_called_out():
     with pytest.warns(UserWarning, match="groups parameter is ignored"):
         result = evaluate(quick(max_evaluations=5), X, y, np.arange(150) % 4, cv=FOLDS, baselines=False)
     assert "4 group(s) among both" in result.cautions[-1]
+
+
+def test_too_few_groups_are_named_as_the_cause():
+    with pytest.raises(InputError, match="at least 3"):
+        evaluate(quick(), X, y, np.arange(150) % 2)
+    with pytest.raises(InputError, match="outer fold 1 all have the class"):
+        evaluate("nn", X, y, y)
+
+
+def test_overruling_a_datasets_split_is_said():
+    dataset = Dataset(X=X, y=y, feature_names=NAMES, test_mask=np.arange(150) >= 100)
+    assert evaluate("nn", dataset).notes == []
+    assert "own split is not used" in evaluate("nn", dataset, cv=3).notes[0]

@@ -84,6 +84,10 @@ class Settings:
             suited = preset.get(kind, {}).get(section[NAME], {})
             section.update({option: value for option, value in suited.items() if f"{kind}.{option}" not in typed})
             values[kind] = {option: value for option, value in section.items() if value != MISSING}
+        if "dataset.path" in typed and values["dataset"][NAME] == "digits" and values["task"] != "apply":
+            raise InputError(
+                "dataset.path needs the kind of data: add dataset=table, dataset=signals or dataset=images."
+            )
         for option in set(values["selector"]) & set(_SET_ELSEWHERE):
             raise InputError(f"selector.{option} is not an option: set classifier, search, fitness, seed or n_jobs.")
         check_values("selector", EvolutionarySelector, values["selector"])
@@ -111,9 +115,31 @@ class Settings:
             search=self.make("search"),
             fitness=self.make("fitness"),
             random_state=self.seed,
-            **self.selector,
+            **self._selector_options(dataset),
         )
         return pipeline_for(dataset, selector, self.make("extractor"), self.scale)
+
+    def _selector_options(self, dataset: Dataset) -> dict[str, Any]:
+        """Turn positions in a table's file into names, since columns are dropped and encoded before the selector."""
+        options = dict(self.selector)
+        if dataset.kind != "table" or self.name("extractor") != "none":
+            return options
+        names = dataset.reading.get("columns", dataset.feature_names)
+
+        def named(item: Any) -> Any:
+            if isinstance(item, list):
+                return list(map(named, item))
+            return names[item] if type(item) is int and -len(names) <= item < len(names) else item
+
+        groups, costs = options["feature_groups"], options["feature_costs"]
+        options["include"] = named(options["include"])
+        if isinstance(groups, dict):
+            options["feature_groups"] = {name: named(members) for name, members in groups.items()}
+        elif groups and all(isinstance(group, list) for group in groups):
+            options["feature_groups"] = named(groups)
+        if isinstance(costs, dict):
+            options["feature_costs"] = {named(feature): cost for feature, cost in costs.items()}
+        return options
 
     def identity(self) -> dict[str, Any]:
         """Return all that can change the result."""

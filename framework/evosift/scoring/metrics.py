@@ -1,6 +1,6 @@
 """Scores from stored predictions: common scorers for a whole batch at once, the others by replay."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,7 @@ from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
 from sklearn.utils import ClassifierTags, RegressorTags
 
 from evosift.errors import InputError, unknown
-from evosift.scoring.folds import Indices
+from evosift.scoring.folds import Indices, Split
 
 Floats = NDArray[np.float64]
 Formula = Callable[[NDArray[Any], NDArray[Any], Indices], Floats]
@@ -50,6 +50,9 @@ _VALUE_FORMULAS: dict[str, Formula] = {
     "neg_mean_squared_error": lambda p, t, offsets: -_fold_means((p - t) ** 2, offsets),
     "neg_root_mean_squared_error": lambda p, t, offsets: -np.sqrt(_fold_means((p - t) ** 2, offsets)),
 }
+_FOR_TWO_CLASSES = {name: f"{name}_macro" for name in ("f1", "precision", "recall", "jaccard")}
+_FOR_TWO_CLASSES |= {"roc_auc": "roc_auc_ovr", "positive_likelihood_ratio": "balanced_accuracy"}
+_NEED_EVERY_CLASS = ("roc_auc", "neg_log_loss", "top_k")
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,25 @@ class Metric:
         except (TypeError, ValueError):
             pass  # The scorer took the empty predictions, and its metric then refused them.
         return True
+
+    def check_classes(self, y: NDArray[Any], splits: Sequence[Split]) -> None:
+        """Refuse classes and splits on which the scorer is undefined, in words that name a way out."""
+        classes, codes = np.unique(y, return_inverse=True)
+        other = _FOR_TWO_CLASSES.get(self.name)
+        if other and len(classes) > 2:
+            raise InputError(f"The scorer {self.name} is for two classes, not {len(classes)}: use {other}.")
+        if other and self.name != "roc_auc" and 1 not in classes.tolist():
+            raise InputError(
+                f"The scorer {self.name} takes the label 1 as positive, but the labels are {classes.tolist()}: use "
+                f"{other}, or label the positive class 1."
+            )
+        for split in splits if self.name.startswith(_NEED_EVERY_CLASS) else ():
+            for rows in (split.test, split.train):
+                if not (counts := np.bincount(codes[rows], minlength=len(classes))).all():
+                    raise InputError(
+                        f"The scorer {self.name} needs every class in every fold, and {classes[counts.argmin()]!s} is "
+                        "missing from one: use fewer folds, or balanced_accuracy."
+                    )
 
     def row_weights(self, codes: Indices, offsets: Indices) -> Floats:
         """Return how much each test row counts in the mean of the folds' scores. The weights sum to 1."""

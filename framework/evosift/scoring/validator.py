@@ -75,6 +75,10 @@ class Validator:
         finite = numbers is not None and is_finite(numbers)
         if numbers is not None and not finite and not takes_nan(estimator):
             _refuse_gaps(estimator, X, numbers)
+        if numbers is None and is_frame(X) and not takes_anything(estimator):
+            _refuse_text(estimator, X)
+        if is_classifier(estimator) and self.metric.formula is None:
+            self.metric.check_classes(y, splits)
         classes, codes = np.unique(y, return_inverse=True)
         self.data = FoldedData(numbers, codes, classes, splits, regression=not is_classifier(estimator))
         self._truth = (y if self.data.regression else codes)[self.data.test_rows]
@@ -191,6 +195,21 @@ def _refuse_gaps(estimator: Any, X: Any, numbers: Any) -> None:
         f"Column {X.columns[column] if is_frame(X) else int(column)!r} holds NaN or infinity, which "
         f"{type(estimator).__name__} cannot take: impute it in a Pipeline, or drop those rows."
     )
+
+
+def _refuse_text(estimator: Any, X: Any) -> None:
+    """Name a column of text or dates, unless the estimator may be one that reads them."""
+    takes_categories = "categorical_features" in estimator.get_params()
+    if takes_categories or not type(estimator).__module__.startswith(("sklearn.", "evosift_plugins.")):
+        return
+    for name, column in X.items():
+        try:
+            column.astype(float)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"Column {name!r} holds text or dates, which {type(estimator).__name__} cannot take: encode it in a "
+                "Pipeline, or drop it."
+            ) from None
 
 
 def cross_val_subsets(

@@ -43,11 +43,15 @@ class Design:
     metric: Metric
     regression: bool
     seed: int
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, estimator: Any, X: Any, y: Any, groups: Any, cv: Any, scoring: Any, seed: int) -> "Design":
         """Check a study's input. A `Dataset` as `X` supplies whatever else is None."""
+        notes: tuple[str, ...] = ()
         if isinstance(X, Dataset):
+            if cv is not None and X.test_mask is not None:
+                notes = ("Because cv is set, the dataset's own split is not used: all its rows are split anew.",)
             y, groups = X.y if y is None else y, X.groups if groups is None else groups
             if cv is None and X.test_mask is not None:
                 cv = [(np.flatnonzero(~X.test_mask), np.flatnonzero(X.test_mask))]
@@ -57,13 +61,21 @@ class Design:
         X = as_table(X)
         y, groups = as_target(y, X.shape[0], estimator), as_groups(groups, X.shape[0])
         cv = _DEFAULT_FOLDS if cv is None else list(cv) if hasattr(cv, "__next__") else seeded_splitter(cv, seed)
-        return cls(X, y, groups, cv, scoring, Metric.of(scoring, estimator), not is_classifier(estimator), seed)
+        return cls(X, y, groups, cv, scoring, Metric.of(scoring, estimator), not is_classifier(estimator), seed, notes)
 
     @cached_property
     def splits(self) -> list[Split]:
         splits = make_splits(self.cv, self.X, self.y, self.groups, stratify=not self.regression, seed=self.seed)
         if any(split.given_train is not None and np.isin(split.test, split.train).any() for split in splits):
             raise InputError("cv puts a row among both the training and the test rows of a split: keep them apart.")
+        for number, split in enumerate(splits if not self.regression else (), start=1):
+            if ((labels := self.y[split.train]) == labels[0]).all():
+                raise InputError(
+                    f"The training rows of outer fold {number} all have the class {labels[0]!s}: each class needs "
+                    "several rows, and several groups if there are groups."
+                )
+        if not self.regression:
+            self.metric.check_classes(self.y, splits)
         return splits
 
     @cached_property

@@ -105,7 +105,7 @@ def cautions(
     worst = min(rare, key=lambda figures: figures.sensitivity or 0, default=None)
     if scoring == "accuracy" and worst is not None and (worst.sensitivity or 0) < estimate.score - _HIDDEN_BY:
         found.append(
-            f"Accuracy hides a rare class: {worst.sensitivity:.0%} of the {worst.rows:,} rows of {worst.label!r} are "
-            "found. Consider scoring=balanced_accuracy."
+            f"Accuracy hides a rare class: the sensitivity for {worst.label!r} is {worst.sensitivity:.0%} "
+            f"(n = {worst.rows:,}). Consider selector.scoring=balanced_accuracy."
         )
     return found

@@ -177,6 +177,15 @@ def plan(
         random_state = selector.random_state if random_state is None else random_state
     design = Design.of(procedures[0].estimator, X, y, groups, cv, scoring, seed_of(random_state or 0))
     for procedure in procedures:
+        if (
+            procedure.selector is not None
+            and design.groups is not None
+            and design.groups.max() == 1
+            and isinstance(design.cv, int)
+        ):
+            raise InputError(
+                "There are 2 groups, and holding one out leaves none to validate on: at least 3 are needed."
+            )
         inner = getattr(procedure.selector, "cv", 0)
         if (np.iterable(inner) and not isinstance(inner, str)) or hasattr(inner, "test_fold"):
             raise InputError("The selector's cv lists row numbers, which differ in each outer fold: use a splitter.")
@@ -244,7 +253,7 @@ def conclude(
         classes=classes,
         permutation=permutation,
         cautions=against,
-        notes=(final or first).notes,
+        notes=[*design.notes, *(final or first).notes],
         model=final.model if final else None,
         selected=final.selected if final else [],
         measurement=ours,

@@ -125,7 +125,7 @@ def signals(
         parts.append(only_labelled(test, labelled, notes))
         series += _signals(parts[1], samples)
         y = np.concatenate([y, test_y])
-        notes.append(f"Trained on {file.name} and tested on {test_file.name}.")
+        notes.append(f"The dataset's own split has {file.name} for training and {test_file.name} for testing.")
     data = Dataset(
         X=_fit(series, shape, resize, notes),
         y=y,
