@@ -1,7 +1,7 @@
 """Intervals and paired tests for cross-validated scores. docs/evaluation.md gives their simulated levels.
 
 Two sources of variance are estimated, and the more cautious answer stands. One is a jackknife over held-out rows,
-or over whole groups; it is doubled, because folds share training rows and so their errors are correlated. The other
+or over whole groups; it is inflated, because folds share training rows and so their errors are correlated. The other
 is the spread of the folds' scores, which also shows how much the fitted model varies.
 """
 
@@ -18,7 +18,10 @@ from evosift.scoring import Floats, Indices
 from evosift.study.design import Design, Outputs
 
 LEVEL = 0.05
-_OVERLAP_FACTOR = 2.0
+# In simulation the true variance was up to 2.1 times the jackknife's over rows, and 2.6 times over 20 groups, where
+# the estimate of it is noisy too.
+_OVERLAP_FACTOR, _OVERLAP_FACTOR_OF_FEW = 3.0, 4.0
+_FEW_BLOCKS = 40
 _BLOCKS, _REPLAYED_BLOCKS = 200, 40
 _SHARES = ("accuracy", "balanced_", "f1", "precision", "recall", "jaccard", "roc_auc", "average_precision", "top_k")
 
@@ -58,7 +61,9 @@ class Measurement:
         folds, replicates = (values[np.isfinite(values)] for values in (self.folds, self.replicates))
         if len(replicates) > 1:
             variance = max((len(replicates) - 1) * replicates.var(), self.least_variance)
-            found.append((np.sqrt(variance * (_OVERLAP_FACTOR if len(self.folds) > 1 else 1)), len(replicates) - 1))
+            if len(self.folds) > 1:
+                variance *= _OVERLAP_FACTOR_OF_FEW if len(replicates) < _FEW_BLOCKS else _OVERLAP_FACTOR
+            found.append((np.sqrt(variance), len(replicates) - 1))
         if len(folds) > 1:
             if found:  # The folds are then only a second guard, which two or three of them should not blow up.
                 found.append((np.sqrt(folds.var(ddof=1) / len(folds)), max(len(folds) - 1, 4)))
