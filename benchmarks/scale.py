@@ -5,6 +5,7 @@ python benchmarks/scale.py [rows] [sample] [trees] [columns] [growth]
 
 import resource
 import sys
+import time
 import tracemalloc
 from functools import partial
 
@@ -31,14 +32,13 @@ def rows():
 
 def sample():
     data = beats("all")
-    header("max_rows, all beats, folds by beat", "Held-out balanced accuracy", "Features", "Seconds")
+    header("max_rows, on all beats", "Held-out balanced accuracy, 3 folds by beat", "Features", "Seconds")
     for max_rows in (500, 2000, 8000):
-        selector, results = EvolutionarySelector(scoring="balanced_accuracy", max_rows=max_rows, random_state=0), []
-        took = seconds(
-            lambda s=selector, r=results: r.append(evaluate(s, data.X, data.y, baselines=False, n_jobs=-1)), 1
-        )
-        size = np.mean([len(selection) for selection in results[0].selections])
-        row(f"{max_rows:,}", f"{results[0].estimate.score:.3f}", f"{size:.0f}", f"{took:.0f}")
+        selector = EvolutionarySelector(scoring="balanced_accuracy", max_rows=max_rows, max_evaluations=1000)
+        start = time.perf_counter()
+        result = evaluate(selector, data.X, data.y, cv=3, baselines=False)
+        size, took = np.mean([len(selection) for selection in result.selections]), time.perf_counter() - start
+        row(f"{max_rows:,}", f"{result.estimate.score:.3f}", f"{size:.0f}", f"{took:.0f}")
 
 
 def trees():

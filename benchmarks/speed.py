@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from functools import partial
 
 import numpy as np
@@ -141,6 +142,7 @@ def command():
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (subsets, fit, generic, predict, curve, command)}
+    warnings.filterwarnings("ignore", "The least populated class")
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:
             parts[name]()

@@ -5,7 +5,6 @@ from evosift import EvolutionarySelector
 from evosift.report import Model, plot_front
 from evosift.report.document import describe_dataset, describe_evaluation
 from evosift.report.methods import methods_paragraph
-from evosift.report.search import cross_validates
 from evosift.report.terminal import selection_lines
 
 
@@ -27,7 +26,7 @@ def test_folds_that_agree_exactly_are_still_cross_validation():
     y = np.arange(20) % 2
     selector = EvolutionarySelector("euclidean", random_state=0).fit(np.column_stack([y, 2.0 * y]), y)
     assert not any(point.error for point in selector.front_)
-    assert cross_validates(selector)
+    assert selector.cross_validated_
 
 
 def test_the_methods_name_the_rule_the_costs_and_the_limits(study, awkward):

@@ -61,9 +61,8 @@ class Measurement:
         folds, replicates = (values[np.isfinite(values)] for values in (self.folds, self.replicates))
         if len(replicates) > 1:
             variance = max((len(replicates) - 1) * replicates.var(), self.least_variance)
-            if len(self.folds) > 1:
-                variance *= _OVERLAP_FACTOR_OF_FEW if len(replicates) < _FEW_BLOCKS else _OVERLAP_FACTOR
-            found.append((np.sqrt(variance), len(replicates) - 1))
+            factor = _OVERLAP_FACTOR_OF_FEW if len(replicates) < _FEW_BLOCKS else _OVERLAP_FACTOR
+            found.append((np.sqrt(variance * (factor if len(self.folds) > 1 else 1)), len(replicates) - 1))
         if len(folds) > 1:
             if found:  # The folds are then only a second guard, which two or three of them should not blow up.
                 found.append((np.sqrt(folds.var(ddof=1) / len(folds)), max(len(folds) - 1, 4)))
@@ -138,7 +137,8 @@ def interval(measurement: Measurement, scoring: str) -> Estimate:
         # Wilson's interval, for as many independent rows as would give that width.
         z2 = stats.norm.ppf(1 - LEVEL / 2) ** 2
         spread = score * (1 - score)
-        n = z2 * spread / half**2 if spread * half > 0 else max(len(measurement.replicates), 2) / _OVERLAP_FACTOR
+        units = max(len(measurement.replicates), 2) / (_OVERLAP_FACTOR if len(measurement.folds) > 1 else 1)
+        n = z2 * spread / half**2 if spread * half > 0 else units
         centre, half = (score + z2 / (2 * n)) / (1 + z2 / n), np.sqrt(z2 * (spread + z2 / (4 * n)) / n) / (1 + z2 / n)
         return Estimate(score, float(np.clip(centre - half, 0, score)), float(np.clip(centre + half, score, 1)))
     ceiling = 0 if scoring.startswith("neg_") else 1 if scoring in ("r2", "explained_variance") else np.inf
