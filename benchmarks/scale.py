@@ -33,7 +33,7 @@ def rows():
 def sample():
     data = beats("all")
     header("max_rows, on all beats", "Held-out balanced accuracy, 3 folds by beat", "Features", "Seconds")
-    for max_rows in (500, 2000, 8000):
+    for max_rows in (500, 2000, 4000):
         selector = EvolutionarySelector(scoring="balanced_accuracy", max_rows=max_rows, max_evaluations=1000)
         start = time.perf_counter()
         result = evaluate(selector, data.X, data.y, cv=3, baselines=False)

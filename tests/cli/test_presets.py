@@ -45,7 +45,7 @@ def test_the_inter_patient_preset_tests_on_de_chazals_records(real_data, tmp_pat
 
 def test_the_synthetic_presets(tmp_path):
     small = ["dataset.n_blocks=6", "dataset.n_rows=200", "cv=2"]
-    fusions = run(tmp_path / "apcc", "experiment=apcc_weak_features", "task=compare", *small, *QUICK)
+    fusions = run(tmp_path / "apcc", "experiment=apcc_weak_features", *small, *QUICK)
     assert len(fusions["pairs"]) == 3
     shapes = run(tmp_path / "shapes", "experiment=adaboost_shapes", *QUICK)
     assert shapes["config"]["classifier"]["pool"] == "hyperplanes"

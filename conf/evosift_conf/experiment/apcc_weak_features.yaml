@@ -1,10 +1,12 @@
 # @package _global_
-# Silva-Cruz and Esparza-Franco (2015): APCC on 101 weak blocks of 30 columns. task=compare tests the three fusions.
+# Silva-Cruz and Esparza-Franco (2015): APCC's three fusions on 101 weak blocks of 30 columns.
 defaults:
   - override /dataset: weak_features
   - override /classifier: apcc
   - override /search: ranked
 
+task: compare
+baselines: false # Under task=select, dropping each of 101 blocks in turn would refit them all each time.
 setups: [classifier.fusion=posterior, classifier.fusion=prior, classifier.fusion=vote]
 compare:
   select: false
