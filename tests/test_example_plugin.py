@@ -92,3 +92,12 @@ def test_the_guide_runs_and_quotes_the_example_as_it_is():
         assert evosift(*shlex.split(command)).status == 0, command
     exec(guide.partition("## In a notebook")[2].split("```")[1].removeprefix("python"), {"__name__": __name__})
     library.unregister("search", "pairs")
+
+
+def test_a_second_sweep_in_one_process_runs_in_its_own_working_folder(tmp_path, monkeypatch):
+    pytest.importorskip("hydra_plugins.hydra_joblib_launcher")
+    for folder in (tmp_path / "first", tmp_path / "second"):
+        folder.mkdir()
+        monkeypatch.chdir(folder)
+        evosift("-m", *RUN, "classifier.norm=1,2", "hydra/launcher=joblib", "hydra.sweep.dir=out")
+        assert (folder / "out" / "1" / "result.json").exists()

@@ -15,6 +15,7 @@ from unittest.mock import patch
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from joblib.externals.loky import get_reusable_executor
 from omegaconf import DictConfig
 
 from evosift.checkpoint import best_so_far
@@ -104,6 +105,8 @@ def _single_run(config: DictConfig) -> float | None:
 
 def _sweep(invocation: Invocation) -> None:
     sweep = Sweep.claim(invocation)
+    # Workers left from an earlier call in this process would read relative paths from the folder that they began in.
+    get_reusable_executor().shutdown()
     try:
         _call_hydra(invocation, sweep.run)
     except KeyboardInterrupt:
