@@ -111,6 +111,9 @@ _define(operator.sub, lambda builder, a, b: (builder.fsub if _is_float(a) else b
 _define(operator.mul, lambda builder, a, b: (builder.fmul if _is_float(a) else builder.mul)(a, b))
 _define(operator.and_, lambda builder, a, b: builder.and_(a, b))
 _define(operator.or_, lambda builder, a, b: builder.or_(a, b))
+_define(operator.lshift, lambda builder, a, b: builder.shl(a, b))
+_define(operator.rshift, lambda builder, a, b: builder.ashr(a, b))
+_define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 _define(operator.lt, lambda builder, a, b: _compare(builder, "<", a, b), types.boolean)
 _define(operator.eq, lambda builder, a, b: _compare(builder, "==", a, b), types.boolean)
 _define(operator.ne, lambda builder, a, b: _compare(builder, "!=", a, b), types.boolean)
@@ -144,6 +147,64 @@ def add_product(_: Any, total: Any, a: Any, b: Any) -> Any:
 def subtract_product(_: Any, total: Any, a: Any, b: Any) -> Any:
     """`total - a * b`, fused where the processor can."""
     return _lanewise((total, a, b), lambda builder, t, a, b: _call(builder, "fmuladd", a, builder.fneg(b), t))
+
+
+def _pair_product(builder: Any, *vectors: Any) -> Any:
+    short, long = ir.VectorType(ir.IntType(16), 2 * LANES), ir.VectorType(_INT, 2 * LANES)
+    products = builder.mul(*(builder.sext(builder.bitcast(vector, short), long) for vector in vectors))
+    return builder.add(*(_shuffle(builder, products, products, [*range(at, 2 * LANES, 2)]) for at in (0, 1)))
+
+
+@intrinsic
+def pair_product(_: Any, a: Any, b: Any) -> Any:
+    """See each int32 lane as two int16, and sum their products. On x86 this is the one instruction `pmaddwd`."""
+    return _lanewise((a, b), _pair_product)
+
+
+@intrinsic
+def subtract_products(_: Any, tile: Any, array: Any, rows: Any, lanes: Any, length: Any) -> Any:
+    """`tile` less the matrix product of the two runs of `length` > 0 elements that start at `rows` and `lanes`.
+
+    Integers multiply as in `pair_product`. The loop is written here to keep LLVM from unrolling it, which spills.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        starts, before = cgutils.unpack_tuple(builder, values[0], LANES), builder.block
+        loop, after = builder.append_basic_block(), builder.append_basic_block()
+        builder.branch(loop)
+        builder.position_at_end(loop)
+        at, totals = builder.phi(values[4].type), [builder.phi(start.type) for start in starts]
+        scalars = _address(context, builder, array, values[1], builder.add(values[2], at), False)
+        vector = builder.load(_address(context, builder, array, values[1], builder.add(values[3], at), True), align=4)
+        results = []
+        for row, (total, start) in enumerate(zip(totals, starts, strict=True)):
+            factor = _splat(builder, builder.load(builder.gep(scalars, [_INT(row)]), align=4))
+            if _is_float(total):
+                results.append(_call(builder, "fmuladd", factor, builder.fneg(vector), total))
+            else:
+                results.append(builder.sub(total, _pair_product(builder, factor, vector)))
+            total.add_incoming(start, before)
+            total.add_incoming(results[-1], loop)
+        following = builder.add(at, at.type(LANES))
+        at.add_incoming(at.type(0), before)
+        at.add_incoming(following, loop)
+        branch = builder.cbranch(builder.icmp_signed("<", following, values[4]), loop, after)
+        hint = builder.module.add_metadata([ir.MetaDataString(builder.module, "llvm.loop.unroll.disable")])
+        identity = ir.MDValue(builder.module, [], str(len(builder.module.metadata)))
+        identity.operands = (identity, hint)  # LLVM knows a loop's hints by their first naming themselves.
+        branch.set_metadata("llvm.loop", identity)
+        builder.position_at_end(after)
+        return cgutils.pack_array(builder, results)
+
+    return tile(tile, array, types.intp, types.intp, types.intp), generate
+
+
+@intrinsic
+def convert(_: Any, a: Any) -> Any:
+    """Round float32 lanes to the nearest int32, or the reverse."""
+    if a.dtype == types.int32:
+        return _lanewise((a,), lambda b, a: b.sitofp(a, ir.VectorType(ir.FloatType(), LANES)), types.float32)
+    return _lanewise((a,), lambda b, a: b.fptosi(_call(b, "rint", a), ir.VectorType(_INT, LANES)), types.int32)
 
 
 @intrinsic
@@ -293,9 +354,6 @@ def insert(ranking: Any, position: int, slots: int, key: Any) -> None:
         held = load(ranking, position + slot * LANES)
         store(ranking, position + slot * LANES, minimum(held, key))
         key = maximum(held, key)
-
-
-_define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 
 
 @intrinsic

@@ -37,6 +37,13 @@ DATA = {
     "normal": lambda rng, shape: rng.normal(size=shape),
     "binary": lambda rng, shape: rng.integers(0, 2, shape) * 1.0,
     "tenths": lambda rng, shape: rng.integers(0, 5, shape) * 0.1,
+    "counts": lambda rng, shape: rng.poisson(2, shape) * 1.0,
+    "rare": lambda rng, shape: (rng.random(shape) < 0.05) * 1.0,
+    "large whole numbers": lambda rng, shape: rng.integers(0, 3, shape) * 1000.0 + rng.integers(0, 2, shape),
+    "heavy tails": lambda rng, shape: np.exp(2 * rng.normal(size=shape)),
+    "a cluster within noise": lambda rng, shape: (
+        rng.normal(size=shape) * rng.choice([1, 1e-4], (shape[0], 1), p=[0.9, 0.1])
+    ),
     "constant": lambda rng, shape: np.full(shape, 3.0),
     "duplicated": lambda rng, shape: rng.normal(size=(7, shape[1]))[rng.integers(0, 7, shape[0])],
     "badly scaled": lambda rng, shape: rng.integers(0, 3, shape) * 10.0 ** rng.integers(-12, 12, shape[1]),
@@ -61,7 +68,7 @@ SPLITTERS = [
 @settings(max_examples=20)
 @given(
     seed=st.integers(0, 2**16),
-    n_rows=st.integers(12, 150),
+    n_rows=st.integers(12, 150) | st.integers(260, 420),
     width=st.integers(1, 24) | st.just(70),
     k=st.sampled_from([1, 2, 5, 8, 9, 40]),
     cv=st.sampled_from(SPLITTERS),
@@ -70,7 +77,7 @@ SPLITTERS = [
 def test_evaluator_and_classifier_equal_the_slow_version(kind, seed, n_rows, width, k, cv, soft):
     rng = np.random.default_rng(seed)
     X, y = DATA[kind](rng, (n_rows, width + 2)), rng.permutation(n_rows) % 3
-    splits = make_splits(cv, X, y)
+    splits = make_splits(cv, X, y)[:150]
     k = min(k, *(split.n_train for split in splits))
     columns, model = np.sort(rng.choice(width + 2, width, replace=False)), make("classifier", "nn", k=k)
     evaluator = Validator(model, X, y, splits, None, None).evaluator
@@ -99,12 +106,27 @@ def test_many_rows_equal_the_slow_version(kind, width):
     np.testing.assert_array_equal(found[-100:], slow_votes(X[train], y[train], X[test[-100:]], 5, 4))
 
 
-@pytest.mark.parametrize("k", [1, 5])
-def test_shares_and_margins_follow_their_definitions(k):
-    rng = np.random.default_rng(1)
-    X, y = rng.normal(size=(90, 4)), np.r_[rng.integers(0, 3, 84), 3, 4, 4, 5, 5, 5]
+@pytest.mark.parametrize("kind", DATA)
+@pytest.mark.parametrize("width", [5, 16, 65])
+@pytest.mark.parametrize("soft", [False, True])
+def test_the_search_on_integers_equals_the_slow_version(kind, width, soft):
+    rng = np.random.default_rng(width)
+    X, y = DATA[kind](rng, (700, width)), rng.integers(0, 9, 700)
     splits = make_splits(5, X, y)
-    answer = Validator(make("classifier", "nn", k=k), X, y, splits, None, None)(Subsets.of([range(4)]), soft=True)
+    evaluator = Validator(make("classifier", "nn"), X, y, splits, None, None).evaluator
+    found = evaluator(Subsets.of([range(width)]), soft=soft, probabilities=True).probabilities[0]
+    np.testing.assert_array_equal(
+        found, np.vstack([slow_votes(X[s.train], y[s.train], X[s.test], 5, 9) for s in splits])
+    )
+
+
+@pytest.mark.parametrize(("n_rows", "width"), [(90, 4), (600, 11)])
+@pytest.mark.parametrize("k", [1, 5, 12])
+def test_shares_and_margins_follow_their_definitions(k, n_rows, width):
+    rng = np.random.default_rng(1)
+    X, y = rng.normal(size=(n_rows, width)), np.r_[rng.integers(0, 3, n_rows - 6), 3, 4, 4, 5, 5, 5]
+    splits = make_splits(5, X, y)
+    answer = Validator(make("classifier", "nn", k=k), X, y, splits, None, None)(Subsets.of([range(width)]), soft=True)
     shares, margins = [], []
     for s in splits:
         shares.extend(slow_votes(X[s.train], y[s.train], X[s.test], k, 6)[np.arange(len(s.test)), y[s.test]])

@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from evosift.scoring import Floats, Indices
+from evosift_plugins.classifiers.neighbors.exact import admit
+from evosift_plugins.classifiers.neighbors.points import ROUNDING
 from evosift_plugins.compiling import kernel
 
 _QUERIES_PER_PRODUCT = 256
 _ROWS_PER_PRODUCT = 1024
-_ROUNDING = 2.0**-24
 _SPARSE_PAIRS = 2**19
 
 
@@ -30,7 +31,7 @@ class WideRows:
             part = (X[start : start + _ROWS_PER_PRODUCT] - self._centre) * self._scale
             rough[start : start + len(part)] = np.clip(part, -1e15, 1e15)
             halves[start : start + len(part)] = np.einsum("ij,ij->i", part, part)
-        halves *= 0.5 * max(0, 1 - 1.01 * (X.shape[1] + 10) * _ROUNDING)
+        halves *= 0.5 * max(0, 1 - 1.01 * (X.shape[1] + 10) * ROUNDING)
         return rough, np.where(halves < 1e29, halves, -np.inf)  # A row that may have been clipped bounds nothing.
 
     def search(self, queries: Floats, k: int) -> tuple[Indices, Floats]:
@@ -60,7 +61,7 @@ def _improve(
 ) -> None:
     """Measure the rows from `start` on whose bound is below a query's k-th distance. Rows come in their order."""
     last = found.shape[1] - 1
-    uppers, widening = np.empty(last + 1), 1 + 3 * (X.shape[1] + 10) * _ROUNDING
+    uppers, widening = np.empty(last + 1), 1 + 3 * (X.shape[1] + 10) * ROUNDING
     for query in range(len(queries)):
         uppers[:] = np.inf
         for row in range(products.shape[1] if start == 0 and widening < 1.1 else 0):  # A first limit, from above.
@@ -73,14 +74,11 @@ def _improve(
         for row in range(products.shape[1]):
             if row_halves[row] - products[query, row] > limit:
                 continue
-            total, slot = 0.0, last
+            total = 0.0
             for column in range(X.shape[1]):
                 total += (X[start + row, column] - queries[query, column]) ** 2
             if total < distances[query, last]:
-                while slot and total < distances[query, slot - 1]:
-                    distances[query, slot], found[query, slot] = distances[query, slot - 1], found[query, slot - 1]
-                    slot -= 1
-                distances[query, slot], found[query, slot] = total, start + row
+                admit(distances, found, query, last, total, start + row)
                 limit = min(uppers[last], distances[query, last] * unit) + 1e-30 - halves[query]
 
 

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift.scoring import HeldOut
-from evosift_plugins.classifiers.neighbors.search import find_neighbors, pack
+from evosift_plugins.classifiers.neighbors.exact import admit
+from evosift_plugins.classifiers.neighbors.points import pack, room_for, start_of
+from evosift_plugins.classifiers.neighbors.search import find_neighbors
 from evosift_plugins.classifiers.simd import LANES
 from evosift_plugins.compiling import inlined, kernel
 
@@ -90,17 +92,13 @@ def count_votes(found: Any, distances: Any, codes: Any, answers: Any, ballots: A
 @inlined
 def _measure(exact: Any, width: int, answers: Any, found: Any, distances: Any) -> None:
     """Fill in the squared distances to the neighbours, and sort by them so that sums round alike in every layout."""
-    stride = width * LANES
     for place in range(len(answers)):
         for slot in range(found.shape[1] if answers[place] >= 0 else 0):
             other, total = found[place, slot], 0.0
-            a, b = place // LANES * stride + place % LANES, other // LANES * stride + other % LANES
-            for at in range(0, stride, LANES):
+            a, b = start_of(place, width), start_of(other, width)
+            for at in range(0, width * LANES, LANES):
                 total += (exact[np.uintp(a + at)] - exact[np.uintp(b + at)]) ** 2
-            while slot > 0 and total < distances[place, slot - 1]:
-                distances[place, slot], found[place, slot] = distances[place, slot - 1], found[place, slot - 1]
-                slot -= 1
-            distances[place, slot], found[place, slot] = total, other
+            admit(distances, found, place, slot, total, other)
 
 
 @kernel
@@ -111,15 +109,14 @@ def predict_round(
     n_places, answers, widest = len(layout.rows), layout.answers, 0
     for number in range(first, stop):
         widest = max(widest, offsets[number + 1] - offsets[number])
-    exact, rough = np.empty(n_places * widest), np.empty(n_places * widest, np.float32)
-    halves, reach = np.empty(n_places, np.float32), np.empty((2, len(answers)), np.float32)
+    points, reach = room_for(n_places, widest), np.empty((2, len(answers)), np.float32)
     found, distances = np.empty((len(answers), k), np.intp), np.empty((len(answers), k))
     for number in range(first, stop):
         subset = members[offsets[number] : offsets[number + 1]]
-        scale = pack(columns, subset, layout.rows, exact, rough, halves)
-        find_neighbors(exact, rough, halves, len(subset), layout, found, reach)
+        scale, step, spacing = pack(columns, subset, layout.rows, points)
+        find_neighbors(points, len(subset), step, spacing, layout, found, distances, reach)
         if ballots.by_distance:
-            _measure(exact, len(subset), answers, found, distances)
+            _measure(points.exact, len(subset), answers, found, distances)
         count_votes(found, distances, codes, answers, ballots, number)
         for place in range(len(answers) if len(ballots.margins) else 0):
             hit, miss = reach[0, place], np.float64(reach[1, place])
