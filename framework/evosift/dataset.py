@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,6 +90,9 @@ class Dataset:
     reading : dict
         JSON values that the dataset's reader needs to read new rows alike, such as a sampling rate.
     """
+
+    MOST_LEVELS: ClassVar[int] = 50
+    """A text column becomes at most so many one-hot columns."""
 
     X: Any
     y: NDArray[Any]

@@ -1,8 +1,10 @@
 """MATLAB and NumPy files: an array of features, and vectors beside it."""
 
+import math
+import zipfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +12,8 @@ from scipy import sparse
 
 from evosift import InputError, unknown
 from evosift_plugins.datasets.cells import Cells, Format, distinct_names
-from evosift_plugins.datasets.common import check_size, listed, reading
+from evosift_plugins.datasets.common import listed, reading
+from evosift_plugins.datasets.limits import check_size
 
 SUFFIXES = (".mat", ".npz", ".npy")
 
@@ -20,7 +23,7 @@ _LABELS = ("y", "gnd", "labels", "label", "target", "class")
 
 def read_arrays(path: Path, form: Format) -> tuple[NDArray[Any] | None, Cells]:
     """Return the array of features, if there is one, and the vectors with a value for each of its rows."""
-    arrays = _load(path)
+    arrays = _load_matlab(path) if path.suffix.lower() == ".mat" else _load_numpy(path)
     matrices = {name: a for name, a in arrays.items() if a.ndim > 1 and a.dtype.kind in "fiub"}
     vectors = {name: a.ravel() for name, a in arrays.items() if a.ndim and a.size == max(a.shape)}
     if form.variable is not None and form.variable not in matrices:
@@ -42,6 +45,7 @@ def read_arrays(path: Path, form: Format) -> tuple[NDArray[Any] | None, Cells]:
     if len(X) not in lengths and X.shape[-1] in lengths and X.shape[-1] != getattr(given_names, "size", 0):
         X = np.moveaxis(X, -1, 0)
         notes.append(f"Took the last axis of {found[0]} as its rows, to match the labels.")
+    check_size(path.name, X.shape)
     # Labels go last, where the target is by default.
     order = sorted(vectors, key=lambda name: name.lower() in _LABELS)
     beside = {name: _cells(vectors[name]) for name in order if len(vectors[name]) == len(X)}
@@ -66,22 +70,33 @@ def read_arrays(path: Path, form: Format) -> tuple[NDArray[Any] | None, Cells]:
     return X, replace(cells, columns=columns | beside, named=named, beside=tuple(beside), notes=tuple(notes))
 
 
-def _load(path: Path) -> dict[str, NDArray[Any]]:
-    from scipy.io import loadmat
+def _load_numpy(path: Path) -> dict[str, NDArray[Any]]:
+    with reading(path, "NumPy arrays", "save arrays of numbers or of str, not of objects"), path.open("rb") as file:
+        if path.suffix.lower() == ".npy":
+            check_size(path.name, (_n_values(file),))
+            return {"X": np.load(path, allow_pickle=False)}
+        with zipfile.ZipFile(file) as archive:
+            check_size(path.name, (sum(_n_values(archive.open(name)) for name in archive.namelist()),))
+        with np.load(path, allow_pickle=False) as content:
+            return dict(content)
 
-    if path.suffix.lower() != ".mat":
-        with reading(path, "NumPy arrays", "save arrays of numbers or of str, not of objects"):
-            content = np.load(path, allow_pickle=False)
-            if isinstance(content, np.ndarray):
-                return {"X": content}
-            with content:
-                return dict(content)
+
+def _n_values(file: IO[bytes]) -> int:
+    """Read the size of an array from the header of a .npy file."""
+    npy = np.lib.format
+    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    return math.prod(read_header(file)[0])
+
+
+def _load_matlab(path: Path) -> dict[str, NDArray[Any]]:
+    from scipy.io import loadmat, whosmat
+
+    arrays = {}
     with reading(path, "a MATLAB file", "save it with save(..., '-v7')"):
-        variables = loadmat(path, spmatrix=False)
-        arrays = {}
-        for name, value in variables.items():
+        sizes = {name: math.prod(shape) for name, shape, kind in whosmat(path) if kind != "struct"}
+        check_size(path.name, (sum(sizes.values()),))
+        for name, value in loadmat(path, spmatrix=False, variable_names=list(sizes)).items():
             if sparse.issparse(value):
-                check_size(value.shape, "select fewer rows or columns")
                 arrays[name] = value.toarray()
             elif isinstance(value, np.ndarray) and value.dtype.kind in "fiubU":
                 arrays[name] = value

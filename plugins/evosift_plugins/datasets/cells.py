@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,7 +14,18 @@ from numpy.typing import NDArray
 
 from evosift import InputError, Range, unknown
 from evosift_plugins.datasets.common import counted, listed
-from evosift_plugins.datasets.values import MISSING, Parsed, is_number, parse_numbers, tidy
+from evosift_plugins.datasets.values import (
+    MISSING,
+    Distinct,
+    Parsed,
+    Text,
+    distinct,
+    is_number,
+    parse_numbers,
+    parse_words,
+    tidy,
+    without_codes,
+)
 
 TARGET_NAMES = ("class", "label", "target")
 
@@ -24,18 +36,18 @@ Decimal = Literal["point", "comma", ".", ","] | None
 Skip = Annotated[int, Range(0)] | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Format:
-    """How a file is written. None leaves a point to be guessed."""
+    """How a file is written: first the options that every reader of a file takes. None leaves a point to be guessed."""
 
-    header: bool | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    skip_rows: int | None = None
-    sheet: str | int | None = None
-    variable: str | None = None
-    missing: Collection[str] = MISSING
+    header: bool | None
+    separator: str | None
+    decimal: Decimal
+    encoding: str | None
+    extra_missing: Words
+    skip_rows: int | None
+    sheet: str | int | None
+    variable: str | None
     ragged: bool = False
     """Rows may differ in length."""
     expected: Collection[str] | None = None
@@ -48,16 +60,26 @@ class Format:
         """The decimal mark, if it was given."""
         return {"point": ".", "comma": ","}.get(self.decimal or "", self.decimal)
 
+    @cached_property
+    def missing(self) -> tuple[str, ...]:
+        """The usual marks of a missing value, and the user's."""
+        extra = self.extra_missing
+        words = [] if extra is None else [extra] if isinstance(extra, str | int | float) else extra
+        return tuple(dict.fromkeys([*MISSING, *map(tidy, words)]))
 
-def missing_words(extra: Words) -> tuple[str, ...]:
-    """Return the usual marks of a missing value, and the user's."""
-    words = [] if extra is None else [extra] if isinstance(extra, str | int | float) else extra
-    return tuple(dict.fromkeys([*MISSING, *map(tidy, words)]))
+    def for_new_rows(self, source: dict[str, Any]) -> "Format":
+        """Add what the training file, which `source` describes, tells about a file of new rows."""
+        return replace(
+            self,
+            extra_missing=[*source["missing"], *self.missing],
+            expected=source["columns"],
+            verbatim=[] if source["identifier"] is None else [source["identifier"]],
+        )
 
 
 def name_key(name: object) -> str:
     """Return what is left of a column's name without case, spaces and underscores."""
-    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", str(name)).casefold())
+    return "".join(unicodedata.normalize("NFKC", str(name)).casefold().replace("_", "").split())
 
 
 def distinct_names(names: Iterable[object]) -> list[str]:
@@ -101,6 +123,7 @@ class Cells:
     relational: str | None = None
     rows: NDArray[np.intp] | None = None
     notes: tuple[str, ...] = ()
+    _distinct_cells: dict[str, Distinct] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -155,7 +178,20 @@ class Cells:
 
     def parse(self, name: str) -> Parsed:
         """Return the numbers and the words of a column."""
-        return parse_numbers(self.columns[name], self.decimal, self.missing)
+        if (column := self.columns[name]).dtype != object:
+            return Parsed(without_codes(column.astype(np.float64, copy=False), self.missing), Counter())
+        return parse_numbers(self._distinct(name), self.decimal, self.missing)
+
+    def text(self, name: str, known: Iterable[str] = (), *, exact: bool = False) -> Text:
+        """Return a column as categories, by the rules of `parse_words`."""
+        return parse_words(self._distinct(name), self.missing, known, exact=exact)
+
+    def _distinct(self, name: str) -> Distinct:
+        """Remember the last column, which is often read first as numbers and then as text."""
+        if name not in self._distinct_cells:
+            self._distinct_cells.clear()
+            self._distinct_cells[name] = distinct(self.columns[name])
+        return self._distinct_cells[name]
 
     def numbers(self, name: str, parsed: Parsed | None = None, other_fix: str = "") -> NDArray[np.float64]:
         """Return a column that must hold nothing but finite numbers and missing cells."""
@@ -165,10 +201,7 @@ class Cells:
             if is_number(word):
                 cause, fix = "whose decimal mark is in doubt", "set dataset.decimal to point or comma"
             else:
-                cause, fix = (
-                    "which is no number",
-                    f"correct it, or declare it with dataset.missing{other_fix}",
-                )
+                cause, fix = "which is no number", f"correct it, or declare it with dataset.missing{other_fix}"
             if row == 0 and parsed.words.total() == 1:
                 fix += ". If that row is a header, set dataset.header=true or dataset.skip_rows"
             raise InputError(f"{self._place(name, row)} holds {word[:40]!r}, {cause}: {fix}.")
@@ -178,6 +211,14 @@ class Cells:
                 f"{self._place(name, row)} is infinite: correct it, or set dataset.missing={parsed.values[row]}."
             )
         return parsed.values
+
+    def block(self, names: Sequence[str]) -> NDArray[np.float64]:
+        """Return `numbers` of several columns, one in each row. It is far quicker than a call for each."""
+        columns = [self.numbers(name) if self.columns[name].dtype == object else self.columns[name] for name in names]
+        block = without_codes(np.array(columns, dtype=np.float64).reshape(len(names), len(self)), self.missing)
+        if (infinite := np.isinf(block).any(axis=1)).any():
+            self.numbers(names[int(infinite.argmax())])  # Raises, and names the cell.
+        return block
 
     def row_number(self, row: int) -> int:
         """Return a row's place among the file's rows of data, from 1."""

@@ -12,7 +12,6 @@ from evosift import InputError
 PathLike = str | os.PathLike[str]
 
 _MOST_NAMES_SHOWN = 8
-_MOST_VALUES = 500_000_000  # 4 GB
 
 
 def existing(path: PathLike) -> Path:
@@ -65,14 +64,6 @@ def text_lines(path: Path, encoding: str | None, comment: str | tuple[str, ...])
         for number, line in enumerate(map(str.strip, file), start=1):
             if line and not line.startswith(comment):
                 yield number, line
-
-
-def check_size(shape: tuple[int, ...], fix: str) -> None:
-    """Refuse an array that few machines could work on, before it is made."""
-    if (size := math.prod(shape)) > _MOST_VALUES:
-        raise InputError(
-            f"The data would take {size * 8e-9:.0f} GB, and the limit is {_MOST_VALUES * 8e-9:.0f} GB: {fix}."
-        )
 
 
 def natural(name: object) -> list[str | int]:

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from evosift import InputError
 from evosift_plugins.datasets import arrays
 from evosift_plugins.datasets.arff import read_arff
 from evosift_plugins.datasets.cells import Cells, Format, distinct_names
 from evosift_plugins.datasets.common import reading
+from evosift_plugins.datasets.limits import check_size
 from evosift_plugins.datasets.sheets import read_delimited, read_spreadsheet
+from evosift_plugins.datasets.values import as_cells
 
 
 def read_cells(path: Path, form: Format) -> Cells:
@@ -38,19 +38,15 @@ def read_cells(path: Path, form: Format) -> Cells:
 
 def _read_parquet(path: Path, form: Format) -> Cells:
     import pandas as pd
+    from pyarrow.parquet import read_metadata
 
     with reading(path, "Parquet", "save it again"), path.open("rb") as file:
+        metadata = read_metadata(file)
+        check_size(path.name, (metadata.num_rows, metadata.num_columns))
         frame = pd.read_parquet(file)
         if any(frame.index.names):
             frame = frame.reset_index(allow_duplicates=True)
     frame.columns = distinct_names(frame.columns)
-    columns = {}
-    for name, column in frame.items():
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
-            columns[name] = column.to_numpy()
-        elif column.dtype.kind in "fiu":
-            columns[name] = column.to_numpy(np.float64, na_value=np.nan)
-        else:
-            columns[name] = column.astype(str).where(column.notna()).to_numpy(object)
+    columns = {name: as_cells(column) for name, column in frame.items()}
     categorical = set(frame.select_dtypes("category"))
     return Cells(path=path, columns=columns, decimal=form.mark, missing=form.missing, categorical=categorical)

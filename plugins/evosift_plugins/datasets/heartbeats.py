@@ -69,7 +69,7 @@ def mitbih(
                 "add them, or use subset=all."
             )
     channel, having = choose_lead(headers, None if lead is None else str(lead))
-    parts = [read_beats(header, annotator, channel, length, list(class_of)) for header in having.values()]
+    parts = read_beats(having.values(), annotator, channel, length, list(class_of))
     records = np.repeat(list(having), [len(part.symbols) for part in parts])
     y = _labels(parts, class_of)
     rows = np.flatnonzero(np.concatenate([part.whole for part in parts]))
@@ -119,8 +119,7 @@ def read_heartbeats(
     class_of = _THESIS_CLASS if layout.reading["thesis"] else _AAMI_CLASS
     headers = find_records(existing(path), annotator)
     length = len(layout.feature_names) - layout.n_side_columns
-    wanted = list(_AAMI_CLASS | class_of)
-    parts = [read_beats(header, annotator, channel, length, wanted) for header in headers.values()]
+    parts = read_beats(headers.values(), annotator, channel, length, list(_AAMI_CLASS | class_of))
     ids = [f"{name}:{sample}" for name, part in zip(headers, parts, strict=True) for sample in part.samples]
     if not ids:
         raise InputError(f"The .{annotator} files in {path} mark no beats: name others with dataset.annotator.")

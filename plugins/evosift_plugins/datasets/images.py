@@ -1,9 +1,13 @@
 """Images in a folder for each class."""
 
 import os
+import re
+import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +18,6 @@ from evosift import Count, Dataset, InputError, Layout, NewRows
 from evosift_plugins.datasets import download
 from evosift_plugins.datasets.common import (
     PathLike,
-    check_size,
     counted,
     existing,
     existing_folder,
@@ -24,6 +27,7 @@ from evosift_plugins.datasets.common import (
     reading,
 )
 from evosift_plugins.datasets.leaks import can_group, guard_split
+from evosift_plugins.datasets.limits import check_size
 from evosift_plugins.datasets.values import tidy
 
 if TYPE_CHECKING:
@@ -33,6 +37,12 @@ _LONGEST_SIDE = 128
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 # Pillow knows these by name, but they are no still images, or it would start Ghostscript for them.
 _NOT_IMAGES = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
+_ORIENTATION = 0x0112  # The EXIF tag, whose values from 5 up swap the sides.
+_TOO_MANY_FIX = "set a smaller dataset.size or dataset.color=false"
+
+
+class _UnreadableError(InputError):
+    """An image is damaged, as opposed to too large."""
 
 
 def images(
@@ -59,32 +69,37 @@ def images(
     notes: list[str] = []
     folder = existing_folder(path, "a folder for each class")
     found = _survey(folder, notes)
-    if len(classes := {file.parts[0] for file in found}) < 2:
-        raise InputError(f"{folder} holds only the class {classes.pop()!r}: give a folder with two or more.")
-    height, width = _choose_size([own for own, _ in found.values()], size)
-    color = any(coloured for _, coloured in found.values()) if color is None else color
-    shape = (height, width, 3) if color else (height, width)
-    files, paths = list(found), [folder / file for file in found]
+    sides = _choose_size(list(found.values()), size)
+    files = [(folder, file) for file in found]
     if test_path is not None:
         test_folder = existing_folder(test_path, "a folder for each class")
-        test_files = list(_survey(test_folder, notes))
-        files, paths = files + test_files, paths + [test_folder / file for file in test_files]
-    y = np.array([tidy(file.parts[0]) for file in files])
-    groups: NDArray[np.str_] | None = np.array([Path(*file.parts[:2]).as_posix() for file in files])
-    if groups is not None and any(len(file.parts) > 2 for file in files) and can_group(groups, y):
+        files += [(test_folder, file) for file in _survey(test_folder, notes)]
+    check_size("The images", (len(files), *sides), _TOO_MANY_FIX)
+    color = any(_has_colour(folder / file) for file in found) if color is None else color
+    shape = (*sides, 3) if color else sides
+    X, failures = _stack([root / file for root, file in files], shape, notes)
+    if failures:
+        unreadable = listed(files[row][1] for row in failures)
+        notes.append(f"Left out {counted(len(failures), 'unreadable image')}: {unreadable}.")
+    is_test = np.delete(np.arange(len(files)) >= len(found), list(failures))
+    names = [file for row, (_, file) in enumerate(files) if row not in failures]
+    y = np.array([tidy(file.parts[0]) for file in names])
+    classes = np.unique(y[~is_test]).tolist()
+    if len(classes) < 2:
+        raise InputError(f"{folder} holds only the class {listed(map(repr, classes))}: give a folder with two or more.")
+    groups = np.array(["/".join(file.parts[:2]) for file in names])
+    if grouped := any(len(file.parts) > 2 for file in names) and can_group(groups, y):
         notes.append("Images in one folder inside a class's folder stay in one fold.")
-    else:
-        groups = None
     data = Dataset(
-        X=_stack(paths, shape, notes),
+        X=X,
         y=y,
         feature_names=pixel_names(shape),
-        groups=groups,
+        groups=groups if grouped else None,
         kind="images",
         sample_shape=shape,
-        test_mask=None if test_path is None else np.arange(len(y)) >= len(found),
+        test_mask=None if test_path is None else is_test,
         notes=tuple(notes),
-        reading={"classes": np.unique(y[: len(found)]).tolist()},
+        reading={"classes": classes},
     )
     return guard_split(data, group_copies)
 
@@ -108,7 +123,10 @@ def read_images(layout: Layout, /, *, path: PathLike) -> NewRows:
     folder, files = (root, _list_images(root, notes)) if root.is_dir() else (root.parent, [Path(root.name)])
     if not files:
         raise InputError(f"{root} holds no images: give an image or a folder of them.")
-    X = _stack([folder / file for file in files], layout.sample_shape, notes) * layout.reading.get("scale", 1)
+    X, failures = _stack([folder / file for file in files], layout.sample_shape, notes)
+    if failures:
+        raise next(iter(failures.values()))
+    X *= layout.reading.get("scale", 1)
     classes = {str(label): label for label in layout.reading.get("classes", ())}
     folders = [tidy(file.parts[0]) if len(file.parts) > 1 else "" for file in files]
     labelled = all(folders) and not classes.keys().isdisjoint(folders)
@@ -135,6 +153,7 @@ def _list_images(folder: Path, notes: list[str]) -> list[Path]:
     return [file for file in files if file.suffix.lower() in suffixes]
 
 
+@cache
 def _formats() -> list[str]:
     from PIL import Image
 
@@ -142,8 +161,10 @@ def _formats() -> list[str]:
     return [name for name in Image.ID if name not in _NOT_IMAGES]
 
 
-def _survey(folder: Path, notes: list[str]) -> dict[Path, tuple[tuple[int, int], bool]]:
-    """Return the height and width of each readable image in a class's folder, and whether it has colour."""
+def _survey(folder: Path, notes: list[str]) -> dict[Path, tuple[int, int] | None]:
+    """Return the upright height and width of each image in a class's folder, from its header, if it has one."""
+    from PIL import Image
+
     everything = _list_images(folder, notes)
     files = [file for file in everything if len(file.parts) > 1]
     if not files:
@@ -155,29 +176,32 @@ def _survey(folder: Path, notes: list[str]) -> dict[Path, tuple[tuple[int, int],
         )
     if len(files) < len(everything):
         notes.append(f"Ignored {counted(len(everything) - len(files), 'image')} outside the classes' folders.")
-    found, failures = {}, {}
+    found: dict[Path, tuple[int, int] | None] = dict.fromkeys(files)
     for file in files:
-        try:
-            image = _open(folder / file)
-        except InputError as error:
-            failures[file] = error
-            continue
-        pixels = np.asarray(image.reduce(max(image.size) // 256 + 1)) if image.mode == "RGB" else None
-        found[file] = (image.height, image.width), pixels is not None and bool(np.diff(pixels).any())
-    if not found:
-        raise failures[files[0]]
-    if failures:
-        notes.append(f"Left out {counted(len(failures), 'unreadable image')}: {listed(failures)}.")
+        with suppress(_UnreadableError), _opened(folder / file) as image:
+            exif = Image.Exif()
+            exif.load(image.info.get("exif", b""))  # `getexif` would decode a PNG.
+            found[file] = image.size if exif.get(_ORIENTATION) in (5, 6, 7, 8) else (image.height, image.width)
+    if not any(found.values()):
+        raise InputError(f"None of the images in {folder} can be read: check {listed(files)}.")
     return found
 
 
-def _choose_size(sizes: list[tuple[int, int]], size: int | Sequence[int] | None) -> tuple[int, int]:
+def _has_colour(path: Path) -> bool:
+    with suppress(_UnreadableError), _opened(path) as file:
+        if file.mode not in ("1", "L"):
+            image = _decode(file, (_LONGEST_SIDE, _LONGEST_SIDE))
+            return image.mode == "RGB" and bool(np.diff(np.asarray(image.reduce(max(image.size) // 256 + 1))).any())
+    return False
+
+
+def _choose_size(sizes: list[tuple[int, int] | None], size: int | Sequence[int] | None) -> tuple[int, int]:
     if size is not None:
         sides = list(size) if isinstance(size, Sequence) else [size, size]
         if len(sides) != 2:
             raise InputError(f"size={size!r} must be one number, or two: [height,width].")
         return int(sides[0]), int(sides[1])
-    counts = Counter(sizes)
+    counts = Counter(filter(None, sizes))
     most = max(counts.values())
     tied = sorted((own for own in counts if counts[own] == most), key=lambda own: (own[0] * own[1], own))
     height, width = tied[(len(tied) - 1) // 2]
@@ -185,32 +209,57 @@ def _choose_size(sizes: list[tuple[int, int]], size: int | Sequence[int] | None)
     return max(1, round(height * scale)), max(1, round(width * scale))
 
 
-def _open(path: Path) -> "Image":
-    """Return an image upright and on white, as RGB or as floats on the scale from 0 to 255."""
-    from PIL import Image, ImageOps
-
-    with reading(path, "an image", "replace or remove it"), Image.open(path, formats=_formats()) as file:
-        image = ImageOps.exif_transpose(file)
-        if image.mode.startswith("I"):
-            return Image.fromarray(np.asarray(image, dtype=np.float32) / 257)  # 65,535 / 255
-        if image.mode == "F" and not np.isfinite(np.asarray(image)).all():
-            raise ValueError("some pixels are NaN or infinite")
-        if image.has_transparency_data:
-            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-        return image.convert("F" if image.mode in ("1", "L", "F") else "RGB")
-
-
-def _stack(paths: list[Path], shape: tuple[int, ...], notes: list[str]) -> NDArray[np.float64]:
+@contextmanager
+def _opened(path: Path) -> Iterator["Image"]:
+    """Read an image's header. The limit on its pixels is Pillow's, which also warns from half of it."""
     from PIL import Image
 
-    check_size((len(paths), *shape), "set a smaller dataset.size or dataset.color=false")
+    try:
+        with reading(path, "an image", "replace or remove it"), warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            with Image.open(path, formats=_formats()) as file:
+                yield file
+    except InputError as error:
+        if not isinstance(error.__cause__, Image.DecompressionBombError):
+            raise _UnreadableError(error) from error
+        pixels, limit = map(int, re.findall(r"\d+", str(error.__cause__)))
+        raise InputError(f"{path} has {pixels:,} pixels, past the limit of {limit:,}: shrink or remove it.") from None
+
+
+def _decode(image: "Image", size: tuple[int, int]) -> "Image":
+    """Return an image that is to be shown at `size`: upright, on white, as RGB or as floats from 0 to 255."""
+    from PIL import Image, ImageOps
+
+    image.draft(None, (2 * max(size), 2 * max(size)))  # A large JPEG decodes far faster at a fraction of its size.
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode.startswith("I"):
+        return Image.fromarray(np.asarray(image, dtype=np.float32) / 257)  # 65,535 / 255
+    if image.mode == "F" and not np.isfinite(np.asarray(image)).all():
+        raise ValueError("some pixels are NaN or infinite")
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("F" if image.mode in ("1", "L", "F") else "RGB")
+
+
+def _stack(
+    paths: list[Path], shape: tuple[int, ...], notes: list[str]
+) -> tuple[NDArray[np.float64], dict[int, InputError]]:
+    """Return the readable images as flat rows, and the error of each other one by its position."""
+    from PIL import Image
+
+    check_size("The images", (len(paths), *shape), _TOO_MANY_FIX)
     X = np.empty((len(paths), *shape))
-    size, n_resized = (shape[1], shape[0]), 0
-    for row, path in enumerate(paths):
-        image = _open(path)
+    size, n_resized, failures = (shape[1], shape[0]), 0, dict[int, InputError]()
+    for position, path in enumerate(paths):
+        try:
+            with _opened(path) as file:
+                image = _decode(file, size)
+                pixels = (image.convert("F") if len(shape) == 2 else image).resize(size, Image.Resampling.BILINEAR)
+        except _UnreadableError as error:
+            failures[position] = error
+            continue
         n_resized += image.size != size
-        image = (image.convert("F") if len(shape) == 2 else image).resize(size, Image.Resampling.BILINEAR)
-        X[row] = np.asarray(image).reshape(*shape[:2], -1) if len(shape) == 3 else np.asarray(image)
+        X[position - len(failures)] = np.atleast_3d(np.asarray(pixels)) if len(shape) == 3 else np.asarray(pixels)
     if n_resized:
         notes.append(f"Resized {counted(n_resized, 'image')} to {shape[0]} x {shape[1]} pixels (height x width).")
-    return X.reshape(len(paths), -1)
+    return X.reshape(len(paths), -1)[: len(paths) - len(failures)], failures

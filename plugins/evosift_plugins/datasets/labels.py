@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from evosift import InputError
 from evosift_plugins.datasets.cells import TARGET_NAMES, Cells, name_key
 from evosift_plugins.datasets.common import counted, respelt
-from evosift_plugins.datasets.values import holds_categories, parse_words, tidy
+from evosift_plugins.datasets.values import holds_categories, tidy
 
 Task = Literal["classification", "regression"]
 
@@ -47,19 +47,20 @@ def target_by_name(cells: Cells, taken: Collection[str]) -> str | None:
 def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) -> tuple[Target, Cells]:
     """Return the target of a training file, and the rows that have a label."""
     y: NDArray[Any]
+    values: NDArray[Any]
     parsed = cells.parse(name)
     truths = {tidy(cell).lower() for cell in cells.columns[name][:100]} & {"true", "false"}
     if task != "regression" and (truths or (parsed.words and (task or holds_categories(parsed)))):
-        y, replaced = parse_words(cells.columns[name], cells.missing)
-        notes += respelt(name, replaced)
-        labelled = y.astype(bool)
-        y, found = y[labelled].astype(str), "classification"
+        text = cells.text(name)
+        notes += respelt(name, text.replaced)
+        labelled, values = text.present, np.array(text.levels)
+        y, found = text.strings()[labelled], "classification"
     else:
         y = cells.numbers(name, parsed, ", or set dataset.task=classification" * (task is None))
         labelled = ~np.isnan(y)
         y = y[labelled]
         found = task or ("regression" if name not in cells.categorical and _is_continuous(y) else "classification")
-    values = np.unique(y)
+        values = np.unique(y)
     if len(values) < 2:
         held = f"only the value {tidy(values[0])!r}" if len(values) else "no values"
         raise InputError(f"The target {name!r} of {cells.path.name} has {held}: name another with dataset.target.")
@@ -85,9 +86,8 @@ def read_labels(cells: Cells, name: str, classes: list[Any] | None) -> tuple[NDA
         y = cells.numbers(name)
         labelled = ~np.isnan(y)
         return y[labelled] if classes is None else _as_classes(y[labelled]), labelled
-    words, _ = parse_words(cells.columns[name], cells.missing, classes)
-    labelled = words.astype(bool)
-    return words[labelled].astype(str), labelled
+    text = cells.text(name, classes)
+    return text.strings()[text.present], text.present
 
 
 def labels_if_complete(cells: Cells, name: str, classes: list[Any] | None, notes: list[str]) -> NDArray[Any] | None:

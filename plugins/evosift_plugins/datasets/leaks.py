@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from evosift import Dataset, InputError
 from evosift_plugins.datasets.common import counted, listed
 from evosift_plugins.datasets.labels import Target
+from evosift_plugins.datasets.values import Text
 
 MOST_CATEGORIES = 1000
 
@@ -29,32 +30,31 @@ def names_identifier(name: str) -> bool:
     return _IDENTIFIER.fullmatch(name) is not None
 
 
-def is_identifier(name: str, column: NDArray[Any]) -> bool:
+def is_identifier(name: str, column: NDArray[Any] | Text) -> bool:
     """Tell whether a column names or counts rows or subjects, rather than describing them."""
     import pandas as pd
 
-    if column.dtype == object:
-        present = column[column.astype(bool)]
-        n_distinct = len(pd.unique(present))
-        if n_distinct == len(column) > 3 or n_distinct > MOST_CATEGORIES:
+    if isinstance(column, Text):
+        n_distinct = len(column.levels)
+        if n_distinct == len(column.codes) > 3 or n_distinct > MOST_CATEGORIES:
             return True
-        return n_distinct >= _MANY_NAMES and (2 * n_distinct > len(present) or names_identifier(name))
+        return n_distinct >= _MANY_NAMES and (2 * n_distinct > column.present.sum() or names_identifier(name))
     top = column[:50].tolist()
-    if not all(value.is_integer() or value != value for value in top):
+    if any(value % 1 > 0 for value in top):
         return False
     if names_identifier(name):
         return len(pd.unique(column)) >= min(_MANY_NAMES, len(column))
     if len(column) < _MANY_NAMES or len(set(top)) < len(top):
         return False
     # A count, perhaps shuffled or with a few rows gone.
-    return bool(np.ptp(column) < 1.2 * len(column)) and len(pd.unique(column)) == len(column)
+    return float(column.max()) - float(column.min()) < 1.2 * len(column) and len(pd.unique(column)) == len(column)
 
 
-def gives_target_away(column: NDArray[Any], target: Target) -> bool:
+def gives_target_away(column: NDArray[Any] | Text, target: Target) -> bool:
     """Tell whether a column has many names, and rows that share one all but always share their label."""
     import pandas as pd
 
-    names, distinct = pd.factorize(column)
+    names, distinct = (column.codes, column.levels) if isinstance(column, Text) else pd.factorize(column)
     n_repeats = np.count_nonzero(names >= 0) - len(distinct)
     if len(distinct) < _MANY_NAMES or n_repeats < _MANY_NAMES:
         return False

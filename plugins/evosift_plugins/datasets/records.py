@@ -1,14 +1,17 @@
 """Windows around the annotated beats of WFDB records."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evosift import InputError, unknown
 from evosift_plugins.datasets.common import natural, reading
+from evosift_plugins.datasets.limits import check_size
 
 RR_NAMES = (
     "rr_previous",
@@ -88,8 +91,21 @@ def choose_lead(headers: dict[str, Path], name: str | None) -> tuple[Lead, dict[
     return leads[next(iter(having))][name], having
 
 
-def read_beats(header: Path, annotator: str, lead: Lead, length: int, wanted: list[str]) -> Beats:
-    """Cut `length` samples, in the units of `lead`, around each annotation whose symbol is `wanted`."""
+def read_beats(headers: Collection[Path], annotator: str, lead: Lead, length: int, wanted: list[str]) -> list[Beats]:
+    """From each record, cut `length` samples in the units of `lead` around each annotation whose symbol is `wanted`."""
+    import wfdb
+
+    marks = {}
+    for header in headers:
+        with reading(header, "a WFDB record", "replace its files"):
+            check_size(f"Record {header.stem}", (wfdb.read_header(header).n_frames or 0,), "split it")
+            marks[header] = wfdb.read_annotations(header.with_suffix(f".{annotator}"))
+    n_beats = sum(int(np.isin(own.symbol, wanted).sum()) for own in marks.values())
+    check_size("The beats", (n_beats, length), "use fewer records, or a smaller dataset.length")
+    return [_cut(header, own, lead, length, wanted) for header, own in marks.items()]
+
+
+def _cut(header: Path, marks: Any, lead: Lead, length: int, wanted: list[str]) -> Beats:
     import wfdb
 
     leads = leads_of(header)
@@ -104,7 +120,6 @@ def read_beats(header: Path, annotator: str, lead: Lead, length: int, wanted: li
     with reading(header, "a WFDB record", "replace its files"):
         channel = list(leads).index(lead.name)
         record = wfdb.read_record(header, layout="uniform", channels=[channel], kind="digital")
-        marks = wfdb.read_annotations(header.with_suffix(f".{annotator}"))
     signal = np.ma.filled(record.signals.values[:, 0].astype(np.float64), np.nan)
     signal = (signal - own.zero) * (lead.gain / own.gain) + lead.zero
     symbols = np.array(marks.symbol, dtype=str)
@@ -127,21 +142,9 @@ def rr_features(times: NDArray[np.float64], beat_times: NDArray[np.float64]) -> 
     median = np.median(np.diff(beats))
     before, after = np.searchsorted(beats, times) - 1, np.searchsorted(beats, times, side="right")
     centre = np.minimum(before + 1, last)
-    low, high = (
-        np.maximum(centre - _LOCAL_INTERVALS // 2, 0),
-        np.minimum(centre + _LOCAL_INTERVALS // 2, last),
-    )
+    low, high = np.maximum(centre - _LOCAL_INTERVALS // 2, 0), np.minimum(centre + _LOCAL_INTERVALS // 2, last)
     local = (beats[high] - beats[low]) / (high - low)
     previous = np.where(before >= 0, times - beats[before], local)
     following = np.where(after <= last, beats[np.minimum(after, last)] - times, local)
-    return np.column_stack(
-        [
-            previous,
-            following,
-            local,
-            previous / local,
-            following / local,
-            previous / median,
-            following / median,
-        ]
-    )
+    ratios = [previous / local, following / local, previous / median, following / median]
+    return np.column_stack([previous, following, local, *ratios])

@@ -1,9 +1,8 @@
 """Files of signals. Where a signal is not simply a row of columns, the column `SERIES` holds it whole."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +10,9 @@ from numpy.typing import NDArray
 from evosift import InputError
 from evosift_plugins.datasets import arrays
 from evosift_plugins.datasets.cells import Cells, Format
-from evosift_plugins.datasets.common import reading, text_lines
+from evosift_plugins.datasets.common import counted, reading, text_lines
 from evosift_plugins.datasets.files import read_cells
+from evosift_plugins.datasets.limits import check_size, occurrences
 
 Signal = NDArray[np.float64]
 """Of shape (length, channels)."""
@@ -22,6 +22,8 @@ SERIES = "(signal)"
 
 def read_series(path: Path, form: Format, channel_axis: int | None) -> tuple[Cells, int | None]:
     """Return a file's columns and, for an array of three axes, the one taken for channels."""
+    if path.suffix.lower() in (".ts", ".arff"):
+        check_size(path.name, (occurrences(path, ","),), "save fewer or shorter signals")
     if path.suffix.lower() == ".ts":
         return _read_ts(path, form), channel_axis
     if path.suffix.lower() in arrays.SUFFIXES:
@@ -31,9 +33,10 @@ def read_series(path: Path, form: Format, channel_axis: int | None) -> tuple[Cel
         if X.ndim == 2:
             return cells, channel_axis
         channel_axis = channel_axis or (1 if X.shape[1] < X.shape[2] else 2)
-        X = np.moveaxis(X, channel_axis, 2).astype(np.float64)
+        X = np.moveaxis(X, channel_axis, 2).astype(np.float64, copy=False)
         note = f"Took axis {channel_axis} for {X.shape[2]} channels; dataset.channel_axis overrules that."
-        return replace(cells, columns={SERIES: _column(X)} | cells.columns, notes=(*cells.notes, note)), channel_axis
+        columns = {SERIES: np.fromiter(X, object)} | cells.columns
+        return replace(cells, columns=columns, notes=(*cells.notes, note)), channel_axis
     cells = read_cells(path, form)
     if cells.relational is not None:
         columns = dict(cells.columns)
@@ -41,13 +44,64 @@ def read_series(path: Path, form: Format, channel_axis: int | None) -> tuple[Cel
         series = [
             _channels(str(text).split("\n"), f"In {path.name}, data row {i + 1}", form) for i, text in enumerate(texts)
         ]
-        cells = replace(cells, columns={SERIES: _column(series)} | columns, beside=tuple(columns))
+        cells = replace(cells, columns={SERIES: np.fromiter(series, object)} | columns, beside=tuple(columns))
     return cells, channel_axis
 
 
-def rows_as_signals(cells: Cells, samples: list[str]) -> NDArray[np.float64]:
-    """Return the columns `samples` as an array of shape (rows, length, 1)."""
-    return np.column_stack([cells.numbers(name) for name in samples])[:, :, None]
+def signals_of(cells: Cells, samples: list[str], notes: list[str]) -> list[Signal]:
+    """Return each row's signal, without the missing values that pad its end, and with its gaps filled."""
+    rough: Any
+    if SERIES in cells.columns:
+        series = list(cells.columns[SERIES])
+        rough = np.array([not np.isfinite(signal).all() for signal in series])
+    elif len(samples) > 1:
+        block = cells.block(samples)
+        series, rough = list(block.T[:, :, None]), np.isnan(block).any(axis=0)
+    else:
+        raise InputError(f"{cells.path.name} holds no signals: give each a row of numbers, or set dataset.separator.")
+    n_gaps = 0
+    for row in np.flatnonzero(rough).tolist():
+        present = ~np.isnan(series[row])
+        if not present.any(axis=0).all() or np.isinf(series[row]).any():
+            raise InputError(
+                f"In {cells.path.name}, signal {cells.row_number(row)} has an empty channel or "
+                "an infinite value: correct or remove it."
+            )
+        end = len(present) - present.any(axis=1)[::-1].argmax()
+        series[row] = series[row][:end]
+        if not present[:end].all():
+            series[row] = _interpolate(series[row], np.arange(end))
+            n_gaps += 1
+    if n_gaps:
+        notes.append(f"Interpolated the missing samples of {counted(n_gaps, 'signal')} in {cells.path.name}.")
+    return series
+
+
+def to_shape(series: list[Signal], shape: tuple[int, ...], resize: str, notes: list[str]) -> NDArray[np.float64]:
+    """Bring every signal to `shape`, and return them as flat rows."""
+    length, n_channels = (*shape, 1)[:2]
+    check_size("The signals", (len(series), *shape), "set a smaller dataset.length")
+    X = np.empty((len(series), length, n_channels))
+    for row, signal in enumerate(series):
+        if signal.shape[1] != n_channels:
+            raise InputError(
+                f"Signal {row + 1} has {counted(signal.shape[1], 'channel')}, not {n_channels} like "
+                "the first training signal: give all the same channels."
+            )
+        if len(signal) != length:
+            times = np.linspace(0, len(signal) - 1, length) if resize == "resample" else np.arange(length)
+            signal = _interpolate(signal, times)
+        X[row] = signal
+    if other := [len(signal) for signal in series if len(signal) != length]:
+        how = "Resampled" if resize == "resample" else "Cut, or padded with their last value,"
+        notes.append(f"{how} {counted(len(other), 'signal')} of {min(other)} to {max(other)} samples to {length}.")
+    return X.reshape(len(series), -1)
+
+
+def _interpolate(signal: Signal, times: NDArray[Any]) -> Signal:
+    """Return the values at `times` on the lines between known samples. The ends run on level."""
+    known = [np.flatnonzero(~np.isnan(channel)) for channel in signal.T]
+    return np.array([np.interp(times, at, channel[at]) for at, channel in zip(known, signal.T, strict=True)]).T
 
 
 def _read_ts(path: Path, form: Format) -> Cells:
@@ -74,7 +128,7 @@ def _read_ts(path: Path, form: Format) -> Cells:
     beside = {name: np.array(labels, dtype=object)} if labels else {}
     return Cells(
         path=path,
-        columns={SERIES: _column(series)} | beside,
+        columns={SERIES: np.fromiter(series, object)} | beside,
         decimal=".",
         missing=form.missing,
         categorical={"class"},
@@ -88,8 +142,7 @@ def _channels(texts: list[str], place: str, form: Format) -> Signal:
         channels = [[np.nan if cell.strip() in missing else float(cell) for cell in text.split(",")] for text in texts]
     except ValueError as error:
         raise InputError(f"{place} holds a word ({error}): correct it, or declare it with dataset.missing.") from None
-    return np.array(list(zip_longest(*channels, fillvalue=np.nan)))
-
-
-def _column(series: Iterable[Signal]) -> NDArray[np.object_]:
-    return np.fromiter(series, dtype=object)
+    signal = np.full((max(map(len, channels)), len(channels)), np.nan)
+    for column, values in zip(signal.T, channels, strict=True):
+        column[: len(values)] = values
+    return signal

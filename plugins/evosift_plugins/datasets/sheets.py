@@ -15,11 +15,13 @@ from numpy.typing import NDArray
 from evosift import InputError, unknown
 from evosift_plugins.datasets.cells import TARGET_NAMES, Cells, Format, distinct_names, name_key
 from evosift_plugins.datasets.common import counted, listed, reading, text_encoding
-from evosift_plugins.datasets.values import decimal_mark, is_number, number, tidy
+from evosift_plugins.datasets.limits import check_size, check_workbook, occurrences
+from evosift_plugins.datasets.values import as_cells, decimal_mark, is_number, number, tidy
 
 Row = list[str]
 
 _HEAD_ROWS = 60
+_HEAD_CHARACTERS = 1 << 20  # Of a wide table, the head is this and five rows more.
 _EDGE_COLUMNS = 30  # Guesses look at so many columns at either end of a wide table.
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 _FOOTER = re.compile(r"(grand )?(totals?|sum|mean|average):?|```", re.IGNORECASE)
@@ -32,31 +34,35 @@ def read_delimited(path: Path, form: Format) -> Cells:
     encoding = form.encoding or text_encoding(path)
     fix = "check its quotes and separators, or set dataset.separator or dataset.encoding"
     with reading(path, "a table", fix), path.open(encoding=encoding) as file:
-        lines = list(islice(file, (form.skip_rows or 0) + _HEAD_ROWS))
+        lines = list(islice(file, form.skip_rows or 0))
+        lines += [*file.readlines(_HEAD_CHARACTERS), *islice(file, 5)][:_HEAD_ROWS]
         separator = _separator(lines[form.skip_rows :], form.separator)
         file.seek(0)
-        records = _records(file, separator)
-        head = list(islice(records, (form.skip_rows or 0) + _HEAD_ROWS))
+        head = list(islice(_records(file, separator), len(lines)))
         start, header, notes = _find_start(path, head, form)
         body = [row for row in head[start:] if any(row)]
         width = max(map(len, [*body, header or []]))
+        n_rows = occurrences(path, "\r" if file.newlines == "\r" else "\n") - start
+        check_size(path.name, (n_rows, width))
         if form.ragged:
-            width = max(width, max(map(len, records), default=0))
+            later = (len(line.split()) if separator == " " else line.count(separator) + 1 for line in file)
+            width = max(width, max(later, default=0))
+            check_size(path.name, (n_rows, width), "save fewer or shorter signals")
         else:
             header = _check_widths(path, header, body)
         decimal = form.mark or decimal_mark(tidy(cell) for row in body for cell in _edges(row))
         verbatim = set(map(name_key, form.verbatim))
         names = _names(header, width) if verbatim else []
-        # Given a path, pandas is faster, but skips a row too many where lines end in a bare carriage return.
+        # Given a path, pandas uses every core, but skips a row too many where lines end in a bare carriage return.
         by_path = file.newlines in ("\n", "\r\n")
         file.seek(0)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # Mixed columns are sorted out later.
             frame = pd.read_csv(
                 path if by_path else file,
-                sep=r"\s+" if separator == " " else separator,
                 encoding=encoding.removesuffix("-sig") if by_path else None,
                 compression=None,
+                sep=r"\s+" if separator == " " else separator,
                 header=None,
                 names=range(width),
                 skiprows=start,
@@ -70,14 +76,17 @@ def read_delimited(path: Path, form: Format) -> Cells:
             )
     if not form.encoding and not encoding.startswith("utf"):
         notes.append(f"Read {path.name} as {encoding} text; dataset.encoding names another encoding.")
-    return _cells(path, header, [column.to_numpy() for _, column in frame.items()], decimal, form, notes)
+    columns = [column.to_numpy() if column.dtype == object else as_cells(column) for _, column in frame.items()]
+    return _cells(path, header, columns, decimal, form, notes)
 
 
 def read_spreadsheet(path: Path, form: Format) -> Cells:
     """Read one sheet of an Excel or OpenDocument workbook."""
     from python_calamine import CalamineWorkbook
 
-    with reading(path, "a workbook", "save it again as .xlsx or .csv"), path.open("rb") as file:
+    fix = "clear any stray cells far from the table, or save it again as .xlsx or .csv"
+    with reading(path, "a workbook", fix), path.open("rb") as file:
+        check_workbook(path)
         book = CalamineWorkbook.from_filelike(file)
         sheets = book.sheet_names
         if form.sheet is not None:

@@ -5,23 +5,11 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evosift import Dataset, InputError, Layout, NewRows, Range
-from evosift_plugins.datasets.cells import (
-    Cells,
-    Column,
-    Columns,
-    Decimal,
-    Format,
-    Skip,
-    Words,
-    align,
-    describe,
-    missing_words,
-)
+from evosift_plugins.datasets.cells import Cells, Column, Columns, Decimal, Format, Skip, Words, align, describe
 from evosift_plugins.datasets.columns import Roles, read_groups, screen
-from evosift_plugins.datasets.common import PathLike, check_size, counted, existing, listed, sample_names
+from evosift_plugins.datasets.common import PathLike, existing, listed, sample_names
 from evosift_plugins.datasets.labels import (
     Task,
     labels_if_complete,
@@ -31,8 +19,7 @@ from evosift_plugins.datasets.labels import (
     target_by_name,
 )
 from evosift_plugins.datasets.leaks import guard_split, names_identifier
-from evosift_plugins.datasets.series import SERIES, Signal, read_series, rows_as_signals
-from evosift_plugins.datasets.values import parse_words
+from evosift_plugins.datasets.series import SERIES, read_series, signals_of, to_shape
 
 _PREFERRED = (".ts", ".tsv", ".arff", ".txt", ".csv")
 
@@ -75,17 +62,7 @@ def signals(
     channel_axis : {1, 2}, optional
         The axis of the channels in an array of three. By default the shorter.
     """
-    form = Format(
-        header=header,
-        separator=separator,
-        decimal=decimal,
-        encoding=encoding,
-        skip_rows=skip_rows,
-        sheet=sheet,
-        variable=variable,
-        missing=missing_words(missing),
-        ragged=True,
-    )
+    form = Format(header, separator, decimal, encoding, missing, skip_rows, sheet, variable, ragged=True)
     file, test_file = _find_files(existing(path))
     test_file = test_file if test_path is None else existing(test_path)
     cells, axis = read_series(file, form, channel_axis)
@@ -96,13 +73,13 @@ def signals(
         notes.append(f"The target is {target_name!r}; dataset.target names another.")
     labels, cells = read_target(cells, target_name, task, notes)
     # Samples may happen to count up, so only its name makes a column of numbers an identifier.
-    plain = {n for n, c in cells.columns.items() if c.dtype != object and not names_identifier(cells.heading(n))}
-    roles = replace(roles, others=[name for name in roles.others if name != SERIES])
-    screened = screen(cells, roles, labels, notes, keep=plain)
-    samples = [name for name, column in screened.features.items() if column.dtype != object]
-    if words := [name for name, column in screened.features.items() if column.dtype == object]:
-        notes.append(f"Left out as text: {listed(words)}.")
-    series = _signals(cells, samples)
+    others = [name for name in roles.others if name not in (SERIES, labels.name, *cells.beside)]
+    plain = {n for n in others if cells.columns[n].dtype != object and not names_identifier(cells.heading(n))}
+    screened = screen(cells, replace(roles, others=[name for name in others if name not in plain]), labels, notes)
+    samples = [name for name in others if name in plain or name in screened.numbers]
+    if screened.texts:
+        notes.append(f"Left out as text: {listed(screened.texts)}.")
+    series = signals_of(cells, samples, notes)
     lengths = np.sort([len(signal) for signal in series])
     length = length or int(lengths[-1 if resize == "pad" else len(lengths) // 2])
     n_channels = series[0].shape[1]
@@ -117,17 +94,17 @@ def signals(
     }
     y, parts = labels.y, [cells]
     if test_file is not None:
-        test, samples = _read_like(test_file, form, source)
+        test, samples = _read_like(test_file, replace(form, expected=source["columns"]), source)
         notes += test.notes
         if labels.name not in test.columns:
             raise InputError(f"{test_file.name} has no labels: add them, or predict it with task=apply.")
         test_y, labelled = read_labels(test, labels.name, source["classes"])
         parts.append(only_labelled(test, labelled, notes))
-        series += _signals(parts[1], samples)
+        series += signals_of(parts[1], samples, notes)
         y = np.concatenate([y, test_y])
         notes.append(f"The dataset's own split has {file.name} for training and {test_file.name} for testing.")
     data = Dataset(
-        X=_fit(series, shape, resize, notes),
+        X=to_shape(series, shape, resize, notes),
         y=y,
         feature_names=sample_names(shape),
         groups=read_groups(parts, screened.groups, notes),
@@ -162,21 +139,10 @@ def read_signals(
     assert layout.sample_shape is not None
     source = dict(layout.reading)
     source["channel_axis"] = channel_axis or source["channel_axis"]
-    form = Format(
-        header=header,
-        separator=separator,
-        decimal=decimal,
-        encoding=encoding,
-        skip_rows=skip_rows,
-        sheet=sheet,
-        variable=variable,
-        missing=missing_words([*source["missing"], *missing_words(missing)]),
-        ragged=True,
-        verbatim=[] if source["identifier"] is None else [source["identifier"]],
-    )
-    cells, samples = _read_like(existing(path), form, source)
+    form = Format(header, separator, decimal, encoding, missing, skip_rows, sheet, variable, ragged=True)
+    cells, samples = _read_like(existing(path), form.for_new_rows(source), source)
     notes = list(cells.notes)
-    X = _fit(_signals(cells, samples), layout.sample_shape, source["resize"], notes)
+    X = to_shape(signals_of(cells, samples, notes), layout.sample_shape, source["resize"], notes)
     y = labels_if_complete(cells, layout.target_name, source["classes"], notes)
     return NewRows(X, cells.ids(source["identifier"]), y, tuple(notes))
 
@@ -222,7 +188,7 @@ def _guess_target(cells: Cells, names: list[str]) -> str:
 
 def _read_like(path: Path, form: Format, source: dict[str, Any]) -> tuple[Cells, list[str]]:
     """Return another file's columns under the training file's names, and those that hold its samples."""
-    cells, _ = read_series(path, replace(form, expected=source["columns"]), source["channel_axis"])
+    cells, _ = read_series(path, form, source["channel_axis"])
     target, samples = source["target"], source["samples"]
     own = [name for name in cells.columns if name not in cells.beside and name != SERIES]
     candidates = list(cells.beside) or own
@@ -256,48 +222,4 @@ def _holds_labels(cells: Cells, name: str, classes: list[Any] | None) -> bool:
     if classes is None:
         return name in cells.beside
     known = [str(label) for label in classes]
-    words, _ = parse_words(cells.columns[name], cells.missing, known)
-    return sum(word in known for word in words) > 0.9 * len(words)
-
-
-def _signals(cells: Cells, samples: list[str]) -> list[Signal]:
-    """Return each row's signal, of shape (length, channels), without the missing values that pad its end."""
-    if SERIES not in cells.columns and len(samples) < 2:
-        raise InputError(f"{cells.path.name} holds no signals: give each a row of numbers, or set dataset.separator.")
-    series = cells.columns[SERIES] if SERIES in cells.columns else rows_as_signals(cells, samples)
-    result = []
-    for row, signal in enumerate(series):
-        present = ~np.isnan(signal)
-        if not present.any(axis=0).all() or np.isinf(signal).any():
-            raise InputError(
-                f"In {cells.path.name}, signal {cells.row_number(row)} has an empty channel or "
-                "an infinite value: correct or remove it."
-            )
-        result.append(signal[: len(signal) - present.any(axis=1)[::-1].argmax()])
-    return result
-
-
-def _fit(series: list[Signal], shape: tuple[int, ...], resize: str, notes: list[str]) -> NDArray[np.float64]:
-    """Bring every signal to `shape` and fill its gaps, each from its own samples alone."""
-    length, n_channels = (*shape, 1)[:2]
-    check_size((len(series), *shape), "set a smaller dataset.length")
-    X = np.empty((len(series), length, n_channels))
-    n_gaps = 0
-    for row, signal in enumerate(series):
-        if signal.shape[1] != n_channels:
-            raise InputError(
-                f"Signal {row + 1} has {counted(signal.shape[1], 'channel')}, not {n_channels} like "
-                "the first training signal: give all the same channels."
-            )
-        present = ~np.isnan(signal)
-        n_gaps += not present.all()
-        times = np.linspace(0, len(signal) - 1, length) if resize == "resample" else np.arange(length)
-        for channel in range(n_channels):
-            known = np.flatnonzero(present[:, channel])
-            X[row, :, channel] = np.interp(times, known, signal[known, channel])
-    if other := [len(signal) for signal in series if len(signal) != length]:
-        how = "Resampled" if resize == "resample" else "Cut, or padded with their last value,"
-        notes.append(f"{how} {counted(len(other), 'signal')} of {min(other)} to {max(other)} samples to {length}.")
-    if n_gaps:
-        notes.append(f"Interpolated the missing samples of {counted(n_gaps, 'signal')}.")
-    return X.reshape(len(series), -1)
+    return bool(np.isin(cells.text(name, known).strings(), known).mean() > 0.9)

@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from evosift import Count, Dataset, Factories, InputError, Range, hookimpl
+from evosift import Count, Dataset, Factories, Range, hookimpl
 from evosift.scoring import Floats
+from evosift_plugins.datasets.limits import check_size
 from evosift_plugins.datasets.table import read_table
 
 Case = Literal["blocks", "low_overlap", "high_overlap", "unbalanced", "embedded"]
 Rows = Annotated[int, Range(10)]
 Seed = Annotated[int, Range(0)]
 
-_MOST_CELLS = 2**28
 _FREQUENCIES = 4096
 # Class B's shift and spread, in standard deviations of class A, and its share of the rows.
 _OVERLAP_CASES = {
@@ -105,7 +105,8 @@ def weak_features(
     seed : int
         Draws both the distribution and the rows.
     """
-    _refuse_if_huge(n_rows, n_blocks * block_size if case == "blocks" else 2)
+    n_columns = n_blocks * block_size if case == "blocks" else 2
+    check_size("weak_features", (n_rows, n_columns), "lower n_rows, n_blocks or block_size")
     model = weak_gaussians(case=case, n_blocks=n_blocks, block_size=block_size, seed=seed)
     rng = np.random.default_rng([seed, 1])
     is_b = rng.permutation(n_rows) < round(model.share * n_rows)
@@ -149,7 +150,7 @@ def shapes(*, n_rows: Rows = 200, size: Annotated[int, Range(15)] = 32, seed: Se
         The side of an image, in pixels.
     seed : int
     """
-    _refuse_if_huge(n_rows, size**2)
+    check_size("The images of shapes", (n_rows, size, size), "lower n_rows or size")
     images, classes = draw_shapes(n_rows, size, seed)
     framed = np.pad(images, ((0, 0), (1, 1), (1, 1)))
     edges = sum(np.diff(framed, axis=axis).sum(axis=(1, 2)) for axis in (1, 2))
@@ -161,10 +162,3 @@ def shapes(*, n_rows: Rows = 200, size: Annotated[int, Range(15)] = 32, seed: Se
         reading={"classes": ["cross", "rectangle"]},
         notes=("The data are generated.",),
     )
-
-
-def _refuse_if_huge(n_rows: int, n_columns: int) -> None:
-    if n_rows * n_columns > _MOST_CELLS:
-        raise InputError(
-            f"{n_rows:,} rows of {n_columns:,} values are past the limit of {_MOST_CELLS:,}: lower n_rows."
-        )

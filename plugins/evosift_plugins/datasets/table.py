@@ -1,30 +1,21 @@
 """A user's table."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evosift import Dataset, InputError, Layout, NewRows
-from evosift_plugins.datasets.cells import (
-    Cells,
-    Column,
-    Columns,
-    Decimal,
-    Format,
-    Skip,
-    Words,
-    align,
-    describe,
-    missing_words,
-)
-from evosift_plugins.datasets.columns import Roles, read_groups, screen
+from evosift_plugins.datasets.cells import Cells, Column, Columns, Decimal, Format, Skip, Words, align, describe
+from evosift_plugins.datasets.columns import Roles, Screened, read_groups, screen
 from evosift_plugins.datasets.common import PathLike, counted, existing, listed
 from evosift_plugins.datasets.files import read_cells
 from evosift_plugins.datasets.labels import Task, labels_if_complete, only_labelled, read_labels, read_target
 from evosift_plugins.datasets.leaks import guard_split
-from evosift_plugins.datasets.values import parse_words
+from evosift_plugins.datasets.limits import check_size
+from evosift_plugins.datasets.values import Text
 
 
 def table(
@@ -73,16 +64,7 @@ def table(
     sheet, variable : optional
         The sheet of a workbook, and the array of features in a .mat or .npz file.
     """
-    form = Format(
-        header=header,
-        separator=separator,
-        decimal=decimal,
-        encoding=encoding,
-        skip_rows=skip_rows,
-        sheet=sheet,
-        variable=variable,
-        missing=missing_words(missing),
-    )
+    form = Format(header, separator, decimal, encoding, missing, skip_rows, sheet, variable)
     cells = read_cells(existing(path), form)
     if len(cells.columns) < 2:
         raise InputError(f"{cells.path.name} has one column, but needs features and a target: set dataset.separator.")
@@ -95,15 +77,19 @@ def table(
         notes.append(f"The target is {roles.target or roles.others[-1]!r}, {how}; dataset.target names another.")
     labels, cells = read_target(cells, roles.target or roles.others[-1], task, notes)
     screened = screen(cells, roles, labels, notes, cells.find_all(text, "text"), cells.find_all(keep, "keep"))
-    features = {name: column for name, column in screened.features.items() if _varies(column)}
-    if constant := [name for name in screened.features if name not in features]:
+    numbers, block, texts = _varying(cells, screened)
+    kept = {*numbers, *texts}
+    used = [name for name in cells.columns if name in screened.numbers or name in screened.texts]
+    features = [name for name in used if name in kept]
+    if constant := [name for name in used if name not in kept]:
         notes.append(f"Left out {counted(len(constant), 'constant or empty column')}: {listed(constant)}.")
     if not features:
         raise InputError(
             f"{cells.path.name} has no column to select from. {' '.join(notes)} Add one, or set dataset.keep."
         )
 
-    categories = {name: sorted(set(c) - {None}) for name, c in features.items() if c.dtype == object}
+    categories = {name: column.levels for name, column in texts.items()}
+    words = {name: column.objects() for name, column in texts.items()}
     source = describe(cells, labels.name)
     source |= {"classes": labels.classes, "categories": categories, "identifier": screened.identifier}
     y, parts = labels.y, [cells]
@@ -113,11 +99,14 @@ def table(
         test = align(test, source, [*features, labels.name])
         test_y, labelled = read_labels(test, labels.name, source["classes"])
         parts.append(only_labelled(test, labelled, notes))
-        added = _conform(parts[1], list(features), categories)
-        features = {name: np.concatenate([column, added[name]]) for name, column in features.items()}
+        block = np.hstack([block, parts[1].block(numbers)])
+        words = {name: np.append(own, parts[1].text(name, categories[name]).objects()) for name, own in words.items()}
         y = np.concatenate([y, test_y])
+    width = len(features) + sum(min(len(levels), Dataset.MOST_LEVELS) - 1 for levels in categories.values())
+    what = f"{cells.path.name}, with a column for each category of its text," if categories else cells.path.name
+    check_size(what, (len(y), width), "use fewer rows, or list columns in dataset.ignore")
     data = Dataset(
-        X=_matrix(features),
+        X=_matrix(features, block, words),
         y=y,
         feature_names=tuple(features),
         text_columns=tuple(categories),
@@ -158,54 +147,36 @@ def read_table(
         "categories": {name: [] for name in layout.text_columns},
         "identifier": None,
     } | layout.reading
-    identifier = source["identifier"]
-    form = Format(
-        header=header,
-        separator=separator,
-        decimal=decimal,
-        encoding=encoding,
-        skip_rows=skip_rows,
-        sheet=sheet,
-        variable=variable,
-        missing=missing_words([*source["missing"], *missing_words(missing)]),
-        expected=source["columns"],
-        verbatim=[] if identifier is None else [identifier],
-    )
-    cells = align(read_cells(existing(path), form), source, names)
+    form = Format(header, separator, decimal, encoding, missing, skip_rows, sheet, variable)
+    cells = align(read_cells(existing(path), form.for_new_rows(source)), source, names)
     notes = list(cells.notes)
-    features = _conform(cells, names, source["categories"])
+    block = cells.block([name for name in names if name not in source["categories"]])
+    words = {}
     for name, known in source["categories"].items():
-        if known and (unseen := sorted(set(features[name]) - {None, *known})):
+        text = cells.text(name, known)
+        words[name] = text.objects()
+        if known and (unseen := sorted(set(text.levels) - set(known))):
             notes.append(f"The training rows had no {name!r} of {listed(map(repr, unseen))}.")
     y = labels_if_complete(cells, layout.target_name, source["classes"], notes)
-    return NewRows(_matrix(features), cells.ids(identifier), y, tuple(notes))
+    return NewRows(_matrix(names, block, words), cells.ids(source["identifier"]), y, tuple(notes))
 
 
-def _conform(cells: Cells, names: list[str], categories: dict[str, list[str]]) -> dict[str, NDArray[Any]]:
-    """Give the columns of another file the types and spellings of the training file."""
-    return {
-        name: parse_words(cells.columns[name], cells.missing, categories[name])[0]
-        if name in categories
-        else cells.numbers(name)
-        for name in names
-    }
+def _varying(cells: Cells, screened: Screened) -> tuple[list[str], NDArray[np.float64], dict[str, Text]]:
+    """Return the columns that are not constant: the names and the block of the numbers, and the texts."""
+    block = replace(cells, columns=cells.columns | screened.numbers).block(list(screened.numbers))
+    varies = np.fmin.reduce(block[:, :20], axis=1) < np.fmax.reduce(block[:, :20], axis=1)
+    for row in np.flatnonzero(~varies):
+        varies[row] = np.fmin.reduce(block[row]) < np.fmax.reduce(block[row])
+    # A tick or nothing is two categories.
+    texts = {name: text for name, text in screened.texts.items() if len(text.levels) + (not text.present.all()) > 1}
+    return list(compress(screened.numbers, varies)), block if varies.all() else block[varies], texts
 
 
-def _varies(column: NDArray[Any]) -> bool:
-    parts = column[:20], column
-    if column.dtype == object:  # A tick or nothing is two categories.
-        return any((part != column[0]).any() for part in parts)
-    return any(np.fmin.reduce(part) < np.fmax.reduce(part) for part in parts)
-
-
-def _matrix(features: dict[str, NDArray[Any]]) -> Any:
+def _matrix(names: list[str], block: NDArray[np.float64], words: dict[str, NDArray[np.object_]]) -> Any:
+    """Return the columns `names`, of which `block` holds in turn those that are not among the `words`."""
     import pandas as pd
 
-    if all(column.dtype != object for column in features.values()):
-        return np.array(list(features.values())).T
-    return pd.DataFrame(
-        {
-            name: pd.Series(np.where(c.astype(bool), c, np.nan), dtype=object) if c.dtype == object else c
-            for name, c in features.items()
-        }
-    )
+    if not words:
+        return block.T
+    numbers = pd.DataFrame(block.T, columns=[name for name in names if name not in words], copy=False)
+    return pd.concat([numbers, pd.DataFrame(words, dtype=object)], axis=1)[names]

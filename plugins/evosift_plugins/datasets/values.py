@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,16 @@ _NUMBER = {
 _DECORATED = re.compile(r"[^\w]{0,3}\d+([., ]\d{3})*([.,]\d+)?\s?[^\d]{0,8}")
 _TRUTH = {"true": 1.0, "false": 0.0}
 _FEW_CATEGORIES = 12
+
+
+def as_cells(series: Any) -> NDArray[Any]:
+    """Return a pandas column as numbers, or as text in which equal cells share one string."""
+    if series.dtype.kind in "fiub" and isinstance(series.dtype, np.dtype):
+        return series.to_numpy()
+    if series.dtype.kind in "fiu":
+        return series.to_numpy(np.float64, na_value=np.nan)
+    codes, words = (series.astype(str).where(series.notna()) if series.dtype != "str" else series).factorize()
+    return np.append(words.to_numpy(object), np.nan)[codes]
 
 
 def tidy(cell: object) -> str:
@@ -57,6 +67,41 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
     return "." if lead > 0 else "," if lead < 0 else None
 
 
+class Distinct(NamedTuple):
+    """A column's different cells, how many rows hold each, and which each row holds: -1 for an empty one."""
+
+    cells: NDArray[Any]
+    counts: NDArray[np.intp]
+    codes: NDArray[np.intp]
+
+
+def distinct(column: NDArray[Any]) -> Distinct:
+    """Find the different cells of a column, so that each is read once."""
+    import pandas as pd
+
+    codes, cells = pd.factorize(column)
+    return Distinct(cells, np.bincount(codes + 1)[1:], codes)
+
+
+@dataclass(frozen=True, eq=False)
+class Text:
+    """A column of categories: its sorted words, each row's word or -1, and the spellings that were replaced."""
+
+    levels: list[str]
+    codes: NDArray[np.intp]
+    replaced: dict[str, str]
+
+    @property
+    def present(self) -> NDArray[np.bool_]:
+        return self.codes >= 0
+
+    def strings(self, missing: str = "") -> NDArray[Any]:
+        return np.array([*self.levels, missing])[self.codes]
+
+    def objects(self) -> NDArray[np.object_]:
+        return np.array([*self.levels, np.nan], dtype=object)[self.codes]
+
+
 @dataclass(frozen=True, eq=False)
 class Parsed:
     """A column's numbers, with NaN for missing cells and for `words`, which it counts."""
@@ -66,20 +111,17 @@ class Parsed:
     first_word_row: int = 0
 
 
-def parse_numbers(column: NDArray[Any], decimal: str | None, missing: Collection[str]) -> Parsed:
+def parse_numbers(column: Distinct, decimal: str | None, missing: Collection[str]) -> Parsed:
     """Read what numbers a column holds. True and false are 1 and 0."""
     import pandas as pd
 
-    if column.dtype.kind in "fiub":
-        return Parsed(_without_codes(column.astype(np.float64, copy=False), missing), Counter())
-    codes, cells = pd.factorize(column)
+    cells, counts, codes = column
     values = np.full(len(cells) + 1, np.nan)  # The code of an empty cell is -1.
     if decimal == ".":  # Most cells are plain, and pandas reads those far faster.
         values[:-1] = pd.to_numeric(cells, errors="coerce")
     texts = {i: tidy(cells[i]) for i in np.flatnonzero(np.isnan(values[:-1])).tolist()}
     decimal = decimal or decimal_mark(texts.values())
     words: Counter[str] = Counter()
-    counts = np.bincount(codes + 1)[1:]
     first_word = 0
     for i, text in texts.items():
         if text in missing:
@@ -91,10 +133,10 @@ def parse_numbers(column: NDArray[Any], decimal: str | None, missing: Collection
             words[text] += int(counts[i])
         else:
             values[i] = found
-    return Parsed(_without_codes(values, missing)[codes], words, int(np.argmax(codes == first_word)))
+    return Parsed(without_codes(values, missing)[codes], words, int(np.argmax(codes == first_word)))
 
 
-def _without_codes(values: NDArray[np.float64], missing: Collection[str]) -> NDArray[np.float64]:
+def without_codes(values: NDArray[np.float64], missing: Collection[str]) -> NDArray[np.float64]:
     """Blank the numbers, such as -999 or inf, that the user has declared missing."""
     if len(missing) == len(MISSING):
         return values
@@ -115,19 +157,14 @@ def holds_categories(parsed: Parsed) -> bool:
     return n_distinct <= _FEW_CATEGORIES and common and not any(map(is_number, parsed.words))
 
 
-def parse_words(
-    column: NDArray[Any], missing: Collection[str], known: Iterable[str] = (), *, exact: bool = False
-) -> tuple[NDArray[np.object_], dict[str, str]]:
-    """Return a column as text with None for missing cells, and the spellings that were replaced.
+def parse_words(column: Distinct, missing: Collection[str], known: Iterable[str] = (), *, exact: bool = False) -> Text:
+    """Read a column as categories.
 
     Spellings of one word become the `known` one, or else the commonest, unless `exact` is set.
     """
-    import pandas as pd
-
-    codes, cells = pd.factorize(column)
-    texts = [tidy(cell) for cell in cells]
+    texts = [tidy(cell) for cell in column.cells]
     counts: Counter[str] = Counter()
-    for text, count in zip(texts, np.bincount(codes + 1)[1:].tolist(), strict=True):
+    for text, count in zip(texts, column.counts.tolist(), strict=True):
         counts[text] += count
     known = dict.fromkeys(known)
     spelling = {_word_key(word): word for word in known}
@@ -138,7 +175,9 @@ def parse_words(
             if usual != text:
                 replaced[text] = usual
     words = [None if text in missing else replaced.get(text, text) for text in texts]
-    return np.array([*words, None], dtype=object)[codes], replaced
+    code_of = {word: code for code, word in enumerate(sorted({word for word in words if word is not None}))}
+    codes = np.array([*(-1 if word is None else code_of[word] for word in words), -1])
+    return Text(list(code_of), codes[column.codes], replaced)
 
 
 def _word_key(word: str) -> str | float:

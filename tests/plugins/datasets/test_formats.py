@@ -7,6 +7,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import xlwt
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -96,6 +97,18 @@ def test_workbook_with_merged_labels_dates_and_truths(tmp_path):
     assert data.X["day"].tolist() == ["2024-01-01", "2024-01-02"] * 3
 
 
+def test_opendocument_and_old_excel(people, tmp_path):
+    people.to_excel(tmp_path / "a.ods", engine="odf", index=False, startrow=2)
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Wave 1")
+    for row, cells in enumerate([people.columns, *people.to_numpy()]):
+        for column, cell in enumerate(cells):
+            sheet.write(row, column, cell)
+    book.save(tmp_path / "a.xls")
+    for name in ("a.ods", "a.xls"):
+        assert_is(table(tmp_path / name), people)
+
+
 def test_parquet(people, tmp_path):
     people.astype({"City": "category", "Age": "Int64"}).set_index("Patient ID").to_parquet(tmp_path / "a.parquet")
     assert_is(table(tmp_path / "a.parquet"), people)
@@ -114,6 +127,18 @@ def test_arff(people, save):
     )
     rows = "".join("'a,\\'{}', {},{},{},'{}',{}\n".format(*row) for row in people.to_numpy())
     assert_is(table(save(header + rows, "a.arff")), people)
+
+
+def test_arff_with_gaps_and_a_stray_word(save):
+    path = save(
+        "@attribute a real\n@attribute b real\n@attribute c {x,y}\n@data\n1, ?, x\n2,lost,y\n3,4,x\n5,6,?\n0,7,y",
+        "a.arff",
+    )
+    with pytest.raises(InputError, match="row 2 of column 'b' holds 'lost'"):
+        table(path)
+    data = table(path, missing="lost")
+    np.testing.assert_array_equal(data.X, [[1, np.nan], [2, np.nan], [3, 4], [0, 7]])
+    assert "".join(data.y) == "xyxy"
 
 
 def test_sparse_arff_fills_in_zeros_and_first_levels(save):

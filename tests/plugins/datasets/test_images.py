@@ -70,6 +70,30 @@ def test_sizes(tmp_path, put):
         images(tmp_path, size=50_000)
 
 
+def test_a_damaged_image_is_left_out_of_rows_labels_and_split(tmp_path, put):
+    pixels = [put(name, (40, 40)) for name in ("train/a/1.png", "train/a/2.png", "train/b/1.png", "test/b/1.png")]
+    damaged = tmp_path / "train/a/2.png"
+    damaged.write_bytes(damaged.read_bytes()[:500])  # Its header is whole.
+    data = images(tmp_path / "train", test_path=tmp_path / "test")
+    np.testing.assert_array_equal(data.X.reshape(-1, 40, 40), np.delete(pixels, 1, axis=0))
+    assert (data.y.tolist(), data.test_mask.tolist()) == (["a", "b", "b"], [False, False, True])
+    assert "1 unreadable image: a/2.png" in " ".join(data.notes).replace("\\", "/")
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])
+def test_large_turned_photographs_equal_a_plain_resize(tmp_path, put, suffix):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    coarse = np.random.default_rng(0).integers(0, 256, (2, 8, 4, 3), dtype=np.uint8)
+    photos = [Image.fromarray(pixels).resize((512, 1024)) for pixels in coarse]
+    for label, photo in zip("ab", photos, strict=True):
+        put(f"{label}/1.{suffix}", np.rot90(np.asarray(photo)), exif=exif)
+    data = images(tmp_path)
+    assert data.sample_shape == (128, 64, 3)
+    expected = [np.ravel(photo.resize((64, 128), Image.Resampling.BILINEAR)) for photo in photos]
+    assert np.abs(data.X - expected).mean() < 1.5
+
+
 def test_training_and_test_folders(tmp_path, put):
     for name in ("train/a/1.png", "train/b/1.png"):
         put(name)

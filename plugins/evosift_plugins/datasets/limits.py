@@ -1,0 +1,47 @@
+"""How much data a dataset may hold. Readers ask before they spend the memory."""
+
+import math
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from evosift import InputError
+
+MOST_VALUES = 500_000_000
+MOST_COLUMNS = 5_000_000
+MOST_WORKBOOK_BYTES = 3_000_000_000
+"""Unpacked. That is about the 100 million cells at which calamine stops, but only after it has read them."""
+
+_SAMPLE_MEGABYTES = 64
+
+
+def check_size(what: object, shape: tuple[int, ...], fix: str = "save fewer rows or columns") -> None:
+    """Refuse rows that few machines could work on. A `shape` of one number is a count of values."""
+    if (size := math.prod(shape)) > MOST_VALUES:
+        raise InputError(
+            f"{what} would take {' x '.join(f'{side:,}' for side in shape)} values ({size * 8e-9:,.1f} GB), "
+            f"past the limit of {MOST_VALUES:,} ({MOST_VALUES * 8e-9:g} GB): {fix}."
+        )
+    if (n_columns := math.prod(shape[1:])) > MOST_COLUMNS:
+        raise InputError(f"{what} would take {n_columns:,} columns, past the limit of {MOST_COLUMNS:,}: {fix}.")
+
+
+def check_workbook(path: Path) -> None:
+    """Refuse a zipped workbook by its unpacked size. The older .xls holds too few cells to matter."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        if size > MOST_WORKBOOK_BYTES:
+            raise InputError(
+                f"{path.name} unpacks to {size * 1e-9:,.1f} GB, past the limit of {MOST_WORKBOOK_BYTES * 1e-9:g} GB "
+                "for a workbook: save the sheet as .csv."
+            )
+
+
+def occurrences(path: Path, character: str) -> int:
+    """Count an ASCII character in a file. In a large one, estimate that from its start."""
+    with path.open("rb") as file:
+        blocks = (np.frombuffer(file.read(1 << 20), np.uint8) for _ in range(_SAMPLE_MEGABYTES))
+        found = sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
+        return found * path.stat().st_size // max(file.tell(), 1)
