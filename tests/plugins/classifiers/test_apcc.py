@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from evosift import EvolutionarySelector, InputError, cross_val_subsets, make
 from evosift.scoring import Subsets, Validator, make_splits
-from evosift_plugins.classifiers.ensembles import block_cache
+from evosift_plugins.classifiers.ensembles import block_cache, panels
 
 FUSIONS = ["vote", "prior", "posterior"]
 
@@ -61,10 +61,12 @@ def slow_scores(members, fusion, blocks, X, y, queries):
     return scores
 
 
+@pytest.mark.parametrize("widest", [0, 2], ids=["refitted", "compiled"])
 @pytest.mark.parametrize("fusion", FUSIONS)
-def test_fusions_equal_the_slow_version(fusion):
+def test_fusions_equal_the_slow_version(fusion, widest, monkeypatch):
+    monkeypatch.setattr(panels, "WIDEST_SCATTER", widest)
     X, y = load_wine(return_X_y=True)
-    X, members = X[:, :5], [make("classifier", name) for name in ("euclidean", "mahalanobis")]
+    X, members = X[:, :5], [make("classifier", name) for name in ("euclidean", "mahalanobis", "fda")]
     model = apcc(classifiers=members, fusion=fusion, blocks=2).fit(X[::2], y[::2])
     expected = slow_scores(members, fusion, [[0, 1], [2, 3], [4]], X[::2], y[::2], X[1::2])
     np.testing.assert_allclose(model.class_scores(X[1::2]), expected, atol=1e-6)
@@ -129,8 +131,8 @@ def test_evaluator_equals_the_estimator(seed, fusion, blocks, discrete, cv, room
 
 def test_each_block_is_fitted_once_a_fold_across_threads(monkeypatch):
     X, y = load_wine(return_X_y=True)
-    fitted, fit_panel = [], block_cache.fit_panel
-    monkeypatch.setattr(block_cache, "fit_panel", lambda *args: fitted.append(len(args[1])) or fit_panel(*args))
+    fitted, score = [], block_cache.split_scores
+    monkeypatch.setattr(block_cache, "split_scores", lambda *args: fitted.append(len(args[1])) or score(*args))
     masks = (np.random.default_rng(0).random((60, 13)) < 0.4) | (np.arange(13) == 0)
     scores = cross_val_subsets("apcc", X, y, masks, cv=3, n_jobs=2)
     assert sum(fitted) == 13 * 3

@@ -7,9 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.spatial.distance import cdist
-from sklearn.base import clone
-from sklearn.datasets import load_digits, load_wine
+from scipy.special import softmax
+from sklearn.base import clone, is_regressor
+from sklearn.datasets import load_diabetes, load_digits, load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import KFold, RepeatedKFold, ShuffleSplit, TimeSeriesSplit, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import NearestCentroid
@@ -17,11 +19,14 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from evosift import InputError, cross_val_subsets, make
-from evosift.scoring import Subsets, Validator, make_splits
+from evosift.scoring import FoldedData, Subsets, Validator, make_splits
+from evosift.testing import check_evaluator
 from evosift_plugins.classifiers.parametric import evaluator as evaluator_module
+from evosift_plugins.classifiers.parametric.answers import held_out
 
 OWN = [make("classifier", name) for name in ("euclidean", "mahalanobis", "fda")]
 FAST = [*OWN, make("classifier", "fda", priors="equal"), LinearDiscriminantAnalysis(), GaussianNB()]
+LEAST_SQUARES = [RidgeClassifier(), RidgeClassifier(1e-6), Ridge(30), Ridge(1e-6), LinearRegression()]
 DATA = [
     lambda rng, shape, y: rng.normal(size=shape) + y,
     lambda rng, shape, y: rng.integers(0, 2, shape) * 1.0,
@@ -102,10 +107,81 @@ def test_real_data_scores_as_in_scikit_learn_without_a_refit(estimator, monkeypa
     np.testing.assert_allclose(cross_val_subsets(estimator, sparse.csr_array(X), y, masks, cv=cv), expected)
 
 
-def test_other_settings_and_subclasses_take_the_generic_path():
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("estimator", LEAST_SQUARES, ids=repr)
+@settings(max_examples=60)
+@given(
+    seed=st.integers(0, 2**16),
+    draw=st.sampled_from(DATA),
+    shape=st.tuples(st.integers(12, 60), st.integers(1, 40)),
+    cv=st.sampled_from(SPLITTERS),
+    kept=st.booleans(),
+)
+def test_least_squares_equals_scikit_learn_on_collinear_and_wide_subsets(estimator, seed, draw, shape, cv, kept):
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.arange(shape[0]) % rng.integers(2, 5))
+    X = draw(rng, shape, y[:, None])
+    y = y + rng.normal(100, 1, len(y)) if is_regressor(estimator) else y
+    splits, subsets = make_splits(cv, X, y), [np.arange(shape[1]), np.unique(rng.integers(0, shape[1], 3))]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(evaluator_module, "_MOST_KEPT_CELLS", 2**24 if kept else -np.inf)
+        answer = Validator(estimator, X, y, splits, None, None).evaluator(
+            Subsets.of(subsets), soft=True, probabilities=False
+        )
+    expected = [
+        clone(estimator).fit(X[:, columns][split.train], y[split.train]).predict(X[:, columns][split.test])
+        for columns in subsets
+        for split in splits
+    ]
+    np.testing.assert_allclose(answer.predictions.ravel(), np.concatenate(expected), rtol=1e-8, atol=1e-7)
+    assert answer.shares is None
+
+
+@pytest.mark.parametrize(
+    ("estimator", "load", "scoring"),
+    [
+        (RidgeClassifier(), load_digits, "f1_macro"),
+        (Ridge(0.1), load_diabetes, "r2"),
+        (LinearRegression(), load_diabetes, "neg_median_absolute_error"),
+    ],
+    ids=["RidgeClassifier", "Ridge", "LinearRegression"],
+)
+def test_least_squares_needs_no_refit_on_real_data(estimator, load, scoring, monkeypatch):
+    check_evaluator(estimator)
+    X, y = load(return_X_y=True)
+    masks = np.random.default_rng(0).random((3, X.shape[1])) < 0.5
+    if estimator.get_params().get("alpha"):  # A ridge also takes copies, and more columns than rows.
+        X, y, masks = np.tile(X[:60], 12), y[:60], np.tile(masks, 12)
+        X, masks = X[:, :200], masks[:, :200]
+    expected = [cross_val_score(estimator, X[:, mask], y, cv=KFold(3), scoring=scoring).mean() for mask in masks]
+    monkeypatch.delattr(evaluator_module.MomentEvaluator, "_refit")
+    np.testing.assert_allclose(cross_val_subsets(estimator, X, y, masks, cv=KFold(3), scoring=scoring), expected)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "form"),
+    [
+        (LinearDiscriminantAnalysis("lsqr", "auto"), np.array),
+        (type("Mine", (GaussianNB,), {})(), np.array),
+        (RidgeClassifier(class_weight="balanced"), np.array),
+        (Ridge(0), np.array),
+        (Ridge(solver="sag"), np.array),
+        (Ridge(fit_intercept=False), np.array),
+        (LinearRegression(positive=True), np.array),
+        (Ridge(), sparse.csc_array),
+    ],
+)
+def test_other_settings_and_subclasses_take_the_generic_path(estimator, form):
     X, y = load_wine(return_X_y=True)
-    for estimator in (LinearDiscriminantAnalysis("lsqr", "auto"), type("Mine", (GaussianNB,), {})()):
-        assert Validator(estimator, X, y, make_splits(3, X, y), "accuracy", None).evaluator is None
+    assert Validator(estimator, form(X), y, make_splits(3, X, y), None, None).evaluator is None
+
+
+def test_probabilities_are_the_softmax_down_to_the_smallest_numbers():
+    scores = np.vstack([np.zeros(4001), -np.append(np.geomspace(1e-9, 800, 4000), np.inf)])
+    y = np.arange(4001) % 2
+    data = FoldedData(None, y, np.arange(2), make_splits(2, y, y))
+    found = held_out([scores.copy()], 1, data, soft=False, probabilities=True).probabilities[0]
+    np.testing.assert_allclose(found, softmax(scores.T, axis=1), rtol=2e-15, atol=1e-323)
 
 
 def test_classifiers_equal_their_definitions():

@@ -11,7 +11,7 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from evosift import InputError, Range
 from evosift.scoring import Floats, FoldedData, HeldOut, Indices, Subsets
 from evosift_plugins.classifiers.ensembles.members import build_members
-from evosift_plugins.classifiers.parametric.base import ScoringClassifier, held_out, settle_ties
+from evosift_plugins.classifiers.parametric.base import ScoringClassifier, settle_ties
 
 Size = Annotated[int, Range(1, 100_000)]
 
@@ -160,17 +160,19 @@ class BoostingEvaluator:
         self.nominal_seconds = n_trains * estimator.n_rounds * candidates * 4e-9
 
     def __call__(self, subsets: Subsets, *, soft: bool, probabilities: bool) -> HeldOut:
+        from evosift_plugins.classifiers.parametric.answers import held_out
+
         columns, subsets = self._data.columns_of(subsets)
         model = clone(self._estimator)
         scores = (self._scores(model, columns[subset].T) for subset in subsets)
-        return held_out(scores, self._data, soft=soft, probabilities=probabilities)
+        return held_out(scores, len(subsets), self._data, soft=soft, probabilities=probabilities)
 
     def _scores(self, model: BoostedPoolClassifier, X: Floats) -> Floats:
         data = self._data
-        scores = np.full((len(data.test_rows), len(data.classes)), -np.inf)
+        scores = np.full((len(data.classes), len(data.test_rows)), -np.inf)
         for split, start in zip(data.splits, data.test_offsets, strict=False):
             train = split.train
             seen, codes = np.unique(data.codes[train], return_inverse=True)
             model.learn(X[train], codes)
-            scores[start : start + len(split.test), seen] = model.class_scores(X[split.test])
+            scores[seen, start : start + len(split.test)] = model.class_scores(X[split.test]).T
         return scores

@@ -10,8 +10,9 @@ from evosift import InputError
 from evosift.scoring import Floats, FoldedData, HeldOut, Subsets
 from evosift_plugins.classifiers.ensembles.apcc import APCCClassifier
 from evosift_plugins.classifiers.ensembles.blocks import block_numbers, split_into_blocks
-from evosift_plugins.classifiers.ensembles.panels import STACKING, fit_panel, panel_scores, stacks_of
-from evosift_plugins.classifiers.parametric.base import held_out
+from evosift_plugins.classifiers.ensembles.panels import split_scores, stacks_of
+from evosift_plugins.classifiers.parametric.answers import held_out
+from evosift_plugins.classifiers.parametric.rules import DISCRIMINANTS
 
 _MOST_CACHED_CELLS = 2**25
 _TYPICAL_BLOCKS = 10
@@ -38,7 +39,7 @@ class BlockEvaluator:
         self.nominal_seconds = self._nominal_seconds()
 
     def __call__(self, subsets: Subsets, *, soft: bool, probabilities: bool) -> HeldOut:
-        return held_out(self._scores(subsets), self._data, soft=soft, probabilities=probabilities)
+        return held_out(self._scores(subsets), len(subsets), self._data, soft=soft, probabilities=probabilities)
 
     def _scores(self, subsets: Subsets) -> Iterator[Floats]:
         listed = [split_into_blocks(subset, self._numbers) for subset in subsets]
@@ -50,7 +51,7 @@ class BlockEvaluator:
             for start in range(0, len(blocks), self._room):
                 for evidence in self._evidence(blocks[start : start + self._room]):
                     total += evidence
-            yield total.T
+            yield total
 
     def _evidence(self, blocks: list[Block]) -> list[Floats]:
         """Return (classes, test rows) for each block. The least recently used ones leave a full cache."""
@@ -72,8 +73,7 @@ class BlockEvaluator:
                 train = split.train
                 seen, codes = np.unique(data.codes[train], return_inverse=True)
                 try:
-                    panel = fit_panel(self._recipe, stack.take(train, axis=1), codes)
-                    scores = panel_scores(panel, stack.take(split.test, axis=1), len(seen))
+                    scores = split_scores(self._recipe, stack, train, codes, split.test)
                 except (ValueError, IndexError) as error:
                     cause = str(error).strip().partition("\n")[0]
                     raise InputError(f"A base classifier of APCC failed on split {number + 1}: {cause}") from error
@@ -86,8 +86,8 @@ class BlockEvaluator:
         data, recipe, n_blocks = self._data, self._recipe, int(self._numbers.max()) + 1
         n_fits, width = 1 if recipe.fusion == "vote" else recipe.cv + 1, len(self._numbers) / n_blocks
         n_trains = sum(split.n_train for split in data.splits)
-        stacked = n_trains * (n_fits * width * 3e-8 + len(data.classes) * 4e-8)
+        stacked = n_trains * (n_fits * width * 4e-9 + len(data.classes) * 1e-8)
         other = n_fits * (len(data.splits) * 2e-3 + n_trains**2 / len(data.splits) * 2e-8)
-        each = sum(stacked if type(member) in STACKING else other for member in recipe.members)
+        each = sum(stacked if type(member) in DISCRIMINANTS else other for member in recipe.members)
         fitted = max(n_blocks / _TYPICAL_SUBSETS, _TYPICAL_BLOCKS * (1 - self._room / n_blocks))
         return self._biases.size * _TYPICAL_BLOCKS * 1e-9 + each * min(fitted, _TYPICAL_BLOCKS)

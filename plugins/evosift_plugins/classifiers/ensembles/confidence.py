@@ -8,32 +8,34 @@ from typing import Any
 
 import numpy as np
 
-from evosift_plugins.compiling import kernel
+from evosift_plugins.classifiers.parametric.algebra import summing
 
 _SILENT = 1e-9  # An output this small is a tie, whichever way it was rounded.
-_KNOTS = 5
-_REACH = 2.0  # The knots span so many standard deviations of the output, each way.
+_KNOTS = 5  # They lie one standard deviation of the output apart.
 
 
-@kernel
+@summing
 def _tamed(output: float) -> float:
     """Shorten the long tails of distance-based outputs, and leave small ones as they are."""
     return output / np.sqrt(1 + abs(output))
 
 
-@kernel
+@summing
 def _side(output: float) -> float:
     return (output > _SILENT) * 1.0 - (output < -_SILENT) * 1.0
 
 
-@kernel
-def _place(tamed: float, center: float, gain: float) -> float:
-    """Return where an output lies among the knots, which are numbered from 0."""
-    place = (tamed - center) * gain + (_KNOTS - 1) / 2
-    return min(place, _KNOTS - 1.0) if place > 0 else 0.0
+@summing
+def _ramps(tamed: float, center: float, gain: float) -> tuple[float, float, float, float]:
+    """Return how much of each step between two knots lies below an output. These interpolate with no look-up."""
+    place = (tamed - center) * gain + 2
+    place = place if place > 0 else 0.0
+    a, b = place if place < 1 else 1.0, place if place < 2 else 2.0
+    c, d = place if place < 3 else 3.0, place if place < 4 else 4.0
+    return a, b - a, c - b, d - c
 
 
-@kernel
+@summing
 def accuracies(outputs: Any, pairs: Any, starts: Any) -> Any:
     """Return the balanced accuracy (blocks, pairs) of held-out outputs, whose rows are sorted by class."""
     found = np.zeros((len(outputs), len(pairs)))
@@ -47,74 +49,65 @@ def accuracies(outputs: Any, pairs: Any, starts: Any) -> Any:
     return found
 
 
-@kernel
+@summing
 def curves(outputs: Any, pairs: Any, starts: Any) -> Any:
     """Return (blocks, pairs, 2 + knots) for held-out outputs, whose rows are sorted by class.
 
     A curve is the centre and gain that place an output among the knots, then the log-odds at each knot that
     the row is of the pair's first class. Both classes count alike.
     """
-    found = np.empty((len(outputs), len(pairs), 2 + _KNOTS))
-    values, sizes = np.empty((2, outputs.shape[2])), np.empty(2, np.intp)
-    masses = np.empty((2, _KNOTS + 1))  # A row right on the last knot adds 0 to one more.
+    found, values = np.empty((len(outputs), len(pairs), 2 + _KNOTS)), np.empty((2, outputs.shape[2]))
+    sizes, masses = np.empty(2, np.intp), np.empty((2, _KNOTS))
     for block in range(len(outputs)):
         for pair in range(len(pairs)):
+            left, right = outputs[block, pairs[pair, 2]], outputs[block, pairs[pair, 3]]
             center, variance = 0.0, _SILENT
             for side in range(2):
                 start = np.uintp(starts[pairs[pair, side]])
                 sizes[side], total = starts[pairs[pair, side] + 1] - start, 0.0
-                left, right = np.uintp(pairs[pair, 2]), np.uintp(pairs[pair, 3])
                 for i in range(sizes[side]):
-                    row = start + np.uintp(i)
-                    values[side, i] = _tamed(outputs[block, left, row] - outputs[block, right, row])
-                for i in range(sizes[side]):
-                    total += values[side, i]
+                    values[side, i] = value = _tamed(left[start + np.uintp(i)] - right[start + np.uintp(i)])
+                    total += value
                 center += total / sizes[side] / 2
             for side in range(2):
                 total = 0.0
                 for i in range(sizes[side]):
                     total += (values[side, i] - center) ** 2
                 variance += total / sizes[side] / 2
-            gain = (_KNOTS - 1) / (2 * _REACH * np.sqrt(variance))
-            masses[:] = 0.0
-            for side in range(2):
-                for i in range(sizes[side]):
-                    values[side, i] = _place(values[side, i], center, gain)
-                for i in range(sizes[side]):
-                    below = np.int32(values[side, i])
-                    onward = values[side, i] - below
-                    masses[side, np.uintp(below)] += 1 - onward
-                    masses[side, np.uintp(below + 1)] += onward
+            gain = 1 / np.sqrt(variance)
             extra = (1 / sizes[0] + 1 / sizes[1]) / 2  # One imaginary row of each class at each knot.
+            for side in range(2):
+                a = b = c = d = 0.0
+                for i in range(sizes[side]):
+                    p, q, r, s = _ramps(values[side, i], center, gain)
+                    a, b, c, d = a + p, b + q, c + r, d + s
+                for knot, mass in enumerate((sizes[side] - a, a - b, b - c, c - d, d)):
+                    masses[side, knot] = mass / sizes[side] + extra
             found[block, pair, 0], found[block, pair, 1] = center, gain
             for knot in range(_KNOTS):
-                odds = (masses[0, knot] / sizes[0] + extra) / (masses[1, knot] / sizes[1] + extra)
-                found[block, pair, 2 + knot] = np.log(odds)
+                found[block, pair, 2 + knot] = np.log(masses[0, knot] / masses[1, knot])
     return found
 
 
-@kernel
+@summing
 def add_evidence(outputs: Any, pairs: Any, ratings: Any, share: float, scores: Any) -> None:
     """Add each pair's evidence, times `share`, to its first class's scores and take it from the second's.
 
     `ratings` are `curves`, or one weight for a plain vote. `scores` is (blocks, classes, rows).
     """
-    places, evidence = np.empty(outputs.shape[2]), np.empty(outputs.shape[2])
     for block in range(len(outputs)):
         for pair in range(len(pairs)):
             left, right, rating = outputs[block, pairs[pair, 2]], outputs[block, pairs[pair, 3]], ratings[block, pair]
+            first, second = scores[block, pairs[pair, 0]], scores[block, pairs[pair, 1]]
             if len(rating) == 1:
-                for row in range(len(evidence)):
-                    evidence[row] = rating[0] * _side(left[row] - right[row])
-            else:
-                center, gain, first = rating[0], rating[1], rating[2]
-                for row in range(len(evidence)):
-                    places[row], evidence[row] = _place(_tamed(left[row] - right[row]), center, gain), first
-                for knot in range(_KNOTS - 1):  # A sum of ramps interpolates without looking anything up.
-                    rise = rating[3 + knot] - rating[2 + knot]
-                    for row in range(len(evidence)):
-                        evidence[row] += rise * min(max(places[row] - knot, 0.0), 1.0)
-            for side in range(2):
-                own, weight = scores[block, pairs[pair, side]], share * (1 - 2 * side)
-                for row in range(len(evidence)):
-                    own[row] += weight * evidence[row]
+                weight = rating[0] * share
+                for row in range(len(left)):
+                    evidence = weight * _side(left[row] - right[row])
+                    first[row], second[row] = first[row] + evidence, second[row] - evidence
+                continue
+            center, gain, low = rating[0], rating[1], rating[2]
+            a, b, c, d = rating[3] - low, rating[4] - rating[3], rating[5] - rating[4], rating[6] - rating[5]
+            for row in range(len(left)):
+                p, q, r, s = _ramps(_tamed(left[row] - right[row]), center, gain)
+                evidence = share * (low + a * p + b * q + c * r + d * s)
+                first[row], second[row] = first[row] + evidence, second[row] - evidence

@@ -5,6 +5,7 @@ Blocks come as a stack (blocks, rows, columns). A block's scores depend on no ot
 
 from collections.abc import Iterator, Sequence
 from copy import copy
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +15,10 @@ from sklearn.svm import SVC
 from evosift import InputError
 from evosift.scoring import Floats, Indices
 from evosift_plugins.classifiers.ensembles.confidence import accuracies, add_evidence, curves
-from evosift_plugins.classifiers.parametric import EuclideanClassifier, FisherClassifier, MahalanobisClassifier
 from evosift_plugins.classifiers.parametric.base import ScoringClassifier
+from evosift_plugins.classifiers.parametric.kernels import score_tables
+from evosift_plugins.classifiers.parametric.rules import DISCRIMINANTS, WIDEST_SCATTER, own_rule
 
-STACKING = (EuclideanClassifier, MahalanobisClassifier, FisherClassifier)
 _CELLS_PER_STACK = 2**20
 _LEAST_PROBABILITY = 1e-6
 _RATING_WIDTHS = (1, 7)  # A vote's weight, or a curve's centre, gain and five knots.
@@ -30,6 +31,15 @@ class Recipe(NamedTuple):
     fusion: str
     cv: int
     seed: int
+
+
+class _Fit:
+    """Training rows and their classes, test rows, and the places of those rows' outputs."""
+
+    def __init__(self, train: Indices, codes: Indices, test: Indices, places: Indices) -> None:
+        self.train, self.codes, self.test, self.places = train, codes, np.array(test), places
+        self.counts = np.bincount(codes)
+        self.training = train[np.argsort(codes, kind="stable")], np.cumsum(self.counts), np.empty(0)
 
 
 def stacks_of(blocks: Sequence[tuple[int, ...]], n_rows: int, n_classes: int) -> Iterator[Indices]:
@@ -45,22 +55,8 @@ def stacks_of(blocks: Sequence[tuple[int, ...]], n_rows: int, n_classes: int) ->
 
 def fit_panel(recipe: Recipe, stack: Floats, codes: Indices) -> dict[str, Any]:
     """Fit each member on each block, and rate it on rows that it was not fitted on."""
-    counts = np.bincount(codes)
     models = [_fit(member, stack, codes) for member in recipe.members]
-    if recipe.fusion == "vote":
-        n_pairs = len(counts) * (len(counts) - 1) // 2
-        return {"models": models, "ratings": np.full((len(models), len(stack), n_pairs, 1), 1 / len(models))}
-    order = np.lexsort((np.random.default_rng(recipe.seed).permutation(len(codes)), codes))
-    stack, codes, starts = stack.take(order, axis=1), codes[order], np.append(0, np.cumsum(counts))
-    rate = curves if recipe.fusion == "posterior" else accuracies
-    ratings = np.array(
-        [rate(_cross_fitted(m, stack, codes, recipe.cv), _pairs(m, len(counts)), starts) for m in recipe.members]
-    )
-    if recipe.fusion == "posterior":
-        ratings[..., 2:] /= len(models)
-        return {"models": models, "ratings": ratings}
-    is_best = np.arange(len(models))[:, None, None] == ratings.round(12).argmax(axis=0)
-    return {"models": models, "ratings": (ratings * is_best)[..., None]}
+    return {"models": models, "ratings": _ratings(recipe, stack, np.arange(len(codes)), codes)}
 
 
 def panel_scores(panel: dict[str, Any], stack: Floats, n_classes: int) -> Floats:
@@ -71,7 +67,7 @@ def panel_scores(panel: dict[str, Any], stack: Floats, n_classes: int) -> Floats
     """
     scores = np.zeros((len(stack), n_classes, stack.shape[1]))
     for models, ratings in zip(panel["models"], panel["ratings"], strict=True):
-        outputs, pairs = _outputs(models, stack), _pairs(models[0], n_classes)
+        outputs, pairs = _outputs(models, stack), _pairs(type(models[0]), n_classes)
         # Kernels check no bounds, and the panel may come from a file.
         if (
             outputs.shape != (len(stack), outputs.shape[1], stack.shape[1])
@@ -83,22 +79,58 @@ def panel_scores(panel: dict[str, Any], stack: Floats, n_classes: int) -> Floats
     return scores
 
 
-def _cross_fitted(member: Any, stack: Floats, codes: Indices, n_folds: int) -> Floats:
-    """Return outputs for rows sorted by class, each from a fit on the other folds."""
-    folds, alone = np.arange(len(codes)) % n_folds, np.bincount(codes)[codes] == 1
-    for fold in range(min(n_folds, len(codes))):
-        train = (folds != fold) | alone  # The only row of a class cannot be spared.
-        models = _fit(member, stack.compress(train, axis=1), codes[train])
-        part = _outputs(models, stack.compress(folds == fold, axis=1))
-        if fold == 0:
-            outputs = np.empty((*part.shape[:2], len(codes)))
-        outputs[..., fold::n_folds] = part
-    return outputs
+def split_scores(recipe: Recipe, stack: Floats, train: Indices, codes: Indices, test: Indices) -> Floats:
+    """Return the `panel_scores` of the rows `test`, for a panel fitted on the rows `train` and their `codes`."""
+    n_classes, fits = int(codes.max()) + 1, [_Fit(train, codes, test, np.arange(len(test)))]
+    scores = np.zeros((len(stack), n_classes, len(test)))
+    for member, ratings in zip(recipe.members, _ratings(recipe, stack, train, codes), strict=True):
+        outputs = _held_outputs(member, stack, fits)
+        add_evidence(outputs, _pairs(type(member), n_classes), ratings, 1 / n_classes, scores)
+    return scores
+
+
+def _ratings(recipe: Recipe, stack: Floats, rows: Indices, codes: Indices) -> Floats:
+    """Return the ratings (members, blocks, pairs, numbers) that cross-fitting on `rows` gives."""
+    counts, n_members = np.bincount(codes), len(recipe.members)
+    if recipe.fusion == "vote":
+        return np.full((n_members, len(stack), len(counts) * (len(counts) - 1) // 2, 1), 1 / n_members)
+    order = np.lexsort((np.random.default_rng(recipe.seed).permutation(len(codes)), codes))
+    rows, codes, starts, fits = rows[order], codes[order], np.append(0, np.cumsum(counts)), []
+    for fold in range(min(recipe.cv, len(rows))):
+        held, train = np.arange(fold, len(rows), recipe.cv), np.ones(len(rows), bool)
+        train[held] = counts[codes[held]] == 1  # The only row of a class cannot be spared.
+        fits.append(_Fit(rows[train], codes[train], rows[held], held))
+    rate = curves if recipe.fusion == "posterior" else accuracies
+    ratings = np.array(
+        [rate(_held_outputs(m, stack, fits), _pairs(type(m), len(counts)), starts) for m in recipe.members]
+    )
+    if recipe.fusion == "posterior":
+        ratings[..., 2:] /= n_members
+        return ratings
+    is_best = np.arange(n_members)[:, None, None] == ratings.round(12).argmax(axis=0)
+    return (ratings * is_best)[..., None]
+
+
+def _held_outputs(member: Any, stack: Floats, fits: list[_Fit]) -> Floats:
+    """Return the `_outputs` of the test rows of some fits, each in its places."""
+    n_rows, n_classes = sum(len(fit.test) for fit in fits), len(fits[0].counts)
+    if type(member) in DISCRIMINANTS and stack.shape[2] <= WIDEST_SCATTER:
+        rule, seen, tables = own_rule(member, n_classes), np.arange(n_classes), np.ascontiguousarray(stack.mT)
+        outputs, n_scatters = np.empty((len(stack), n_classes, n_rows)), rule.n_scatters(n_classes)
+        if all(
+            score_tables(
+                rule.numbers(seen, fit.counts), tables, fit.training, n_scatters, fit.test, fit.places, outputs
+            )
+            for fit in fits
+        ):
+            return outputs
+    parts = [_outputs(_fit(member, stack[:, fit.train], fit.codes), stack[:, fit.test]) for fit in fits]
+    return np.concatenate(parts, axis=2).take(np.argsort(np.concatenate([fit.places for fit in fits])), axis=2)
 
 
 def _fit(member: Any, stack: Floats, codes: Indices) -> list[Any]:
     """Return one model for the whole stack, or one for each block."""
-    if type(member) in STACKING:
+    if type(member) in DISCRIMINANTS:
         model = copy(member)
         model.learn(stack, codes)
         return [model]
@@ -109,7 +141,7 @@ def _fit(member: Any, stack: Floats, codes: Indices) -> list[Any]:
 
 def _outputs(models: list[Any], stack: Floats) -> Floats:
     """Return (blocks, outputs, rows), to be read with `_pairs`."""
-    if type(models[0]) in STACKING:
+    if type(models[0]) in DISCRIMINANTS:
         return np.ascontiguousarray(models[0].class_scores(stack).mT)
     tables = [_table(model, block) for model, block in zip(models, stack, strict=True)]
     return np.ascontiguousarray(np.array(tables, dtype=np.float64).mT)
@@ -128,9 +160,10 @@ def _table(model: Any, X: Floats) -> Any:
     return model.predict(X)[:, None] == model.classes_
 
 
-def _pairs(model: Any, n_classes: int) -> Indices:
+@lru_cache(8)
+def _pairs(kind: Any, n_classes: int) -> Indices:
     """Return each pair of classes, and the two outputs whose difference decides between them."""
     first, second = np.triu_indices(n_classes, 1)
-    if type(model) is SVC:  # It has an output for each pair, and `_table` ends with zeros.
+    if kind is SVC:  # It has an output for each pair, and `_table` ends with zeros.
         return np.column_stack([first, second, np.arange(len(first)), np.full(len(first), len(first))])
     return np.column_stack([first, second, first, second])

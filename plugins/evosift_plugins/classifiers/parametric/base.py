@@ -1,6 +1,5 @@
 """What classifiers that give each class a score have in common."""
 
-from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evosift import InputError, check_options
-from evosift.scoring import Floats, FoldedData, HeldOut, Indices
+from evosift.scoring import Floats, Indices
 
 TIE = 1e-11  # Scores this close, relative to their size, differ by rounding alone.
 _MOST_DENSE_CELLS = 2**28
@@ -26,20 +25,6 @@ def settle_ties(scores: Floats) -> Floats:
 def _leaders(scores: Floats) -> NDArray[np.bool_]:
     best = scores.max(axis=-1, keepdims=True)
     return scores >= best - TIE * (1 + np.abs(best))
-
-
-def held_out(scores: Iterable[Floats], data: FoldedData, *, soft: bool, probabilities: bool) -> HeldOut:
-    """Turn each subset's scores (test rows, classes) into the answers that a `ScoringClassifier` gives."""
-    own = np.arange(len(data.test_rows)), data.codes[data.test_rows]
-    labels, shares, tables = [], [], []
-    for table in scores:
-        labels.append(_leaders(table).argmax(axis=1))
-        if soft or probabilities:
-            table = softmax(settle_ties(table), axis=1)
-            shares.append(table[own])
-        if probabilities:
-            tables.append(table)
-    return HeldOut(np.array(labels), np.array(shares) if soft else None, None, np.array(tables) if tables else None)
 
 
 class ScoringClassifier(ClassifierMixin, BaseEstimator):
@@ -56,7 +41,7 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the class with the highest score."""
-        codes = settle_ties(self.class_scores(self._new_rows(X))).argmax(axis=1)
+        codes = _leaders(self.class_scores(self._new_rows(X))).argmax(axis=1)
         return self.classes_[codes]
 
     def predict_proba(self, X: Any) -> Floats:

@@ -8,12 +8,13 @@ from sklearn.base import clone
 
 from evosift import InputError
 from evosift.scoring import Floats, FoldedData, HeldOut, Indices, Split, Subsets
-from evosift_plugins.classifiers.parametric.kernels import moments, predict
-from evosift_plugins.classifiers.parametric.rules import FISHER, LDA, MAHALANOBIS, Rule
+from evosift_plugins.classifiers.parametric.answers import blank_answers
+from evosift_plugins.classifiers.parametric.kernels import predict, predict_afresh
+from evosift_plugins.classifiers.parametric.models import moments
+from evosift_plugins.classifiers.parametric.rules import MAHALANOBIS, WIDEST_SCATTER, Rule
 
 _MOST_KEPT_CELLS = 2**24
 _MOST_SETUP_PRODUCTS = 2**35
-_WIDEST_COVARIANCE = 512  # Wider subsets are refitted: the estimators then work on the rows instead.
 _TYPICAL_WIDTH = 16
 
 
@@ -21,12 +22,11 @@ class _Fold(NamedTuple):
     rule: tuple[Any, ...]
     seen: Indices  # The classes that have training rows.
     truth: Indices  # Each test row's place in `seen`, or -1.
-    ends: Indices
     n_scatters: int
 
 
 class MomentEvaluator:
-    """The `Evaluator` of the estimators that have a `Rule`.
+    """The `Evaluator` of the estimators that have a `Rule`. To a regressor, all rows are of one class.
 
     The moments of all columns are kept where they fit in memory, and worked out for each subset otherwise.
     What the kernel cannot vouch for, such as a rank that scikit-learn would cut, is refitted.
@@ -36,61 +36,63 @@ class MomentEvaluator:
 
     def __init__(self, estimator: Any, rule: Rule, data: FoldedData) -> None:
         self._estimator, self._data = estimator, data
-        self._folds = [_fold(rule, data, split) for split in data.splits]
-        (n_rows, width), n_classes, n_tests = data.X.shape, len(data.classes), len(data.test_rows)
+        self._codes = np.zeros_like(data.codes) if data.regression else data.codes
+        self._y = data.classes[data.codes].astype(np.float64) if data.regression else data.codes
+        self._folds = [self._fold(rule, split) for split in data.splits]
+        (n_rows, width), n_classes, n_tests = data.X.shape, int(self._codes.max()) + 1, len(data.test_rows)
         n_scatters = max(fold.n_scatters for fold in self._folds)
         n_trains = sum(split.n_train for split in data.splits)
-        cells = len(data.splits) * width * (2 * n_classes + n_scatters * width)
+        cells = len(data.splits) * width * (2 * n_classes + 2 + n_scatters * width)
         cells += width * (n_tests + n_rows if sparse.issparse(data.X) else n_tests - n_rows)
         self._kept: list[tuple[Any, Floats]] = []
         if cells <= _MOST_KEPT_CELLS and bool(n_scatters) * n_trains * width**2 <= _MOST_SETUP_PRODUCTS:
             columns, everything = data.columns_of(Subsets.of([range(width)]))
             for fold, split in zip(self._folds, data.splits, strict=True):
-                stats = moments(columns, everything.columns, self._by_class(split), fold.ends, fold.n_scatters)
+                stats = moments(columns, everything.columns, self._training(fold, split), fold.n_scatters)
                 self._kept.append((stats, columns.take(split.test, axis=1)))
         products = n_tests * n_classes * (3 if rule.kind == MAHALANOBIS else 1)
-        self.nominal_seconds = (products + 10 * n_trains * (not self._kept)) * _TYPICAL_WIDTH * 4e-10
+        self.nominal_seconds = (products + 5 * n_trains * (not self._kept)) * _TYPICAL_WIDTH * 4e-10
 
     def __call__(self, subsets: Subsets, *, soft: bool, probabilities: bool) -> HeldOut:
-        data, shape = self._data, (len(subsets), len(self._data.test_rows))
-        labels, shares = np.empty(shape, np.int32), np.empty(shape if soft else (0, 0))
-        table = np.zeros((*shape, len(data.classes)) if probabilities else (0, 0, 0))
-        answer = HeldOut(labels, shares if soft else None, None, table if probabilities else None)
+        data, has_shares = self._data, hasattr(self._estimator, "predict_proba")
+        soft, probabilities = data.regression or (soft and has_shares), probabilities and has_shares
+        answer, out = blank_answers(len(subsets), data, soft=soft, probabilities=probabilities)
+        answer = HeldOut(out[1]) if data.regression else answer
         sizes = np.diff(subsets.offsets)
         columns, local = (np.empty(0), subsets) if self._kept else data.columns_of(subsets)
         for number, (fold, split) in enumerate(zip(self._folds, data.splits, strict=True)):
             place = fold.seen, fold.truth, data.test_offsets[number]
-            doubtful = sizes > (_WIDEST_COVARIANCE if fold.n_scatters else np.inf)
-            out = labels, shares, table, doubtful
+            doubtful = sizes > (WIDEST_SCATTER if fold.n_scatters else np.inf)
             if self._kept:
-                predict(fold.rule, *self._kept[number], subsets.columns, subsets.offsets, *place, out)
+                predict(fold.rule, *self._kept[number], local.columns, local.offsets, 0, place, out, doubtful)
             else:
-                rows = self._by_class(split)
-                for i, members in enumerate(local):
-                    if not doubtful[i]:
-                        stats = moments(columns, members, rows, fold.ends, fold.n_scatters)
-                        whole = np.arange(len(members)), np.array([0, len(members)])
-                        queries, own = columns[members[:, None], split.test], tuple(a[i : i + 1] for a in out)
-                        predict(fold.rule, stats, queries, *whole, *place, own)
+                rows = self._training(fold, split), fold.n_scatters, np.require(split.test, np.intp, ["C", "W"])
+                predict_afresh(fold.rule, columns, *rows, local.columns, local.offsets, place, out, doubtful)
             for i in np.flatnonzero(doubtful).tolist():
                 self._refit(subsets.part(i, i + 1), number, i, answer)
         return answer
 
-    def _by_class(self, split: Split) -> Indices:
-        train = split.train
-        return train[np.argsort(self._data.codes[train], kind="stable")]
+    def _fold(self, rule: Rule, split: Split) -> _Fold:
+        seen, counts = np.unique(self._codes[split.train], return_counts=True)
+        places = np.full(self._codes.max() + 1, -1)
+        places[seen] = np.arange(len(seen))
+        if self._data.regression:  # Least squares starts from the priors, or from the mean target.
+            rule = rule._replace(priors=self._y[split.train].mean(keepdims=True))
+        return _Fold(rule.numbers(seen, counts), seen, places[self._codes[split.test]], rule.n_scatters(len(seen)))
+
+    def _training(self, fold: _Fold, split: Split) -> tuple[Indices, Indices, Floats]:
+        """Return what `moments` reads. It is not kept, so that leave-one-out takes linear memory."""
+        train, (counts, priors) = split.train, fold.rule[-2:]
+        rows = train[np.argsort(self._codes[train], kind="stable")]
+        return rows, np.cumsum(counts).astype(np.intp), self._y[rows] - priors if self._data.regression else np.empty(0)
 
     def _refit(self, subset: Subsets, number: int, row: int, answer: HeldOut) -> None:
         data, split, fold = self._data, self._data.splits[number], self._folds[number]
         columns, local = data.columns_of(subset)
-        X, train, place = (
-            columns[local.columns].T,
-            split.train,
-            slice(*data.test_offsets[number : number + 2]),
-        )
+        X, train, place = columns[local.columns].T, split.train, slice(*data.test_offsets[number : number + 2])
         try:
             with np.errstate(all="ignore"):
-                model = clone(self._estimator).fit(X[train], data.codes[train])
+                model = clone(self._estimator).fit(X[train], self._y[train])
                 answer.predictions[row, place] = model.predict(X[split.test])
                 if answer.shares is None and answer.probabilities is None:
                     return
@@ -99,20 +101,10 @@ class MomentEvaluator:
         except (ValueError, IndexError) as error:
             raise InputError(
                 f"{type(self._estimator).__name__} failed on split {number + 1} of the columns "
-                f"{subset.columns[:8].tolist()} ({error}): the classifier fda takes any columns."
+                f"{subset.columns[:8].tolist()} ({error})"
+                + ("." if data.regression else ": the classifier fda takes any columns.")
             ) from error
         if answer.shares is not None:
             answer.shares[row, place] = table[np.arange(len(table)), fold.truth] * (fold.truth >= 0)
         if answer.probabilities is not None:
             answer.probabilities[row, place][:, fold.seen] = table[:, : len(fold.seen)]
-
-
-def _fold(rule: Rule, data: FoldedData, split: Split) -> _Fold:
-    seen, counts = np.unique(data.codes[split.train], return_counts=True)
-    places = np.full(len(data.classes), -1)
-    places[seen] = np.arange(len(seen))
-    priors = counts / split.n_train if rule.priors is None else rule.priors[seen]
-    divisor = float(split.n_train - rule.rows_lost * len(seen))
-    n_scatters = {FISHER: 1, LDA: 1, MAHALANOBIS: len(seen)}.get(rule.kind, 0)
-    numbers = rule.kind, rule.setting, divisor, counts.astype(np.float64), priors
-    return _Fold(numbers, seen, places[data.codes[split.test]], np.cumsum(counts), n_scatters)
