@@ -208,7 +208,7 @@ def _parts(value: Any) -> Iterable[Any]:
         constants = [item for item in captured if isinstance(item, str | Number | tuple | np.ndarray)]
         return value.__qualname__, value.__code__, value.__defaults__, value.__kwdefaults__, constants
     if hasattr(value, "__array__"):
-        return list(value.columns) if is_frame(value) else None, np.asarray(value)
+        return value.columns.tolist() if is_frame(value) else None, np.asarray(value)
     if hasattr(value, "get_params"):
         settings = value.get_params(deep=False)
     else:

@@ -47,7 +47,12 @@ def test_a_stored_run_is_printed_again_and_applied(run, table, expected):
 
 def test_a_stored_checkpoint_is_resumed(expected, monkeypatch):
     then, scored, score = findings("unbroken"), [], Validator.__call__
-    monkeypatch.setattr(Validator, "__call__", lambda self, b, **k: scored.append(len(b)) or score(self, b, **k))
+
+    def counting(self, batch, **options):
+        scored.append(len(batch) * (len(self.data.splits) > 1))  # The drop-one losses come from a single split.
+        return score(self, batch, **options)
+
+    monkeypatch.setattr(Validator, "__call__", counting)
     with registered(watcher := Watcher()):
         ended = evosift(*expected["commands"]["interrupted"])
     assert ended.status == 0, ended.err

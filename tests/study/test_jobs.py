@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_info
 
 from cli.driving import Watcher, press_ctrl_c
 from evosift import EvolutionarySelector, InputError, cross_val_subsets, evaluate, hookimpl, registered
+from evosift.study.fold import FoldJob
 
 X, y = make_classification(200, 200, random_state=0)
 TREE = DecisionTreeClassifier(max_depth=2, random_state=0)
@@ -104,3 +105,16 @@ def test_ctrl_c_does_not_wait_for_a_thread_that_is_stuck(monkeypatch):
     for thread in threading.enumerate():
         if thread.name.startswith("evosift"):
             thread.join()
+
+
+@pytest.mark.parametrize(("cores", "shares"), [(2, [1, 1, 1, 1, 2]), (3, [1, 1, 1, 2, 2]), (5, [1] * 5), (8, [2] * 5)])
+def test_the_last_folds_take_the_cores_that_would_idle(cores, shares, monkeypatch):
+    given, run = {}, FoldJob.run
+
+    def noting(job, n_jobs, checkpoint):
+        given[job.fold] = n_jobs
+        return run(job, n_jobs, checkpoint)
+
+    monkeypatch.setattr(FoldJob, "run", noting)
+    evaluate(EvolutionarySelector(max_evaluations=24, cv=2), X, y, baselines=False, n_jobs=cores)
+    assert [given[fold] for fold in range(5)] == shares

@@ -6,15 +6,17 @@ from sklearn import metrics
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, RepeatedKFold, cross_val_predict, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from evosift import Dataset, EvolutionarySelector, InputError, evaluate, pipeline_for
+from evosift import Dataset, EvolutionarySelector, InputError, evaluate, make, pipeline_for
 from evosift.study import Stability
 from evosift.study.design import Design
+from evosift.study.procedure import Procedure
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(150, 12))
@@ -51,6 +53,74 @@ def test_drop_one_is_measured_on_held_out_rows():
     result = evaluate(quick(include=[3, 7], max_features=2), X, y, cv=FOLDS)
     both, alone = (cross_val_score(KNeighborsClassifier(), X[:, kept], y, cv=FOLDS).mean() for kept in ([3, 7], [7]))
     assert result.drop_one["x3"] == pytest.approx(both - alone)
+
+
+class Refitted(KNeighborsClassifier):
+    """A subclass has no fast evaluator."""
+
+
+class RefittedRegressor(KNeighborsRegressor):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("fast", "slow", "target", "scoring"),
+    [
+        (KNeighborsClassifier(), Refitted(), y, "balanced_accuracy"),
+        (KNeighborsClassifier(), Refitted(), y, "f1_macro"),
+        (KNeighborsRegressor(), RefittedRegressor(), X[:, 3] * X[:, 7], "r2"),
+    ],
+)
+def test_an_evaluator_gives_the_baselines_and_losses_of_refitting(fast, slow, target, scoring):
+    fixed = {"feature_groups": {"pair": ["f9", "f3"]}, "include": ["pair", "f7", "f1"], "max_features": 3, "cv": 2}
+    table = pd.DataFrame(X, columns=NAMES)
+    ours, theirs = (evaluate(quick(e, **fixed), table, target, cv=FOLDS, scoring=scoring) for e in (fast, slow))
+    assert ours.drop_one == pytest.approx(theirs.drop_one)
+    assert set(ours.drop_one) == {"pair", "f7", "f1"}
+    for name, baseline in theirs.baselines.items():
+        assert vars(ours.baselines[name]) == pytest.approx(vars(baseline))
+
+
+def test_blocks_are_not_refitted_for_each_loss_and_baseline(monkeypatch):
+    apcc, fits = make("classifier", "apcc", blocks=2), []
+    fit = type(apcc).fit
+    monkeypatch.setattr(type(apcc), "fit", lambda self, *data: fits.append(1) or fit(self, *data))
+    result = evaluate(quick(apcc, min_features=6), X, y, cv=FOLDS)
+    assert len(fits) == 2 * 3  # The selection and all features, in each fold.
+    whole, rest = (cross_val_score(apcc, kept, y, cv=FOLDS).mean() for kept in (X, np.delete(X, [2, 3], axis=1)))
+    assert result.drop_one["block2"] == pytest.approx(whole - rest)
+
+
+@pytest.mark.parametrize("scoring", ["accuracy", "balanced_accuracy"])
+def test_losses_on_many_rows_come_from_a_fair_sample(scoring):
+    rows = RNG.normal(size=(12_000, 2))
+    labels = rows.sum(axis=1) > 2
+    sampled, whole = (
+        evaluate(quick(min_features=2, max_rows=most), rows, labels, cv=2, scoring=scoring) for most in (1500, None)
+    )
+    assert sampled.drop_one == pytest.approx(whole.drop_one, abs=0.025)
+    assert sampled.drop_one != whole.drop_one
+    assert sampled.estimate == whole.estimate
+    assert "on 1,500 of a fold's held-out rows" in sampled.notes[-1]
+    assert not whole.notes
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("output", ["pandas", "default"])
+def test_steps_that_are_fed_bare_numbers_end_as_in_a_pipeline(output):
+    table = pd.DataFrame(X, columns=NAMES, index=np.arange(150)[::-1]).mask(X > 2)
+    steps = make_pipeline(SimpleImputer(add_indicator=True), StandardScaler(), make("extractor", "none"))
+    steps.set_output(transform=output)
+    prepared, features = Procedure(steps.steps, None, []).prepare(table[:100], y[:100])
+    pairs = [
+        (features, steps.fit_transform(table[:100])),
+        (prepared.transform(table[100:]), steps.transform(table[100:])),
+    ]
+    for ours, theirs in pairs:
+        assert type(ours) is type(theirs)
+        pd.testing.assert_frame_equal(pd.DataFrame(ours), pd.DataFrame(theirs), check_exact=True)
+    with pytest.raises(ValueError, match="feature names"):
+        prepared.transform(table.iloc[:, ::-1])
 
 
 def test_no_step_is_fitted_on_a_held_out_row_or_group():

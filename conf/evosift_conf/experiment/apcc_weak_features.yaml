@@ -6,7 +6,6 @@ defaults:
   - override /search: ranked
 
 task: compare
-baselines: false # Under task=select, dropping each of 101 blocks in turn would refit them all each time.
 setups: [classifier.fusion=posterior, classifier.fusion=prior, classifier.fusion=vote]
 compare:
   select: false

@@ -4,7 +4,6 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from sklearn.base import OneToOneFeatureMixin
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -16,7 +15,7 @@ from evosift.report.search import choice_text, limit_texts
 from evosift.report.terminal import number
 from evosift.study import Evaluation
 from evosift.study.evidence import BASELINE_TITLES
-from evosift.study.procedure import leaves
+from evosift.study.procedure import is_identity, leaves
 
 
 def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) -> str:
@@ -85,7 +84,7 @@ def _step(step: Any) -> str | None:
         return "standardisation"
     if isinstance(step, OneHotEncoder):
         return "one-hot encoding of text columns"
-    if isinstance(step, OneToOneFeatureMixin) and not step.get_params():
+    if is_identity(step):
         return None
     return f"the transform {_named('extractor', step, wavelet='wavelet_', level='level_')}"
 

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from evosift.arrays import as_table, stack_rows, take_columns, take_rows
+from evosift.arrays import as_table, take_rows
 from evosift.errors import InputError
 from evosift.registry import registry, resolve
-from evosift.scoring import Floats, Split, Subsets, Validator
+from evosift.scoring import Floats, Subsets
 from evosift.seeding import seed_of, seeded
 from evosift.study.design import Design
 from evosift.study.procedure import leaves
+from evosift.study.trial import Trial
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,19 +86,17 @@ def dimension_curve(
     offered, spectrum = [], None
     for fold, split in enumerate(design.splits):
         hook.evosift_study_progress(done=fold, total=len(design.splits))
-        fitted, train = clone(extractor), split.train
-        parts = [fitted.fit_transform(take_rows(design.X, train), design.y[train])]
-        parts.append(fitted.transform(take_rows(design.X, split.test)))
-        offered.append(parts[0].shape[1])
+        fitted, y_train, y_test = clone(extractor), design.y[split.train], design.y[split.test]
+        train = as_table(fitted.fit_transform(take_rows(design.X, split.train), y_train))
+        test = as_table(fitted.transform(take_rows(design.X, split.test)))
+        offered.append(train.shape[1])
         if not (wanted := [d for d in wanted if d <= offered[-1]]):
             raise InputError(f"The extractor gives only {offered[-1]} features: ask for lower dimensions.")
         if fold == 0:
             spectrum = next((s for s in leaves([("", fitted)]) if hasattr(s, "eigenvalues_")), None)
-        table = stack_rows(*(take_columns(as_table(part), np.arange(wanted[-1])) for part in parts))
-        labels = design.y[np.concatenate([train, split.test])]
-        held_out = [Split(len(labels), np.arange(len(train), len(labels)))]
         for name, estimator in estimators.items():
-            validator = Validator(estimator, table, labels, held_out, design.scoring, n_jobs)
+            trial = Trial(design, estimator, train, y_train, test, y_test)
+            validator = trial.validator(np.arange(wanted[-1]), n_jobs)
             validator.refuse_if_too_long(len(wanted) * len(design.splits))
             scores[name].append(validator(Subsets.of([range(d) for d in wanted])).mean)
     means = {name: np.mean([fold[: len(wanted)] for fold in folds], axis=0) for name, folds in scores.items()}

@@ -2,7 +2,6 @@
 
 import copy
 import json
-import warnings
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -10,18 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.pipeline import Pipeline
 
-from evosift.arrays import as_table, take_columns, take_rows
-from evosift.genetic import Space, Subset
-from evosift.relevance import numeric_view, rank_units
-from evosift.scoring import Indices
+from evosift.arrays import as_table, take_rows
 from evosift.scoring.refit import narrowed
+from evosift.selector import EvolutionarySelector
 from evosift.study.design import Design, Outputs
 from evosift.study.procedure import Procedure
+from evosift.study.trial import Trial
 
-RANDOM_DRAWS = 5
 _MOST_DROPPED = 200
 
 
@@ -35,6 +31,8 @@ class FoldRecord:
         Held-out outputs of "selection" and of each baseline.
     drop_one : dict
         For each selected feature, the held-out score that is lost without it.
+    n_sampled : int
+        On how many of the held-out rows that was measured, or 0 if on all.
     """
 
     outputs: dict[str, Outputs]
@@ -43,6 +41,7 @@ class FoldRecord:
     n_units: int = 0
     features_are_fixed: bool = False
     drop_one: dict[str, float] = field(default_factory=dict)
+    n_sampled: int = 0
     notes: list[str] = field(default_factory=list)
     model: Pipeline | None = None
 
@@ -88,7 +87,7 @@ class FoldJob:
         trial = None
         if split is not None:
             X_test = as_table(prepared.transform(take_rows(design.X, split.test)))
-            trial = _Trial(design, procedure.estimator, X, y, X_test, design.y[split.test])
+            trial = Trial(design, procedure.estimator, X, y, X_test, design.y[split.test])
         if procedure.selector is None:
             model = Pipeline([("estimator", clone(procedure.estimator).fit(X, y))])
             return FoldRecord(
@@ -101,84 +100,26 @@ class FoldJob:
         selector.set_params(checkpoint=None, n_jobs=procedure.selector.n_jobs)
         columns = selector.get_support(indices=True)
         names = prepared.name_units(selector.selected_.names, X)
-        outputs, drop_one, model = {}, {}, None
-        if trial is not None:
-            outputs["selection"] = trial.outputs(columns)
+        n_units, fixed = len(selector.unit_names_), prepared.features_are_fixed
+        outputs = {"selection": trial.outputs(columns)} if trial else {}
+        record = FoldRecord(outputs, names, selector.search_score_, n_units, fixed, notes=selector.notes_)
         if trial is not None and self.baselines:
-            space, size = selector.space_for(X), selector.selected_.size
-            outputs |= trial.baselines(space, size, np.random.default_rng([design.seed, self.fold or 0]))
-            units = [selector.unit_names_.index(name) for name in selector.selected_.names[:_MOST_DROPPED]]
-            drop_one = dict(zip(names, trial.drop_one(space, columns, units, outputs), strict=False))
+            record = self._with_baselines(record, trial, selector, n_jobs)
         if self.keep_model:
             estimator = narrowed(procedure.estimator, X, columns).fit(selector.transform(X), y)
             after = estimator.steps if len(procedure.after) > 1 else [(procedure.after[0][0], estimator)]
-            model = Pipeline([*prepared.steps, (procedure.selector_name, selector), *after])
-        n_units, fixed = len(selector.unit_names_), bool(prepared.features_are_fixed)
-        return FoldRecord(outputs, names, selector.search_score_, n_units, fixed, drop_one, selector.notes_, model)
+            record = replace(record, model=Pipeline([*prepared.steps, (procedure.selector_name, selector), *after]))
+        return record
 
-
-@dataclass(frozen=True)
-class _Trial:
-    """Prepared training and test rows, on which subsets of columns are tried."""
-
-    design: Design
-    estimator: Any
-    X: Any
-    y: NDArray[Any]
-    X_test: Any
-    y_test: NDArray[Any]
-
-    def outputs(self, columns: Subset | Indices) -> Outputs:
-        columns = np.asarray(columns)
-        everything = len(columns) == self.X.shape[1]
-        X, X_test = (table if everything else take_columns(table, columns) for table in (self.X, self.X_test))
-        return self.outputs_of(narrowed(self.estimator, self.X, columns).fit(X, self.y), X_test)
-
-    def outputs_of(self, model: Any, X_test: Any) -> Outputs:
-        design = self.design
-        outputs = {"predict": design.encode(np.ravel(model.predict(X_test)))}
-        if not design.metric.replayable:
-            return outputs | {"score": np.array([design.metric.scorer(model, X_test, self.y_test)], np.float64)}
-        if design.classes is None or design.metric.reads_only_predictions:
-            return outputs
-        if hasattr(model, "predict_proba"):
-            outputs["predict_proba"] = np.zeros((len(self.y_test), len(design.classes)))
-            outputs["predict_proba"][:, design.encode(model.classes_)] = model.predict_proba(X_test)
-        if hasattr(model, "decision_function") and len(design.classes) == 2:
-            outputs["decision_function"] = model.decision_function(X_test)
-        return outputs
-
-    def baselines(self, space: Space, size: int, rng: np.random.Generator) -> dict[str, Outputs]:
-        """Try all features, the majority, and subsets of the same size by a filter and by chance."""
-
-        def first(order: list[int]) -> Outputs:
-            subset: Subset = ()
-            for subset in space.prefixes(order):
-                if len(subset) >= size:
-                    break
-            return self.outputs(space.columns(subset))
-
-        regression = self.design.regression
-        found = {"all_features": self.outputs(np.arange(self.X.shape[1]))}
-        found["filter"] = first(rank_units(numeric_view(self.X), self.y, regression, space))
-        found |= {f"random {draw}": first(rng.permutation(space.n_units).tolist()) for draw in range(RANDOM_DRAWS)}
-        constant = (DummyRegressor() if regression else DummyClassifier()).fit(self.X, self.y)
-        try:
-            found["majority"] = self.outputs_of(constant, self.X_test)
-        except AttributeError:
-            if self.design.metric.replayable:
-                raise
-            warnings.warn("The scorer cannot score a constant answer, so there is no majority baseline.", stacklevel=2)
-        return found
-
-    def drop_one(self, space: Space, columns: Indices, units: list[int], known: dict[str, Outputs]) -> list[float]:
-        """Return the held-out score that is lost without each of `units`."""
-        full, losses = self._score(known["selection"]), []
-        for unit in units:
-            rest = np.setdiff1d(columns, space.columns((unit,)))
-            without = self.outputs(rest) if len(rest) else known.get("majority")
-            losses.append(np.nan if without is None else full - self._score(without))
-        return losses
-
-    def _score(self, outputs: Outputs) -> float:
-        return self.design.score(outputs, self.design.encode(self.y_test))
+    def _with_baselines(
+        self, record: FoldRecord, trial: Trial, selector: EvolutionarySelector, n_jobs: int | None
+    ) -> FoldRecord:
+        space, chosen = selector.space_for(trial.X), selector.selected_
+        rng = np.random.default_rng([self.design.seed, self.fold or 0])
+        outputs = record.outputs | trial.baselines(space, chosen.size, rng)
+        parts = [space.columns((space.names.index(name),)) for name in chosen.names[:_MOST_DROPPED]]
+        rows = trial.sample(selector.max_rows, rng)  # With all of them, neighbours would cost more than the search.
+        losses = trial.drop_one(selector.get_support(indices=True), parts, outputs, rows, n_jobs)
+        drop_one = dict(zip(record.selected, losses, strict=False))
+        n_sampled = len(rows) if len(rows) < len(trial.y_test) else 0
+        return replace(record, outputs=outputs, drop_one=drop_one, n_sampled=n_sampled)

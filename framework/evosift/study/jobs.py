@@ -1,5 +1,6 @@
 """Running the folds of a study: in threads, or on a joblib backend, skipping those that a checkpoint holds."""
 
+import math
 import threading
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
@@ -56,7 +57,8 @@ def _dispatch(jobs: dict[int, FoldJob], n_jobs: int | None, folder: Path | None)
     if has_processes:
         n_jobs = n_jobs or configured_jobs or -1
     workers = count_workers(n_jobs or 1) if jobs else 1
-    compiled = workers > 1 and all(map(_is_compiled, jobs.values()))
+    one_of_each = {id(job.procedure): job for job in jobs.values()}.values()
+    compiled = workers > 1 and all(map(_is_compiled, one_of_each))
     if workers > 1 and has_processes and (compiled or 2 * len(jobs) > workers):
         yield from _on_backend(jobs, workers, folder, streams=backend.supports_return_generator)
     elif compiled and len(jobs) > 1:
@@ -73,11 +75,13 @@ def _on_backend(jobs: dict[int, FoldJob], workers: int, folder: Path | None, *, 
 
 def _in_threads(jobs: dict[int, FoldJob], cores: int, folder: Path | None) -> Iterator[Numbered]:
     stop, settings, threads = threading.Event(), get_config(), min(cores, len(jobs))
+    last_round = list(jobs)[-(len(jobs) % threads or threads) :]
 
     def run(number: int) -> Numbered:
         abandoned.set(stop)
-        with config_context(**settings), threadpool_limits(cores // threads, "openmp"):
-            return _run(number, jobs[number], cores // threads, folder)
+        share = math.ceil(cores / len(last_round)) if number in last_round else 1  # No core idles at the end.
+        with config_context(**settings), threadpool_limits(share, "openmp"):
+            return _run(number, jobs[number], share, folder)
 
     pool, futures = ThreadPoolExecutor(threads, THREAD_NAME), []
     try:

@@ -236,6 +236,9 @@ def conclude(
     against = cautions(scoring, estimate, baselines, stability, classes)
     if shared := design.shared_groups():
         against.append(f"The given splits put {shared:,} group(s) among both the training and the test rows.")
+    notes = [*design.notes, *(final or first).notes]
+    if n_sampled := max(record.n_sampled for record in records):
+        notes.append(f"The loss without each feature was measured on {n_sampled:,} of a fold's held-out rows.")
     order = np.argsort(design.rows, kind="stable")
     return Evaluation(
         scoring=scoring,
@@ -253,7 +256,7 @@ def conclude(
         classes=classes,
         permutation=permutation,
         cautions=against,
-        notes=[*design.notes, *(final or first).notes],
+        notes=notes,
         model=final.model if final else None,
         selected=final.selected if final else [],
         measurement=ours,

@@ -1,5 +1,6 @@
 """A model taken apart into what comes before the selector, the selector, and the estimator after it."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,15 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, clone
 from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import StandardScaler
 
 from evosift.arrays import column_names, is_frame
 from evosift.errors import InputError
-from evosift.registry import is_local, resolve
+from evosift.registry import is_local, registry, resolve
 from evosift.seeding import seeded
 from evosift.selector import EvolutionarySelector
 
 Steps = list[tuple[str, Any]]
+
+_NAME_BLIND = (SimpleImputer, StandardScaler)
 
 
 @dataclass(frozen=True)
@@ -60,11 +65,15 @@ class Procedure:
 
     def prepare(self, X: Any, y: NDArray[Any]) -> tuple["Prepared", Any]:
         """Fit the steps before the selector, and return them with the transformed `X`."""
-        if not self.before:
-            return Prepared([]), X
-        pipeline = clone(Pipeline(self.before))
-        transformed = pipeline.fit_transform(X, y)
-        return Prepared(pipeline.steps), transformed
+        steps = [(name, clone(step)) for name, step in self.before]
+        for _, step in steps:
+            if (values := _bare_values(step, X)) is None:
+                X = step.fit_transform(X, y) if hasattr(step, "fit_transform") else step.fit(X, y).transform(X)
+            else:
+                transformed = step.fit_transform(values, y)
+                step.feature_names_in_ = np.asarray(X.columns, dtype=object)
+                X = _relabelled(transformed, step, X.index)
+        return Prepared(steps), X
 
 
 @dataclass(frozen=True)
@@ -75,7 +84,12 @@ class Prepared:
 
     def transform(self, X: Any) -> Any:
         for _, step in self.steps:
-            X = step.transform(X)
+            if (values := _bare_values(step, X)) is None or not _knows_columns(step, X):
+                X = step.transform(X)
+            else:
+                nameless = copy.copy(step)
+                del nameless.feature_names_in_
+                X = _relabelled(nameless.transform(values), step, X.index)
         return X
 
     def name_units(self, units: Sequence[str], transformed: Any) -> list[str]:
@@ -107,6 +121,32 @@ def leaves(steps: Sequence[Any]) -> Iterator[Any]:
             yield from leaves([part for part in step.transformers_ if np.size(part[2])])
         elif hasattr(step, "fit"):
             yield step
+
+
+def is_identity(step: Any) -> bool:
+    """Tell whether a step is the extractor "none"."""
+    return any(found.name == "none" and found.factory is type(step) for found in registry().components("extractor"))
+
+
+def _bare_values(step: Any, X: Any) -> NDArray[np.float64] | None:
+    """Return the numbers of a DataFrame, if `step` only checks its names and passes them on.
+
+    scikit-learn inspects a DataFrame column by column on each call, which on wide data costs more than the search.
+    """
+    if not (is_frame(X) and X.columns.inferred_type == "string" and (type(step) in _NAME_BLIND or is_identity(step))):
+        return None
+    values = X.to_numpy()
+    return values if values.dtype == np.float64 else None
+
+
+def _knows_columns(step: Any, X: Any) -> bool:
+    return np.array_equal(getattr(step, "feature_names_in_", ()), np.asarray(X.columns, dtype=object))
+
+
+def _relabelled(output: Any, step: Any, index: Any) -> Any:
+    if is_frame(output):
+        output.index, output.columns = index, step.get_feature_names_out()
+    return output
 
 
 def _portable(selector: EvolutionarySelector, y: Any) -> EvolutionarySelector:
