@@ -10,13 +10,17 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from scipy import sparse
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.decomposition import PCA
 from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.validation import validate_data
 
 from evosift import EvolutionarySelector, InputError, compare, dimension_curve, evaluate, load_model, make, write_report
 from evosift.report import plot_confusion, plot_features, plot_frequency, plot_front, plot_tiling
 from evosift.report.document import selector_of
+from evosift.report.terminal import peak_rows
 
 
 class Page(HTMLParser):
@@ -152,5 +156,27 @@ def test_the_files_of_a_comparison(tmp_path):
 
 
 def test_the_command_starts_without_the_reports_libraries():
-    code = "import sys, evosift.cli; print(sorted({'matplotlib', 'skops'} & set(sys.modules)))"
+    code = "import sys, evosift.cli.command; print(sorted({'matplotlib', 'skops'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_an_undefined_point_is_not_the_peak_of_negative_scores():
+    curve = {"dimensions": [1, 2, 3], "scores": {"nn": [None, -2.0, -3.0]}, "f": {"nn": [None, -2.5, -4.0]}}
+    assert peak_rows(curve) == [["nn", "-2.000 at d = 2", "-2.500 at d = 2"]]
+
+
+class Ranks(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    def fit(self, X, y=None):
+        validate_data(self, X)
+        return self
+
+    def transform(self, X):
+        return X.rank()
+
+
+def test_the_methods_name_a_step_that_has_no_options(tmp_path):
+    X, y = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), columns=list("abc")), np.arange(40) % 2
+    model = make_pipeline(Ranks(), make("extractor", "none"), EvolutionarySelector("euclidean", cv=2))
+    write_report(evaluate(model, X, y, cv=2, baselines=False, refit=True), tmp_path, X, y)
+    methods = json.loads((tmp_path / "result.json").read_text(encoding="utf-8"))["methods"]
+    assert "Preprocessing consisted of the transform Ranks() with its default options." in methods

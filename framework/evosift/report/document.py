@@ -87,7 +87,7 @@ def describe_comparison(comparison: Comparison) -> Document:
 
 
 def describe_curve(curve: Curve) -> Document:
-    return asdict(curve) | {"f": curve.f}
+    return plain(asdict(curve) | {"f": curve.f})
 
 
 def save_document(folder: Path, document: Document) -> Document:

@@ -8,6 +8,7 @@ from typing import Any
 from evosift.report.document import Document
 from evosift.report.page import Html, new_figure, picture, save_figure, tag, write_page
 from evosift.report.tables import write_csv
+from evosift.report.terminal import sizes_text
 
 REPORT = "report.html"
 
@@ -48,9 +49,7 @@ class Folder:
     def finish(self, body: Document, title: str, blocks: Iterable[Any]) -> Document:
         """Write the page, with the data before `blocks` and the command after them. Return `body`, completed."""
         data, notes = self.header["dataset"], [*body.get("notes", []), *self.notes]
-        counts = {"rows": "n_samples", "columns": "n_features", "classes": "n_classes", "groups": "n_groups"}
-        facts = ", ".join(f"{data[key]:,} {what}" for what, key in counts.items() if data[key])
-        page = [tag("p", f"{facts}; target “{data['target']}”", style="aside"), *blocks]
+        page = [tag("p", f"{sizes_text(data)}; target “{data['target']}”", style="aside"), *blocks]
         if command := self.header.get("command"):
             page += [tag("h2", "To repeat this run"), tag("pre", command)]
         page.append(tag("p", f"Beside this page: {', '.join([*self.files, 'result.json'])}.", style="aside"))

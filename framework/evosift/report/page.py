@@ -88,8 +88,10 @@ def new_figure(width: float = 5.4, height: float = 3.6) -> "Figure":
 
 def save_figure(figure: "Figure", path: Path) -> bytes:
     """Write a whole PNG file, and return its content for `picture`."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=_DPI)
+    FigureCanvasAgg(figure).print_png(buffer)  # `savefig` would draw everything twice.
     write_whole(path, buffer.getvalue())
     return buffer.getvalue()
 

@@ -16,7 +16,7 @@ from evosift.report.document import RESULT, Document
 from evosift.report.folder import REPORT, Folder, grid
 from evosift.report.page import table, tag
 from evosift.report.selection import interval_text, write_selection
-from evosift.report.terminal import number, p_text
+from evosift.report.terminal import BINOMIAL_CAUTION, PEAK_CAUTION, number, p_text, peak_rows
 from evosift.study import Comparison, Curve, Evaluation, Pair
 
 _MOST_EIGENVALUES_SHOWN = 400
@@ -57,19 +57,13 @@ def write_report(
 
 def write_curve(curve: Curve, folder: Folder) -> Document:
     """Write every file but `result.json`, and return the body of that."""
-    f, scoring = curve.f, curve.scoring
+    body, f, scoring = document.describe_curve(curve), curve.f, curve.scoring
     rows = (
         (name, *point)
         for name, scores in curve.scores.items()
         for point in zip(curve.dimensions, scores, f[name], strict=True)
     )
     folder.csv("curve.csv", ["classifier", "dimension", scoring, "f"], rows)
-
-    def peak(values: Any) -> str:
-        best = int(np.argmax(np.nan_to_num(values, nan=-np.inf)))
-        return f"{number(values[best])} at d = {curve.dimensions[best]}"
-
-    peaks = [[name, peak(scores), peak(f[name])] for name, scores in curve.scores.items()]
     caption = f"The score less a price for size, d / D, where D = {curve.n_features:,} features were on offer."
     figures = grid(
         folder.figure("curve", partial(plots.plot_curve, curve), "The held-out score of the first d features."),
@@ -77,12 +71,12 @@ def write_curve(curve: Curve, folder: Folder) -> Document:
     )
     spectrum = _spectrum(curve, folder)
     blocks = [
-        table(["Classifier", f"Highest {scoring}", "Highest f"], peaks),
-        *folder.remarks(["Each point is held out, but the highest of many points is optimistic."]),
+        table(["Classifier", f"Highest {scoring}", "Highest f"], peak_rows(body)),
+        *folder.remarks([PEAK_CAUTION]),
         figures,
         *spectrum,
     ]
-    return folder.finish(document.describe_curve(curve), f"Held-out {scoring} by dimension", blocks)
+    return folder.finish(body, f"Held-out {scoring} by dimension", blocks)
 
 
 def _spectrum(curve: Curve, folder: Folder) -> list[Any]:
@@ -116,10 +110,9 @@ def write_comparison(comparison: Comparison, folder: Folder) -> Document:
     figure = folder.figure(
         "comparison", partial(plots.plot_comparison, comparison), caption, 6.2, 0.9 + len(rows) * 0.4
     )
-    binomial = ["The binomial test rejects too often on cross-validated or grouped rows."]
     blocks = [
         table(["Set-up", f"Held-out {scoring}", "95% interval", "Features"], estimates),
-        *folder.remarks(binomial if comparison.test == "binomial" else []),
+        *folder.remarks([BINOMIAL_CAUTION] if comparison.test == "binomial" else []),
         figure,
         tag("h2", f"Paired tests (test={comparison.test}, two-sided)"),
         table(["A", "B", "A - B", "Alone", "Holm-corrected"], pairs),

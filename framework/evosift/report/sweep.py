@@ -14,7 +14,7 @@ import numpy as np
 from evosift.report.document import Document
 from evosift.report.page import Html, table, tag, write_page
 from evosift.report.tables import write_csv
-from evosift.report.terminal import columns, number, p_text, wrapped
+from evosift.report.terminal import columns, number, p_text, peak_of, wrapped
 from evosift.study.inference import Measurement, holm, paired_p_value
 
 UNFINISHED = "did not finish"
@@ -146,8 +146,8 @@ def _outcome(entry: Entry) -> str:
     if result.get("task") == "compare":
         peaks = [(setup["score"], name) for name, setup in result["setups"].items()]
     elif result.get("task") == "curve":
-        points = ((name, zip(scores, result["dimensions"], strict=True)) for name, scores in result["scores"].items())
-        peaks = [(score, f"{name} at d = {d}") for name, curve in points for score, d in curve if score is not None]
+        tops = {name: peak_of(scores, result["dimensions"]) for name, scores in result["scores"].items()}
+        peaks = [(score, f"{name} at d = {d}") for name, (score, d) in tops.items() if score is not None]
     else:
         return "" if entry.estimate else "done"
     score, name = max(peaks, key=lambda peak: peak[0], default=(None, "none"))

@@ -10,6 +10,8 @@ from evosift.report.document import Document
 from evosift.study.evidence import BASELINE_TITLES
 from evosift.study.inference import LEVEL
 
+BINOMIAL_CAUTION = "The binomial test rejects too often on cross-validated or grouped rows."
+PEAK_CAUTION = "Each point is held out, but the highest of many points is optimistic."
 _WIDTH = 100
 _MOST_NAMES = 40
 _MOST_CLASSES = 12
@@ -46,14 +48,32 @@ def listed(names: Sequence[str]) -> list[str]:
     return wrapped(", ".join(names[:_MOST_NAMES]) + more, "  ")
 
 
+def sizes_text(data: Document) -> str:
+    counts = {"rows": "n_samples", "columns": "n_features", "classes": "n_classes", "groups": "n_groups"}
+    return ", ".join(f"{data[key]:,} {what}" for what, key in counts.items() if data[key])
+
+
+def peak_of(values: Sequence[float | None], dimensions: Sequence[int]) -> tuple[float | None, int]:
+    """Return a curve's highest defined value and its dimension, the lowest among equals."""
+    points = zip(values, dimensions, strict=True)
+    return max(points, key=lambda point: -np.inf if point[0] is None else point[0])
+
+
+def peak_rows(result: Document) -> list[list[str]]:
+    """Return each classifier of a curve with its highest score and its highest f."""
+    rows = []
+    for name in result["scores"]:
+        peaks = (peak_of(result[key][name], result["dimensions"]) for key in ("scores", "f"))
+        rows.append([name, *(f"{number(value)} at d = {d}" for value, d in peaks)])
+    return rows
+
+
 def framed(result: Document, body: list[str]) -> list[str]:
     """Put the data before a task's own lines, and notes and cautions after them."""
     data = result["dataset"]
-    counts = [(data["n_samples"], "rows"), (data["n_features"], "columns"), (data["n_classes"], "classes")]
-    facts = ", ".join(f"{count:,} {what}" for count, what in [*counts, (data["n_groups"], "groups")] if count)
     remarks = [line for note in [*data["notes"], *result.get("notes", [])] for line in wrapped(note, "Note: ")]
     remarks += [line for caution in result.get("cautions", []) for line in wrapped(caution, "Caution: ")]
-    return [f"Data: {facts}; target {data['target']!r}", "", *body, *([""] if remarks else []), *remarks]
+    return [f"Data: {sizes_text(data)}; target {data['target']!r}", "", *body, *([""] if remarks else []), *remarks]
 
 
 def selection_lines(result: Document) -> list[str]:
@@ -91,16 +111,10 @@ def comparison_lines(result: Document) -> list[str]:
     lines = [*columns([["Set-up", f"Held-out {result['scoring']}", "Features"], *setups]), ""]
     lines += columns([["A", "B", "A - B", f"Two-sided {result['test']} test, Holm-corrected"], *pairs])
     if result["test"] == "binomial":
-        lines += ["", "Caution: the binomial test rejects too often on cross-validated or grouped rows."]
+        lines += ["", f"Caution: {BINOMIAL_CAUTION}"]
     return framed(result, lines)
 
 
 def curve_lines(result: Document) -> list[str]:
-    rows = [["Classifier", f"Highest {result['scoring']}", "Highest f = score - d/D"]]
-    for name in result["scores"]:
-        peaks = (
-            max(zip(result[key][name], result["dimensions"], strict=True), key=lambda p: p[0] or 0)
-            for key in ("scores", "f")
-        )
-        rows.append([name, *(f"{number(value)} at d = {d}" for value, d in peaks)])
-    return framed(result, [*columns(rows), "", "Each point is held out, but the highest of many points is optimistic."])
+    header = ["Classifier", f"Highest {result['scoring']}", "Highest f = score - d/D"]
+    return framed(result, [*columns([header, *peak_rows(result)]), "", PEAK_CAUTION])
