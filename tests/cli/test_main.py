@@ -1,5 +1,7 @@
+import gc
 import os
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -16,14 +18,14 @@ def _in_own_folder(tmp_path, monkeypatch):
 
 
 def test_a_run_prints_its_answer_and_leaves_the_process_as_it_was():
-    before = dict(os.environ), list(sys.argv), signal.getsignal(signal.SIGTERM)
+    before = dict(os.environ), list(sys.argv), signal.getsignal(signal.SIGTERM), gc.get_threshold()
     ended = evosift(*SMALL)
     (folder,) = Path("outputs").glob("*/*")
     assert ended.status == 0
     assert f"{findings(folder)['estimate']['score']:.3f}" in ended.out
     assert ended.out.endswith(f"Results: {folder}\n")
     assert not (folder / "checkpoint").exists()
-    assert before == (dict(os.environ), sys.argv, signal.getsignal(signal.SIGTERM))
+    assert before == (dict(os.environ), sys.argv, signal.getsignal(signal.SIGTERM), gc.get_threshold())
 
 
 TABLES = {
@@ -118,3 +120,22 @@ def test_help_shows_every_component_and_preset():
 
 def test_version_is_evosifts_own():
     assert evosift("--version").out.startswith("evosift ")
+
+
+INTERRUPTING = """
+import runpy, sys
+
+class Interrupting:
+    def find_spec(self, name, *_):
+        if name == sys.argv[1]:
+            raise KeyboardInterrupt
+
+sys.meta_path.insert(0, Interrupting())
+runpy.run_module("evosift", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("module", ["hydra"])
+def test_ctrl_c_during_the_imports_prints_no_traceback(module):
+    ended = subprocess.run([sys.executable, "-c", INTERRUPTING, module], capture_output=True, text=True, check=False)
+    assert (ended.returncode, ended.stderr) == (130, "Interrupted.\n")

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -124,6 +125,28 @@ def test_jobs_that_run_at_once_share_the_cores(monkeypatch, more, expected):
     monkeypatch.setattr(import_module("hydra_plugins.hydra_joblib_launcher._core"), "Parallel", in_place)
     assert evosift(*SWEEP, "hydra/launcher=joblib", "seed=0,1", *more).status == 0
     assert seen == [expected, expected]
+
+
+def test_a_sweep_loads_its_data_once_and_the_next_command_again():
+    loads = []
+
+    def counted(*, step: int = 1):
+        loads.append(step)
+        data = library.make("dataset", "breast_cancer")
+        return replace(data, X=data.X[::step], y=data.y[::step])
+
+    class Plugin:
+        @hookimpl
+        def evosift_datasets(self):
+            return {"counted": counted}
+
+    quick = ["dataset=counted", "task=curve", "curve.dimensions=2", "cv=2"]
+    with registered(Plugin()):
+        assert evosift("-m", *quick, "dataset.step=2,3", "seed=0,1", "hydra.sweep.dir=out").status == 0
+        assert loads == [2, 3]
+        assert evosift(*quick, "dataset.step=3", "seed=1", "hydra.run.dir=alone").status == 0
+    assert loads == [2, 3, 3]
+    assert findings("out/3") == findings("alone")
 
 
 def test_optuna_looks_for_the_highest_estimate_and_repeats_its_trials():

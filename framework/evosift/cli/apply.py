@@ -20,8 +20,7 @@ from evosift.scoring import Metric
 
 def apply(job: Job, /) -> Done:
     """Predict new rows with the model of `run`, and reduce them to its features."""
-    settings = job.settings
-    typed = [word.lstrip("+").partition("=")[0] for word in job.overrides]
+    settings, typed = job.settings, job.typed
     # Only what the user typed reaches the reader: nothing in the run's folder can name a file or set an option.
     options = {option: value for option, value in settings.options("dataset").items() if f"dataset.{option}" in typed}
     if settings.run is None or options.get("path") is None:

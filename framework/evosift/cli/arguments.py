@@ -15,7 +15,7 @@ from joblib import cpu_count
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from evosift.cli.quoting import expanded, is_sweep, one_value, quote, swept_values, unquoted
+from evosift.cli.quoting import expanded, is_sweep, key_of, one_value, quote, swept_values, unquoted
 from evosift.cli.settings import KINDS, experiments
 from evosift.errors import InputError, unknown
 from evosift.registry import registry
@@ -26,6 +26,7 @@ _SWEEP_FLAGS = ("-m", "--multirun")
 _CONFIG_FLAGS = ("--config-dir", "-cd", "--config-name", "-cn", "--config-path", "-cp")
 _SHOWING_FLAGS = ("--help", "-h", "--hydra-help", "--cfg", "-c", "--info", "-i", "--shell-completion", "-sc")
 _OTHER_FLAGS = ("--resolve", "--package", "-p", "--run", "-r")
+_FLAGS_WITH_VALUES = (*_CONFIG_FLAGS, "--cfg", "-c", "--info", "-i", "--package", "-p")
 _EXTRAS = {
     "joblib": ("joblib", "hydra_joblib_launcher"),
     "submitit_local": ("submitit", "hydra_submitit_launcher"),
@@ -72,7 +73,7 @@ def prepare(typed: Sequence[str]) -> Invocation:
     own_configs = any(flag.partition("=")[0] in _CONFIG_FLAGS for flag in flags)
     folder_key = _FOLDER_KEYS[multirun]
     folder = _folder(texts.get(folder_key) or texts.get(_FOLDER_KEYS[not multirun]), multirun)
-    kept = [word for word in typed if word.lstrip("+").partition("=")[0] not in _FOLDER_KEYS]
+    kept = [word for word in typed if key_of(word) not in _FOLDER_KEYS]
     given = {key: pair for key, pair in given.items() if key not in _FOLDER_KEYS}
     given |= {key: ("++", text) for key, text in _sweeper_defaults(texts).items() if key not in given}
 
@@ -121,15 +122,7 @@ def _flags(typed: Sequence[str]) -> list[str]:
             continue
         if word.startswith("-") and (name := word.partition("=")[0]) not in known:
             raise InputError(f"Unknown flag {name}. Options are set with key=value: see evosift --help.")
-        if not word.startswith("-") and before not in (
-            *_CONFIG_FLAGS,
-            "--cfg",
-            "-c",
-            "--info",
-            "-i",
-            "--package",
-            "-p",
-        ):
+        if not word.startswith("-") and before not in _FLAGS_WITH_VALUES:
             raise InputError(
                 f"{word!r} is not of the form key=value. A table is read with: dataset=table dataset.path=FILE"
             )

@@ -12,11 +12,15 @@ from pathlib import Path
 from typing import Any
 
 from evosift.cli.arguments import setup_overrides
+from evosift.cli.quoting import key_of
 from evosift.cli.settings import Settings
 from evosift.dataset import Dataset
 from evosift.errors import InputError
 from evosift.report.document import RESULT, Document, describe_dataset, load_document, plain, save_document
 from evosift.report.folder import Folder
+
+loaded_datasets: dict[str, Dataset] = {}
+"""The latest dataset by its options, for the next job of a sweep in this process. It is emptied with the command."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +51,18 @@ class Job:
 
     @cached_property
     def dataset(self) -> Dataset:
-        dataset = self.settings.make("dataset")
-        if not isinstance(dataset, Dataset):
-            raise InputError(f"The dataset {self.settings.name('dataset')!r} must return an evosift.Dataset.")
-        return dataset
+        if (options := repr(self.settings.dataset)) not in loaded_datasets:
+            loaded_datasets.clear()
+            dataset = self.settings.make("dataset")
+            if not isinstance(dataset, Dataset):
+                raise InputError(f"The dataset {self.settings.name('dataset')!r} must return an evosift.Dataset.")
+            loaded_datasets[options] = dataset
+        return loaded_datasets[options]
+
+    @property
+    def typed(self) -> set[str]:
+        """The keys that the command line sets."""
+        return set(map(key_of, self.overrides))
 
     @property
     def study_options(self) -> dict[str, Any]:

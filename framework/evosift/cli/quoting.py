@@ -16,6 +16,11 @@ _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _TOKEN = re.compile(rf"(?:^|(?<=[,\[(:]))\s*(?:{_QUOTED})\s*(?=$|[,\])}}])|\\,|.", re.DOTALL)
 
 
+def key_of(override: str) -> str:
+    """Return the key of `key=value`, without Hydra's plus signs."""
+    return override.lstrip("+").partition("=")[0]
+
+
 def one_value(key: str, text: str) -> str:
     """Return what makes Hydra read `text` as the user meant it."""
     parsed = _parse(text)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from hydra.core.config_store import ConfigStore
 from omegaconf import MISSING, DictConfig, OmegaConf
 
+from evosift.cli.quoting import key_of
 from evosift.dataset import Dataset
 from evosift.errors import InputError
 from evosift.options import Range, check_values, options_of
@@ -75,7 +76,7 @@ class Settings:
     def of(cls, config: DictConfig, overrides: Sequence[str], tasks: Mapping[str, Callable[..., Any]]) -> "Settings":
         """Check a composed config. A preset's options for a component apply only if that component is in use."""
         values: Any = OmegaConf.to_container(config, resolve=True)
-        preset, typed = values.pop("preset", {}), {word.lstrip("+").partition("=")[0] for word in overrides}
+        preset, typed = values.pop("preset", {}), set(map(key_of, overrides))
         check_values("evosift", cls, values)
         if values["n_jobs"] == 0:
             raise InputError("n_jobs=0 leaves no core to work: use -1 for all of them.")

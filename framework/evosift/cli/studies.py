@@ -8,6 +8,7 @@ from sklearn.pipeline import Pipeline
 from evosift import study
 from evosift.cli.arguments import setup_overrides
 from evosift.cli.job import Done, Job
+from evosift.cli.quoting import key_of
 from evosift.cli.settings import Settings
 from evosift.errors import InputError
 from evosift.options import Count
@@ -67,11 +68,11 @@ def compare(job: Job, /, *, test: Test = "corrected", select: bool = True) -> Do
 
 def _setups(job: Job, may_differ: set[str]) -> dict[str, Settings]:
     """Return the settings of each set-up by its title. A preset's set-ups yield to a key that the user typed."""
-    typed, setups = {word.lstrip("+").partition("=")[0] for word in job.overrides}, {}
+    setups = {}
     for setup in job.settings.setups:
         overrides = setup_overrides(setup)
-        keys = {word.lstrip("+").partition("=")[0] for word in overrides}
-        if "setups" not in typed and keys & typed:
+        keys = set(map(key_of, overrides))
+        if "setups" not in job.typed and keys & job.typed:
             return {}
         for key in keys:
             if key.partition(".")[0] not in may_differ:

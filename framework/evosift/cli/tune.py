@@ -29,14 +29,13 @@ def tune(
     kernel: tuning.Kernel = "rbf",
 ) -> Done:
     """Tune the SGA's population, mutation rate and crossover rate, on the configured selection or a test function."""
-    typed = {word.lstrip("+").partition("=")[0] for word in job.overrides}
-    search_options = _search_options(job, typed)
-    if "selector.max_evaluations" in typed or "selector.max_time" in typed:
+    search_options = _search_options(job)
+    if job.typed & {"selector.max_evaluations", "selector.max_time"}:
         raise InputError("task=tune does not use the selector's budget: set tune.evaluations.")
     arguments: tuple[Any, ...] = (problem,)
     if problem == "selection":
         arguments = job.settings.pipeline(job.dataset), job.dataset
-    elif any(key.partition(".")[0] in ("dataset", "experiment") for key in typed):
+    elif any(key.partition(".")[0] in ("dataset", "experiment") for key in job.typed):
         raise InputError(f"tune.problem={problem} takes no data: leave out either it or the dataset.")
     else:
         job = _FunctionJob(job.settings, job.overrides, job.folder, job.vary)
@@ -59,13 +58,13 @@ def tune(
     return Done(tuning_lines(job.once(work)))
 
 
-def _search_options(job: Job, typed: set[str]) -> dict[str, Any]:
+def _search_options(job: Job) -> dict[str, Any]:
     """Return the options of `search=sga` that the user changed."""
     name = job.settings.name("search")
     if name == "sga":
         defaults, values = options_of(registry().find("search", name).factory), job.settings.options("search")
         return {key: value for key, value in values.items() if value != defaults[key].default}
-    if any(key.partition(".")[0] == "search" for key in typed):
+    if any(key.partition(".")[0] == "search" for key in job.typed):
         raise InputError(f"task=tune tunes the search sga, not {name}: set search=sga.")
     return {}
 
