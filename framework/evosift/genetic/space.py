@@ -93,8 +93,10 @@ class Space:
 
     def repair(self, units: Iterable[int], rng: np.random.Generator) -> Subset:
         """Return `units` as a subset that meets every limit, dropping and adding at random where it must."""
-        chosen = set(units.tolist() if isinstance(units, np.ndarray) else units).union(self.required)
-        subset = tuple(sorted(chosen))
+        subset = tuple(sorted(units.tolist() if isinstance(units, np.ndarray) else units))
+        chosen = {*subset, *self.required}
+        if self.required or len(chosen) < len(subset):  # A set is slower to sort than units that came nearly sorted.
+            subset = tuple(sorted(chosen))
         if subset and not 0 <= subset[0] <= subset[-1] < self.n_units:
             raise InputError(f"The search proposed {subset}, but units run from 0 to {self.n_units - 1}.")
         if self.admits(subset):

@@ -7,15 +7,16 @@ from typing import Literal
 
 from evosift import Count, InputError, check_options
 from evosift.genetic import Context, Individual, Run, Space, Subset, fittest_first
-from evosift_plugins.searches.breeding import in_batches
 
+_BATCH = 256
 _MOST_SUBSETS = 2_000_000
 _MOST_IDLE_DRAWS = 50
 _MOST_UNITS_BACKWARD = 500  # The subsets on the way down hold n**3 / 3 units in all.
 
 
-def _ask_all(subsets: Iterator[Subset]) -> Run:
-    for batch in in_batches(subsets):  # noqa: UP028 (a plain iterator cannot be sent to)
+def ask_all(subsets: Iterator[Subset]) -> Run:
+    """Have every one of a stream of subsets rated."""
+    while batch := list(islice(subsets, _BATCH)):
         yield batch
     return "finished"
 
@@ -101,7 +102,7 @@ class RankedSearch:
         return min(self.steps, space.max_size) + 1
 
     def run(self, context: Context) -> Run:
-        return _ask_all(islice(context.space.prefixes(context.prior().rankings[0]), self.steps))
+        return ask_all(islice(context.space.prefixes(context.prior().rankings[0]), self.steps))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,7 +131,7 @@ class ExhaustiveSearch:
 
     def run(self, context: Context) -> Run:
         self.planned_evaluations(context.space)
-        return _ask_all(context.space.subsets(self.max_size))
+        return ask_all(context.space.subsets(self.max_size))
 
 
 @dataclass(frozen=True, kw_only=True)

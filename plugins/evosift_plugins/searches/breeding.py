@@ -1,7 +1,7 @@
 """The sparse start and the add, drop and swap moves that `sparse` and `nsga2` share."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 
 from evosift.genetic import Context, Individual, Subset
@@ -38,25 +38,29 @@ class Breeder:
 
     def children(self, ranked: Sequence[Individual], count: int) -> list[Subset]:
         """Return up to `count` new subsets, bred from parents that come best first."""
-        draw, seen = self._draw, self._context.seen
+        draw, seen, repair, rng = self._draw, self._context.seen, self._context.space.repair, self._context.rng
         batch: dict[Subset, None] = {}
         for _ in range(count):
-            # The lesser of two draws is a binary tournament.
-            units = list(ranked[int(min(draw(), draw()) * len(ranked))].units)
+            units = list(self._parent(ranked))
             if draw() < self._crossover_rate:
-                other = set(ranked[int(min(draw(), draw()) * len(ranked))].units)
+                other = set(self._parent(ranked))
                 units = [u for u in units if u in other or draw() < 0.5] + [
                     u for u in sorted(other.difference(units)) if draw() < 0.5
                 ]
             self._mutate(units)
             for _ in range(_TRIES):
-                child = self._context.space.repair(units, self._context.rng)
+                child = repair(units, rng)
                 if child not in seen and child not in batch:
                     batch[child] = None
                     break
                 units = list(child)
                 self._mutate(units)
         return list(batch)
+
+    def _parent(self, ranked: Sequence[Individual]) -> Subset:
+        """Hold a binary tournament, which the lesser of two draws wins."""
+        a, b = self._draw(), self._draw()
+        return ranked[int((a if a < b else b) * len(ranked))].units
 
     def _unit(self) -> int:
         rankings, draw = self._prior.rankings, self._draw
@@ -68,17 +72,8 @@ class Breeder:
 
     def _mutate(self, units: list[int]) -> None:
         space, move = self._context.space, self._draw()
-        add, drop = (
-            move < 2 / 3 or len(units) <= space.min_size,
-            move >= 1 / 3 or len(units) >= space.max_size,
-        )
-        if drop and units:
+        add = move < 2 / 3 or len(units) <= space.min_size
+        if units and (move >= 1 / 3 or len(units) >= space.max_size):
             del units[int(self._draw() * len(units))]
         if add:
             units.append(self._unit())
-
-
-def in_batches(subsets: Iterator[Subset], size: int = 256) -> Iterator[list[Subset]]:
-    """Cut a stream of subsets into batches."""
-    while batch := list(islice(subsets, size)):
-        yield batch

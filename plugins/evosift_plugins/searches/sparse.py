@@ -8,7 +8,8 @@ from deap import tools
 
 from evosift import Count, Range, Share, check_options
 from evosift.genetic import Context, Individual, Run, fittest_first
-from evosift_plugins.searches.breeding import Breeder, in_batches
+from evosift_plugins.searches.baselines import ask_all
+from evosift_plugins.searches.breeding import Breeder
 
 _FEWEST_GENERATIONS = 30
 _SMALLEST_POPULATION = 16
@@ -49,17 +50,16 @@ class SparseSearch:
     ) -> Run:
         """Breed until the `leaders` among the `survivors`, who come best first, stop changing."""
         if context.space.count() <= min(context.max_evaluations, self.population * self.patience):
-            for batch in in_batches(context.space.subsets()):  # noqa: UP028 (a plain iterator cannot be sent to)
-                yield batch
+            yield from ask_all(context.space.subsets())
             return "exhausted"
         breeder = Breeder(context, self.guidance, self.crossover_rate)
         size = int(min(self.population, max(context.max_evaluations / _FEWEST_GENERATIONS, _SMALLEST_POPULATION)))
         population = survivors((yield breeder.start(size)), size)
-        stalled = 0
+        stalled, best = 0, {leader.fitness.wvalues for leader in leaders(population)}
         while stalled < self.patience:
-            before = {leader.fitness.wvalues for leader in leaders(population)}
             population = survivors(population + (yield breeder.children(population, size)), size)
-            stalled = stalled + 1 if before == {leader.fitness.wvalues for leader in leaders(population)} else 0
+            before, best = best, {leader.fitness.wvalues for leader in leaders(population)}
+            stalled = stalled + 1 if best == before else 0
         return "stalled"
 
 
