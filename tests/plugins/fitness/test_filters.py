@@ -14,7 +14,7 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from evosift import EvolutionarySelector, InputError, Problem, make
 from evosift.genetic import Space
-from evosift_plugins.fitness import filters_tables
+from evosift_plugins.fitness.filters import tables
 
 CELL_FILTERS = ["information", "consistency"]
 FILTERS = ["distance", "dependence", *CELL_FILTERS]
@@ -152,8 +152,8 @@ def test_scores_depend_on_neither_storage_nor_batch(name, monkeypatch):
     X[np.abs(X) < 1] = 0
     subsets = [*combinations(range(8), 1), *combinations(range(8), 3)]
     expected = objective_of(name, X, y)(subsets).scores.tolist()
-    monkeypatch.setattr(filters_tables, "_VALUES_KEPT", 1300)
-    monkeypatch.setattr(filters_tables, "_VALUES_AT_ONCE", 400)
+    monkeypatch.setattr(tables, "_VALUES_KEPT", 1300)
+    monkeypatch.setattr(tables, "_VALUES_AT_ONCE", 400)
     for table in (X, sparse.csr_array(X), pd.DataFrame(X)):
         objective = objective_of(name, table, y)
         assert objective(subsets).scores.tolist() == expected

@@ -51,7 +51,7 @@ class ColumnTables:
 
 def binned(values: Floats, bins: Indices) -> NDArray[np.uint8]:
     """Cut each row of `values` at its quantiles, once for each number of `bins`."""
-    from evosift_plugins.fitness.filters_kernels import cut
+    from evosift_plugins.fitness.filters.kernels import cut
 
     order = np.argsort(values, axis=1)
     return cut(np.take_along_axis(values, order, axis=1), order, bins)

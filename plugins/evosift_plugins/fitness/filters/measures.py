@@ -1,4 +1,4 @@
-"""Fitness with no estimator: the distance, information, dependence and consistency measures (thesis, section 3.1).
+"""The distance, information, dependence and consistency measures (thesis, section 3.1).
 
 Each measure is about 0 for noise and at most 1. docs/filters.md gives the formulas.
 """
@@ -14,7 +14,7 @@ from scipy import sparse, special
 from evosift import InputError, NonNegative, Problem, Range, check_options
 from evosift.genetic import Objective, Ratings, Subset
 from evosift.scoring import Floats, Indices
-from evosift_plugins.fitness.filters_tables import ColumnTables, Encode, binned, standardised, with_products
+from evosift_plugins.fitness.filters.tables import ColumnTables, Encode, binned, standardised, with_products
 
 Bins = Annotated[int, Range(2, 64)]
 
@@ -78,7 +78,7 @@ class Distance(_Filter):
     """
 
     def _measure(self, problem: Problem) -> _Measure:
-        from evosift_plugins.fitness.filters_kernels import separation
+        from evosift_plugins.fitness.filters.kernels import separation
 
         labels, counts = _classes(problem)
         n_rows, freedom = len(labels), len(counts) - 1
@@ -106,7 +106,7 @@ class Dependence(_Filter):
     """
 
     def _measure(self, problem: Problem) -> _Measure:
-        from evosift_plugins.fitness.filters_kernels import explained
+        from evosift_plugins.fitness.filters.kernels import explained
 
         labels, counts = _classes(problem)
         n_rows, targets, freedom = len(labels), _indicators(labels, counts), len(counts) - 1
@@ -132,7 +132,7 @@ class _CellFilter(_Filter):
             raise InputError("bins is empty: give at least one number of bins.")
 
     def _cell_measure(self, problem: Problem, *, logarithmic: bool) -> _Measure:
-        from evosift_plugins.fitness.filters_kernels import cell_gains
+        from evosift_plugins.fitness.filters.kernels import cell_gains
 
         labels, counts = _classes(problem)
         order, class_offsets = np.argsort(labels, kind="stable"), np.cumsum([0, *counts], dtype=np.intp)
