@@ -4,14 +4,16 @@ import pytest
 from scipy import sparse
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import make_classification
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import fbeta_score, make_scorer
 from sklearn.model_selection import (
+    FixedThresholdClassifier,
     GroupKFold,
     KFold,
     RepeatedStratifiedKFold,
     TimeSeriesSplit,
+    cross_val_predict,
     cross_val_score,
 )
 from sklearn.neighbors import KNeighborsClassifier
@@ -21,6 +23,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from evosift import InputError, cross_val_subsets
+from evosift.scoring import Subsets, Validator, make_splits
 
 X, y = make_classification(90, 6, n_informative=3, weights=[0.7], random_state=0)
 MASKS = np.array([[1, 0, 1, 0, 0, 1], [0, 1, 0, 0, 0, 0], [1, 1, 1, 1, 1, 1]], bool)
@@ -125,3 +128,21 @@ def test_nan_is_refused_unless_the_estimator_takes_it():
 def test_bad_input_names_its_cause(changes, message):
     with pytest.raises(InputError, match=message):
         cross_val_subsets(**{"estimator": "nn", "X": X, "y": y, "masks": MASKS} | changes)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        RandomForestClassifier(4, random_state=0),
+        make_pipeline(StandardScaler(), KNeighborsClassifier(4, p=1)),
+        DecisionTreeClassifier(max_depth=2, random_state=0),
+        FixedThresholdClassifier(DecisionTreeClassifier(max_depth=2, random_state=0), threshold=0.9),
+        LogisticRegression(solver="newton-cg", warm_start=True, max_iter=1, tol=1),
+    ],
+)
+def test_soft_answers_are_those_of_a_fresh_estimator(estimator):
+    labels, splits = np.array(["b", "a"])[y], make_splits(KFold(3), X, y)
+    answer = Validator(estimator, X, labels, splits, None, None)(Subsets.of([range(6)]), soft=True).held_out
+    np.testing.assert_array_equal(answer.predictions[0], cross_val_predict(estimator, X, labels, cv=KFold(3)) == "b")
+    table = cross_val_predict(estimator, X, labels, cv=KFold(3), method="predict_proba")
+    np.testing.assert_allclose(answer.shares[0], table[np.arange(90), 1 - y])

@@ -1,5 +1,6 @@
 """The generic path: any estimator, refitted for each subset and split."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,10 @@ from evosift.errors import InputError
 from evosift.scoring.evaluator import HeldOut, Subsets
 from evosift.scoring.folds import Indices, Split
 from evosift.scoring.metrics import Floats, Metric
+
+_BY_PROBABILITY = {
+    f"{name}Classifier" for name in ("DecisionTree", "RandomForest", "ExtraTrees", "Bagging", "KNeighbors")
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +48,13 @@ class Refitter:
         X, template = take_columns(self.X, columns), narrowed(self.estimator, self.X, columns)
         X = X.tocsr() if sparse.issparse(X) else X
         answers, finite = [], (self.finite and not takes_anything(template)) or None  # A step may make NaN.
+        plain = all(isinstance(value, str | int | float | None) for value in vars(template).values())
+        renew = copy.copy if plain else clone  # Which reads signatures, and takes a tenth as long as a cheap fit.
         for number, split in enumerate(self.splits):
             train = split.train
             try:
                 with config_context(skip_parameter_validation=number > 0, assume_finite=finite):
-                    model = (template if number == len(self.splits) - 1 else clone(template)).fit(
+                    model = (template if number == len(self.splits) - 1 else renew(template)).fit(
                         take_rows(X, train), self.y[train]
                     )
                     answers.append(self._answer(model, take_rows(X, split.test), self.y[split.test], soft))
@@ -62,13 +69,23 @@ class Refitter:
     def _answer(self, model: Any, X: Any, y: NDArray[Any], soft: bool) -> list[Any]:
         if self.metric.formula is None:
             return [[self.metric.scorer(model, X, y)]]
-        predicted = np.ravel(model.predict(X))
         if not is_classifier(model):
-            return [predicted]
-        answer = [np.searchsorted(self.classes, predicted)]
-        if soft:
-            answer.append((model.predict_proba(X) * (y[:, None] == model.classes_)).sum(axis=1))
-        return answer
+            return [np.ravel(model.predict(X))]
+        if not soft:
+            return [np.searchsorted(self.classes, np.ravel(model.predict(X)))]
+        table = model.predict_proba(X)
+        predicted = model.classes_[table.argmax(axis=1)] if _predicts_the_likeliest(model) else model.predict(X)
+        return [
+            np.searchsorted(self.classes, np.ravel(predicted)),
+            (table * (y[:, None] == model.classes_)).sum(axis=1),
+        ]
+
+
+def _predicts_the_likeliest(model: Any) -> bool:
+    """Tell whether `predict` would only work out the probabilities again."""
+    while type(model) is Pipeline:
+        model = model.steps[-1][1]
+    return type(model).__module__.startswith("sklearn.") and type(model).__name__ in _BY_PROBABILITY
 
 
 def narrowed(estimator: Any, X: Any, columns: Indices) -> Any:
