@@ -1,19 +1,18 @@
 """Speed of the extractors, as ratios of CPU time on one core.
 
-Usage: python benchmarks/extractors.py DATA, where DATA holds the folders mitdb/ and orl/.
+python benchmarks/extractors.py
 """
 
-import argparse
 import time
 import timeit
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pywt
 from sklearn.decomposition import PCA
 from threadpoolctl import threadpool_limits
 
+from common import beats, data_folder
 from evosift import make
 
 
@@ -77,26 +76,24 @@ def approximate_kl(label, X, repeat=2, **options):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    folder = parser.parse_args().data
-    beats, faces = (
-        make("dataset", "mitbih", path=folder / "mitdb"),
-        make("dataset", "orl", path=folder / "orl"),
-    )
+    heartbeats, faces = beats("all"), make("dataset", "orl", path=data_folder() / "orl")
     for level in (3, 5):
-        best_basis("1,100 beats", beats.X[::90][:1100], level)
+        best_basis("1,100 beats", heartbeats.X[::90][:1100], level)
     padded = np.pad(faces.X[:32].reshape(-1, 112, 92), [(0, 0), (0, 16), (0, 36)])
     for level in (3, 6):
         best_basis("32 faces", padded, level)
     eigenfaces(faces.X)
-    approximate_kl("beats", beats.X, keep=32)
+    approximate_kl("beats", heartbeats.X, keep=32)
     approximate_kl("faces", faces.X, shape=(112, 92), level=7, keep=360)
-    for size in (256, 1024, 4096):
+    for size in (256, 1024, 2048):
         walks = np.random.default_rng(0).normal(size=(size, size)).cumsum(axis=1)
         approximate_kl("random walks", walks, repeat=1, level=6, keep=64)
-    for name in ("pca", "best_basis", "discriminant_basis"):
-        print(f"{name}, {beats.X.shape} beats: {seconds(partial(extract, name, beats.X, beats.y), 1):.2f} s")
+    wide = np.random.default_rng(0).normal(size=(200, 100_000)).cumsum(axis=1)
+    for label, X in ("beats", heartbeats.X), ("random walks", wide):
+        ours, theirs = seconds(partial(extract, "pca", X, keep=20)), seconds(partial(PCA(20).fit_transform, X))
+        print(f"pca, keep=20, {label} {X.shape}: {ours:.2f} s, {theirs / ours:.1f}x scikit-learn's default solver")
+    for name in ("best_basis", "discriminant_basis"):
+        print(f"{name}, all beats: {seconds(partial(extract, name, heartbeats.X, heartbeats.y), 1):.2f} s")
 
 
 if __name__ == "__main__":

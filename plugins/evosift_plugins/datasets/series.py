@@ -23,7 +23,7 @@ SERIES = "(signal)"
 def read_series(path: Path, form: Format, channel_axis: int | None) -> tuple[Cells, int | None]:
     """Return a file's columns and, for an array of three axes, the one taken for channels."""
     if path.suffix.lower() in (".ts", ".arff"):
-        check_size(path.name, (occurrences(path, ","),), "save fewer or shorter signals")
+        check_size(f"{path.name}, judged by its start,", (occurrences(path, ","),), "save fewer or shorter signals")
     if path.suffix.lower() == ".ts":
         return _read_ts(path, form), channel_axis
     if path.suffix.lower() in arrays.SUFFIXES:

@@ -43,7 +43,7 @@ def read_delimited(path: Path, form: Format) -> Cells:
         body = [row for row in head[start:] if any(row)]
         width = max(map(len, [*body, header or []]))
         n_rows = occurrences(path, "\r" if file.newlines == "\r" else "\n") - start
-        check_size(path.name, (n_rows, width))
+        check_size(f"{path.name}, judged by its start,", (n_rows, width))
         if form.ragged:
             later = (len(line.split()) if separator == " " else line.count(separator) + 1 for line in file)
             width = max(width, max(later, default=0))

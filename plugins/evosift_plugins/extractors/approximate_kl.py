@@ -9,7 +9,7 @@ from evosift_plugins.extractors.base import Floats, column_means
 from evosift_plugins.extractors.basis import KeepCoefficients, Kind, Shape, candidate_trees, choose_basis
 from evosift_plugins.extractors.costs import Cost, cost_function, row_sums
 from evosift_plugins.extractors.pca import Projection
-from evosift_plugins.extractors.spectrum import principal_axes, rounding_variances, signs
+from evosift_plugins.extractors.spectrum import check_order, principal_axes, rounding_variances, signs
 from evosift_plugins.extractors.tree import PacketTree
 
 
@@ -76,6 +76,7 @@ class ApproximateKL(Projection):
 
         basis = choose_basis(trees, measure)
         tree, addresses = basis.tree, basis.best(self.keep)
+        check_order(len(X), len(addresses))
         coefficients = tree.analyse(X, addresses, origin=mean)
         variances, axes = principal_axes(coefficients, column_means(coefficients))
         variances, components = variances[: len(axes)], tree.synthesise(axes, addresses)

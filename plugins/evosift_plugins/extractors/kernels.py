@@ -9,6 +9,7 @@ from functools import partial
 import numba
 import numpy as np
 
+from evosift_plugins.classifiers.simd import LANES, add_product, load, splat, store
 from evosift_plugins.compiling import kernel
 from evosift_plugins.extractors.base import Floats
 
@@ -29,19 +30,32 @@ def split(nodes: Floats, bank: Floats) -> Floats:
     `bank` holds the two reconstruction filters. The halves equal `pywt.dwt` in the mode "periodization".
     """
     n_nodes, length, n_lanes = nodes.shape
-    halves = np.zeros_like(nodes)
+    halves = np.empty_like(nodes)
+    n_taps, half, whole = bank.shape[1], length // 2, n_lanes - n_lanes % (2 * LANES)
+    places = (np.arange(length + n_taps) + 1 - n_taps // 2) % length * n_lanes
     for node in range(n_nodes):
-        for k in range(length // 2):
-            low, high = halves[node, k], halves[node, length // 2 + k]
-            place = (2 * k + 1 - bank.shape[1] // 2) % length
-            for tap in range(0, bank.shape[1], 2):
-                first, second = nodes[node, place], nodes[node, _next(place, length)]
-                place = _next(_next(place, length), length)
-                h0, h1, g0, g1 = bank[0, tap], bank[0, tap + 1], bank[1, tap], bank[1, tap + 1]
-                for lane in range(n_lanes):
-                    a, b = first[lane], second[lane]
-                    low[lane] += h0 * a + h1 * b
-                    high[lane] += g0 * a + g1 * b
+        first = node * length * n_lanes
+        # Two vectors at a time give four independent sums, which stay in registers.
+        for start in range(first, first + whole, 2 * LANES):
+            for k in range(half):
+                low = high = next_low = next_high = splat(0.0)
+                for tap in range(n_taps):
+                    at, h, g = start + places[np.uintp(2 * k + tap)], bank[0, tap], bank[1, tap]
+                    a, b = load(nodes, at), load(nodes, at + LANES)
+                    low, next_low = add_product(low, a, h), add_product(next_low, b, h)
+                    high, next_high = add_product(high, a, g), add_product(next_high, b, g)
+                store(halves, start + k * n_lanes, low)
+                store(halves, start + k * n_lanes + LANES, next_low)
+                store(halves, start + (half + k) * n_lanes, high)
+                store(halves, start + (half + k) * n_lanes + LANES, next_high)
+        values = nodes[node].ravel()
+        for k in range(half):
+            for lane in range(whole, n_lanes):
+                smooth = detail = 0.0
+                for tap in range(n_taps):
+                    value = values[np.uintp(places[np.uintp(2 * k + tap)] + lane)]
+                    smooth, detail = smooth + bank[0, tap] * value, detail + bank[1, tap] * value
+                halves[node, k, lane], halves[node, half + k, lane] = smooth, detail
     return halves
 
 

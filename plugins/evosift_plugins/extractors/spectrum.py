@@ -17,12 +17,21 @@ MAX_ORDER = 16_384
 
 _EPS = np.finfo(np.float64).eps
 # An eigenvalue r times the largest has a relative error near eps / r. The Gram route passes that error on
-# to the orthogonality of the axes, so it needs the stricter bound.
+# to the orthogonality of the axes, which past the stricter bound are made orthogonal again.
 _LEAST_COVARIANCE_RATIO = 1e-10
 _LEAST_GRAM_RATIO = 1e-5
 _N_SHUFFLES = 39
 _TEST_LEVEL = 0.05
 _MOST_TEST_ROWS = 5_000
+
+
+def check_order(n_rows: int, n_columns: int) -> None:
+    """Refuse rows whose principal axes would take hours."""
+    if min(n_rows, n_columns) > MAX_ORDER:
+        raise InputError(
+            f"Principal components of {n_rows:,} x {n_columns:,} values are past the limit of {MAX_ORDER:,} "
+            "on the shorter side: use fewer rows, or approximate_kl with a smaller count for keep."
+        )
 
 
 def principal_axes(X: Floats, mean: Floats, most: int | None = None) -> tuple[Floats, Floats]:
@@ -31,11 +40,7 @@ def principal_axes(X: Floats, mean: Floats, most: int | None = None) -> tuple[Fl
     Axes past the first `most` may be left out.
     """
     n_rows, n_columns = X.shape
-    if min(X.shape) > MAX_ORDER:
-        raise InputError(
-            f"Principal components of {n_rows:,} x {n_columns:,} values are past the limit of {MAX_ORDER:,} "
-            "on the shorter side: use fewer rows, or approximate_kl with a count for keep."
-        )
+    check_order(n_rows, n_columns)
     squares, axes = _wide_axes(X, mean, most) if n_rows <= n_columns else _tall_axes(X, mean)
     real = squares > squares[0] * (max(X.shape) * _EPS) ** 2
     found = slice(len(axes))
@@ -49,7 +54,9 @@ def principal_axes(X: Floats, mean: Floats, most: int | None = None) -> tuple[Fl
 
 def rounding_variances(X: Floats, mean: Floats, axes: Floats) -> Floats:
     """Bound the variance along each axis that comes of storing values to within eps * |mean|."""
-    varying = X.min(axis=0) < X.max(axis=0)
+    varying = (X[:32] != X[0]).any(axis=0)
+    if not varying.all():
+        varying = X.min(axis=0) < X.max(axis=0)
     return np.einsum("ij,ij,j->i", axes, axes, (4 * _EPS * mean * varying) ** 2)
 
 
@@ -58,8 +65,11 @@ def _wide_axes(X: Floats, mean: Floats, most: int | None) -> tuple[Floats, Float
     centred = X - mean
     squares, vectors = np.linalg.eigh(centred @ centred.T)
     squares, vectors = squares[:0:-1], vectors[:, :0:-1]
-    if squares[-1] > _LEAST_GRAM_RATIO * squares[0]:
-        return squares, (vectors / np.sqrt(squares)).T[:most] @ centred
+    if squares[-1] > _LEAST_COVARIANCE_RATIO * squares[0]:
+        axes = (vectors / np.sqrt(squares)).T[:most] @ centred
+        if squares[len(axes) - 1] < _LEAST_GRAM_RATIO * squares[0]:
+            axes = np.linalg.inv(np.linalg.cholesky(axes @ axes.T)) @ axes
+        return squares, axes
     axes, singular, _ = np.linalg.svd(centred.T, full_matrices=False)
     return singular[:-1] ** 2, axes.T[:-1]
 

@@ -17,7 +17,7 @@ from evosift import InputError
 from evosift_plugins.extractors import filters
 from evosift_plugins.extractors.base import Floats, Indices, map_rows, row_chunks
 
-MAX_DICTIONARY = 2**26
+MAX_DICTIONARY = 2**24
 """The most coefficients in the tree of one row, over all levels."""
 MAX_OUTPUT = 2**31
 """The most values in one transformed array."""
@@ -127,7 +127,7 @@ class PacketTree:
         """Return the coefficients at `addresses` of each row of `X - origin`."""
         from evosift_plugins.extractors import kernels
 
-        _check_output(len(X), len(addresses))
+        check_output(len(X), len(addresses))
         wanted = self._by_level(addresses)
 
         def gather(rows: Floats) -> Floats:
@@ -156,7 +156,7 @@ class PacketTree:
 
     def atoms(self, addresses: Indices) -> Floats:
         """Return the waveform or image of each coefficient, without the padding."""
-        _check_output(len(addresses), self._n_columns)
+        check_output(len(addresses), self._n_columns)
         atoms = np.empty((len(addresses), self._n_columns))
         for rows in self.chunks(len(addresses)):
             distinct, which = np.unique(addresses[rows], return_inverse=True)
@@ -215,9 +215,10 @@ class PacketTree:
         return np.column_stack([starts, starts + widths, bands / widths, (bands + 1) / widths])
 
 
-def _check_output(n_rows: int, n_columns: int) -> None:
+def check_output(n_rows: int, n_columns: int) -> None:
+    """Refuse an array of features or atoms before it is made."""
     if n_rows * n_columns > MAX_OUTPUT:
         raise InputError(
             f"A result of {n_rows:,} x {n_columns:,} values is past the limit of {MAX_OUTPUT:,}: "
-            "lower keep or level, or ask for fewer rows at a time."
+            "lower keep or level, or use fewer rows."
         )

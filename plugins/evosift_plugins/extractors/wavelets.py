@@ -18,7 +18,7 @@ from evosift_plugins.extractors.basis import (
     choose_basis,
 )
 from evosift_plugins.extractors.costs import Cost, Measure, cost_function, discriminant_power, row_sums
-from evosift_plugins.extractors.tree import PacketTree
+from evosift_plugins.extractors.tree import PacketTree, check_output
 
 
 class PacketCoefficients(LinearExtractor):
@@ -28,6 +28,7 @@ class PacketCoefficients(LinearExtractor):
     level: int | None
     shape: Shape
     kind: Kind
+    keep: KeepCoefficients
 
     def transform(self, X: Any) -> Floats:
         """Return the chosen coefficients of each row."""
@@ -52,8 +53,14 @@ class PacketCoefficients(LinearExtractor):
         check_is_fitted(self, "addresses_")
         return PacketTree(tuple(self.sides_), self.n_channels_, self.level_, self.wavelet_)
 
-    def _candidates(self) -> list[PacketTree]:
-        return candidate_trees(self.wavelet, self.level, self.shape, self.kind, self.n_features_in_)
+    def _candidates(self, X: Floats) -> list[PacketTree]:
+        trees = candidate_trees(self.wavelet, self.level, self.shape, self.kind, X.shape[1])
+        if self.keep is None:
+            check_output(len(X), self._n_coefficients(trees[0]))
+        return trees
+
+    def _n_coefficients(self, tree: PacketTree) -> int:
+        return tree.size
 
     def _adopt(self, tree: PacketTree, addresses: Indices) -> Self:
         self.wavelet_, self.level_ = tree.wavelet, tree.depth
@@ -111,7 +118,7 @@ class _ByInformationCost(PacketCoefficients):
         self.p = p
 
     def _best_basis(self, X: Floats) -> Basis:
-        trees, mean = self._candidates(), column_means(X)
+        trees, mean = self._candidates(X), column_means(X)
         cost = cost_function(self.cost, self.threshold, self.p, X, mean)
         return choose_basis(trees, lambda tree: row_sums(tree, X, mean, cost))
 
@@ -180,12 +187,15 @@ class WaveletPackets(_ByInformationCost):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Lay out the dictionary. Only `keep` and `wavelet="auto"` look at the values of `X`."""
         X = self._training_rows(X)
-        tree, *others = self._candidates()
-        everything = np.arange((tree.depth + 1) * tree.size)
+        tree, *others = self._candidates(X)
+        everything = np.arange(self._n_coefficients(tree))
         if self.keep is None and not others:
             return self._adopt(tree, everything)
         basis = self._best_basis(X)
         return self._adopt(basis.tree, everything if self.keep is None else basis.best(self.keep, everything))
+
+    def _n_coefficients(self, tree: PacketTree) -> int:
+        return (tree.depth + 1) * tree.size
 
 
 class DiscriminantBasis(_Orthonormal):
@@ -234,7 +244,7 @@ class DiscriminantBasis(_Orthonormal):
             powers = discriminant_power(tree, X, classes, self.cost)
             return powers, -powers
 
-        basis = choose_basis(self._candidates(), measure)
+        basis = choose_basis(self._candidates(X), measure)
         addresses = basis.best(self.keep)
         self.powers_ = basis.merits[addresses]
         return self._adopt(basis.tree, addresses)

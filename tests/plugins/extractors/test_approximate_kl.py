@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 
 from evosift import InputError, make
+from evosift_plugins.extractors import spectrum
 
 
 def fit(X, **options):
@@ -39,6 +40,13 @@ def test_a_share_is_of_the_whole_variance():
     kl = fit(X, keep=0.95)
     assert kl.total_variance_ == pytest.approx(X.var(axis=0, ddof=1).sum())
     assert 0.95 <= kl.eigenvalues_.sum() / kl.total_variance_ < 0.96
+
+
+@pytest.mark.parametrize("name", ["pca", "approximate_kl"])
+def test_too_large_a_matrix_is_refused(name, monkeypatch):
+    monkeypatch.setattr(spectrum, "MAX_ORDER", 10)
+    with pytest.raises(InputError, match="20 x 16 values are past the limit of 10"):
+        make("extractor", name, keep=None).fit(np.eye(20, 16))
 
 
 def test_equal_rows_are_refused():

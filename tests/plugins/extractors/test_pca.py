@@ -94,3 +94,14 @@ def test_eigenfaces_of_orl(real_data):
     assert faces.get_feature_names_out()[-1] == "eigenface359"
     np.testing.assert_allclose(faces.components_ @ faces.components_.T, np.eye(359), atol=1e-10)
     np.testing.assert_allclose(faces.eigenvalues_[:3] * 359, [1.02e9, 0.75e9, 0.40e9], rtol=0.05)
+
+
+@pytest.mark.parametrize("keep", [3, None])
+def test_wide_rows_with_a_steep_spectrum_keep_orthonormal_axes(keep):
+    rng = np.random.default_rng(0)
+    X = np.linalg.qr(rng.normal(size=(30, 30)))[0] * np.geomspace(1, 3e-5, 30) @ rng.normal(size=(30, 400))
+    ours, theirs = make("extractor", "pca", keep=keep).fit(X), PCA(keep or 29, svd_solver="full").fit(X)
+    n = len(theirs.components_)
+    np.testing.assert_allclose(ours.components_ @ ours.components_.T, np.eye(n), atol=1e-12)
+    np.testing.assert_allclose(ours.components_, theirs.components_, atol=1e-6)
+    np.testing.assert_allclose(ours.eigenvalues_[:n], theirs.explained_variance_, rtol=1e-6)

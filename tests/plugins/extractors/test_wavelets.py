@@ -244,6 +244,9 @@ def test_limits_are_refused():
         fit("best_basis", np.eye(2, 4096), shape=(1, 4096), level=12)
     with pytest.raises(InputError, match="past the limit"):
         fit("wavelet_packets", np.eye(2, 64), shape=(1, 64), level=6).transform(np.zeros((80_000, 64)))
+    for name in ("best_basis", "wavelet_packets", "discriminant_basis"):
+        with pytest.raises(InputError, match="A result of 3,000 x"):  # Before the minutes that fitting would take.
+            make("extractor", name, shape=(1, 1024), level=10).fit(np.eye(3000, 1024), np.arange(3000) % 2)
 
 
 @pytest.mark.parametrize(
