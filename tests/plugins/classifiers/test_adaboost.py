@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -113,3 +115,15 @@ def test_evaluator_equals_the_estimator(pool):
         np.testing.assert_allclose(answer.probabilities[number], table)
         np.testing.assert_allclose(answer.shares[number], table[np.arange(len(rows)), y[rows]])
         assert (answer.predictions[number] == table.argmax(axis=1)).all()
+
+
+@pytest.mark.parametrize("pool", ["stumps", "hyperplanes"])
+def test_many_rows_are_predicted_in_bounded_memory(pool):
+    X = np.random.default_rng(0).normal(size=(100_000, 2))
+    model = make("classifier", "adaboost", pool=pool, n_rounds=200).fit(X[:200], X[:200].sum(axis=1) > 0)
+    tracemalloc.start()
+    predicted = model.predict(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50e6
+    np.testing.assert_array_equal(predicted[-500:], list(model.staged_predict(X[-500:]))[-1])

@@ -52,7 +52,7 @@ def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("estimator", FAST, ids=repr)
+@pytest.mark.parametrize("estimator", [*FAST, make("classifier", "gmm")], ids=repr)
 @settings(max_examples=60)
 @given(
     seed=st.integers(0, 2**16),
@@ -164,6 +164,7 @@ def test_least_squares_needs_no_refit_on_real_data(estimator, load, scoring, mon
         (LinearDiscriminantAnalysis("lsqr", "auto"), np.array),
         (type("Mine", (GaussianNB,), {})(), np.array),
         (RidgeClassifier(class_weight="balanced"), np.array),
+        (make("classifier", "gmm", ridge=1e-6), np.array),
         (Ridge(0), np.array),
         (Ridge(solver="sag"), np.array),
         (Ridge(fit_intercept=False), np.array),

@@ -3,11 +3,14 @@ import io
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.mixture import GaussianMixture
 
 from evosift import InputError, make
+from evosift.testing import check_evaluator
+from evosift_plugins.classifiers.parametric import em
 
 
 def clusters(rng):
@@ -37,6 +40,19 @@ def test_single_rows_and_constant_or_repeated_columns_are_sound(covariance):
     X, y = np.column_stack([column, column, np.full(7, 0.1)]), list("aaabbbc")
     model = make("classifier", "gmm", n_components="bic", covariance=covariance).fit(X, y)
     assert model.predict(X + np.array([0, 0, 1e9])).tolist() == y
+
+
+def test_the_start_is_where_scikit_learn_s_k_means_would_stay():
+    X = load_iris().data
+    labels = em.clusters(np.ascontiguousarray(X.T), np.random.default_rng(0).random((3, 3)))
+    settled = KMeans(3, init=[X[labels == label].mean(axis=0) for label in range(3)]).fit(X)
+    np.testing.assert_array_equal(settled.labels_, labels)
+    assert settled.inertia_ < 1.01 * KMeans(3, n_init=5, random_state=0).fit(X).inertia_
+
+
+@pytest.mark.parametrize("options", [{}, {"n_components": "bic", "max_components": 3}, {"covariance": "diag"}], ids=str)
+def test_the_compiled_em_answers_as_scikit_learn_s(options):
+    check_evaluator("gmm", **options)
 
 
 def test_huge_covariances_are_refused():

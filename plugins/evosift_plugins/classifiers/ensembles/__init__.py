@@ -7,7 +7,7 @@ import numpy as np
 
 from evosift import Factories, check_options, hookimpl
 from evosift.scoring import Evaluator, FoldedData
-from evosift_plugins.classifiers.ensembles.adaboost import BoostedPoolClassifier, BoostingEvaluator
+from evosift_plugins.classifiers.ensembles.adaboost import BoostedPoolClassifier, boosting_evaluator
 from evosift_plugins.classifiers.ensembles.apcc import APCCClassifier
 
 __all__ = ["APCCClassifier", "BoostedPoolClassifier"]
@@ -25,7 +25,7 @@ def evosift_evaluator(estimator: Any, data: FoldedData) -> Evaluator | None:
         return None
     check_options(estimator)
     if type(estimator) is BoostedPoolClassifier:
-        return BoostingEvaluator(estimator, data) if isinstance(estimator.pool, str) else None
+        return boosting_evaluator(estimator, data) if isinstance(estimator.pool, str) else None
     blocks = estimator.blocks
     if blocks is not None and (np.isscalar(blocks) or isinstance(blocks, Mapping)):
         return None  # `for_columns` has not tied the blocks to this table's columns.

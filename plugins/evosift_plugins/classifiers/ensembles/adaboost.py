@@ -5,13 +5,15 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
 from sklearn.utils import check_consistent_length, column_or_1d
 
 from evosift import InputError, Range
-from evosift.scoring import Floats, FoldedData, HeldOut, Indices, Subsets
+from evosift.scoring import Evaluator, Floats, FoldedData, Indices
 from evosift_plugins.classifiers.ensembles.members import build_members
 from evosift_plugins.classifiers.parametric.base import ScoringClassifier, settle_ties
+from evosift_plugins.classifiers.parametric.learning import LearningEvaluator
+
+_ANSWERS_AT_ONCE = 2**20
 
 Size = Annotated[int, Range(1, 100_000)]
 
@@ -91,13 +93,11 @@ class BoostedPoolClassifier(ScoringClassifier):
         self.members_, self.side_codes_, self.errors_, self.alphas_ = (part[:n_run] for part in out)
 
     def class_scores(self, X: Floats) -> Floats:
-        n_classes = len(self.counts_)
         if not len(self.alphas_):
             return np.tile(np.log(self.counts_), (len(X), 1))
-        # Twice the votes estimate the log-odds (Friedman, Hastie and Tibshirani 2000).
-        cells = self._answers(X) + np.arange(len(X)) * n_classes
-        votes = np.bincount(cells.ravel(), np.repeat(2 * self.alphas_, len(X)), len(X) * n_classes)
-        return votes.reshape(len(X), n_classes).astype(np.float64, copy=False)
+        n_members = max(len(self.alphas_), self.pool_size if self.pool == "hyperplanes" else 0)
+        step = max(_ANSWERS_AT_ONCE // n_members, 1)
+        return np.concatenate([self._votes(X[start : start + step]) for start in range(0, len(X), step)])
 
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """Yield the predictions after each round."""
@@ -136,6 +136,13 @@ class BoostedPoolClassifier(ScoringClassifier):
             raise InputError(f"A member of the pool predicts {stray!s}, which is no class of the training rows.")
         return np.searchsorted(self.classes_, answers).astype(np.int32)
 
+    def _votes(self, X: Floats) -> Floats:
+        """Return twice each class's votes, which estimates the log-odds (Friedman, Hastie and Tibshirani 2000)."""
+        n_classes = len(self.counts_)
+        cells = self._answers(X) + np.arange(len(X)) * n_classes
+        votes = np.bincount(cells.ravel(), np.repeat(2 * self.alphas_, len(X)), len(X) * n_classes)
+        return votes.reshape(len(X), n_classes).astype(np.float64, copy=False)
+
     def _answers(self, X: Floats) -> NDArray[Any]:
         """Return the class that each round's member gives each row."""
         sides: NDArray[Any]
@@ -148,31 +155,8 @@ class BoostedPoolClassifier(ScoringClassifier):
         return np.where(sides, self.side_codes_[:, 1:], self.side_codes_[:, :1])
 
 
-class BoostingEvaluator:
-    """The `Evaluator` of boosted stumps or hyperplanes: the compiled fit, without scikit-learn's checks."""
-
-    advice = "Use fewer rounds, rows or evaluations."
-
-    def __init__(self, estimator: BoostedPoolClassifier, data: FoldedData) -> None:
-        self._estimator, self._data = estimator, data
-        candidates = 10 if estimator.pool == "stumps" else estimator.pool_size / 3
-        n_trains = sum(split.n_train for split in data.splits)
-        self.nominal_seconds = n_trains * estimator.n_rounds * candidates * 4e-9
-
-    def __call__(self, subsets: Subsets, *, soft: bool, probabilities: bool) -> HeldOut:
-        from evosift_plugins.classifiers.parametric.answers import held_out
-
-        columns, subsets = self._data.columns_of(subsets)
-        model = clone(self._estimator)
-        scores = (self._scores(model, columns[subset].T) for subset in subsets)
-        return held_out(scores, len(subsets), self._data, soft=soft, probabilities=probabilities)
-
-    def _scores(self, model: BoostedPoolClassifier, X: Floats) -> Floats:
-        data = self._data
-        scores = np.full((len(data.classes), len(data.test_rows)), -np.inf)
-        for split, start in zip(data.splits, data.test_offsets, strict=False):
-            train = split.train
-            seen, codes = np.unique(data.codes[train], return_inverse=True)
-            model.learn(X[train], codes)
-            scores[seen, start : start + len(split.test)] = model.class_scores(X[split.test]).T
-        return scores
+def boosting_evaluator(estimator: BoostedPoolClassifier, data: FoldedData) -> Evaluator:
+    """Return the evaluator of boosted stumps or hyperplanes."""
+    candidates = 10 if estimator.pool == "stumps" else estimator.pool_size / 3
+    seconds = sum(split.n_train for split in data.splits) * estimator.n_rounds * candidates * 4e-9
+    return LearningEvaluator(estimator, data, seconds, "Use fewer rounds, rows or evaluations.")

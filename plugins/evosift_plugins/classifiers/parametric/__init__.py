@@ -10,7 +10,7 @@ from evosift_plugins.classifiers.parametric.discriminants import (
     FisherClassifier,
     MahalanobisClassifier,
 )
-from evosift_plugins.classifiers.parametric.mixture import MixtureClassifier
+from evosift_plugins.classifiers.parametric.mixture import MixtureClassifier, mixture_evaluator
 from evosift_plugins.classifiers.parametric.rules import rule_of
 
 __all__ = ["EuclideanClassifier", "FisherClassifier", "MahalanobisClassifier", "MixtureClassifier"]
@@ -30,6 +30,8 @@ def evosift_classifiers() -> Factories:
 
 @hookimpl
 def evosift_evaluator(estimator: Any, data: FoldedData) -> Evaluator | None:
+    if type(estimator) is MixtureClassifier:
+        return mixture_evaluator(estimator, data)
     rule = rule_of(estimator, data)
     if rule is None:
         return None

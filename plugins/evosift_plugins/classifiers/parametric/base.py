@@ -27,6 +27,18 @@ def _leaders(scores: Floats) -> NDArray[np.bool_]:
     return scores >= best - TIE * (1 + np.abs(best))
 
 
+def dense_for(classifier: Any, X: Any) -> Floats:
+    """Return a checked table as a dense one, unless it is sparse and too large for that."""
+    if not sparse.issparse(X):
+        return X
+    if X.shape[0] * X.shape[1] > _MOST_DENSE_CELLS:
+        raise InputError(
+            f"{type(classifier).__name__} would need the sparse {X.shape[0]:,} x {X.shape[1]:,} table as a "
+            "dense one, over 2 GB: use fewer rows or columns, or the classifier nn or svm."
+        )
+    return X.toarray()
+
+
 class ScoringClassifier(ClassifierMixin, BaseEstimator):
     """A classifier whose scores are log-probabilities, up to a constant. Ties go to the first class."""
 
@@ -36,7 +48,7 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y, dtype=np.float64, accept_sparse="csr")
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        self.learn(self._dense(X), codes)
+        self.learn(dense_for(self, X), codes)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -58,17 +70,7 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator):
 
     def _new_rows(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return self._dense(validate_data(self, X, dtype=np.float64, accept_sparse="csr", reset=False))
-
-    def _dense(self, X: Any) -> Floats:
-        if not sparse.issparse(X):
-            return X
-        if X.shape[0] * X.shape[1] > _MOST_DENSE_CELLS:
-            raise InputError(
-                f"{type(self).__name__} would need the sparse {X.shape[0]:,} x {X.shape[1]:,} table as a "
-                "dense one, over 2 GB: use fewer rows or columns, or the classifier nn or svm."
-            )
-        return X.toarray()
+        return dense_for(self, validate_data(self, X, dtype=np.float64, accept_sparse="csr", reset=False))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

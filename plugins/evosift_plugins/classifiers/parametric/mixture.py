@@ -5,11 +5,16 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from sklearn.mixture import GaussianMixture
 
-from evosift import Count, InputError, Range
-from evosift.scoring import Floats, Indices
+from evosift import Count, InputError, Range, check_options
+from evosift.scoring import Evaluator, Floats, FoldedData, Indices
 from evosift_plugins.classifiers.parametric.discriminants import MeanClassifier
+from evosift_plugins.classifiers.parametric.learning import LearningEvaluator
+from evosift_plugins.classifiers.parametric.rules import WIDEST_SCATTER
 
 _MOST_COVARIANCE_CELLS = 2**25
+_TOLERANCE = 1e-3
+_MOST_STEPS = 500
+_TRIALS = 3  # Candidates for each centre of k-means.
 
 
 class MixtureClassifier(MeanClassifier):
@@ -62,18 +67,20 @@ class MixtureClassifier(MeanClassifier):
         self.random_state = random_state
 
     def learn(self, X: Floats, codes: Indices) -> None:
-        most = self.max_components if self.n_components == "bic" else self.n_components
-        n_components = np.minimum(np.bincount(codes), most).sum()
+        counts = np.bincount(codes)
+        most = min(self._most_components(), counts.max())
+        n_components = np.minimum(counts, most).sum()
         if self.covariance == "full" and n_components * X.shape[1] ** 2 > _MOST_COVARIANCE_CELLS:
             raise InputError(
                 f"{n_components} full covariances of {X.shape[1]:,} columns are past the limit of "
                 f"{_MOST_COVARIANCE_CELLS:,} numbers: use covariance=diag, or fewer columns."
             )
+        X = np.ascontiguousarray(X)  # Sums round by the layout, and k-means would break ties by that rounding.
         variances = self._fit_means(X, codes)[1]
         self.varying_ = variances > 0
         self.units_ = np.sqrt(np.where(self.varying_, variances, 1))
-        X = self._standardised(X)
-        self.mixtures_ = [self._mixture(X[codes == code], most) for code in range(len(self.counts_))]
+        X, draws = self._standardised(X), np.random.default_rng(self.random_state).random((most, _TRIALS))
+        self.mixtures_ = [self._mixture(X[codes == code], draws) for code in range(len(counts))]
         self.n_components_ = [mixture.n_components for mixture in self.mixtures_]
 
     def class_scores(self, X: Floats) -> Floats:
@@ -95,17 +102,63 @@ class MixtureClassifier(MeanClassifier):
     def _standardised(self, X: Floats) -> Floats:
         return (X - self.origin_) / self.units_ * self.varying_
 
-    def _mixture(self, rows: Floats, most: int) -> GaussianMixture:
-        most = min(most, len(np.unique(rows, axis=0)))
+    def _mixture(self, rows: Floats, draws: Floats) -> Any:
+        from evosift_plugins.classifiers.parametric.em import clusters  # Imports numba.
+
         rows = np.repeat(rows, 2, axis=0) if len(rows) == 1 else rows  # scikit-learn asks for two.
-        fits = [
-            GaussianMixture(
-                size,
-                covariance_type=self.covariance,
-                reg_covar=self.ridge,
-                max_iter=500,
-                random_state=self.random_state,
-            ).fit(rows)
-            for size in range(1 if self.n_components == "bic" else most, most + 1)
-        ]
+        columns, most, fits = np.ascontiguousarray(rows.T), min(len(draws), len(rows)), []
+        for size in range(1 if self.n_components == "bic" else most, most + 1):
+            labels = clusters(columns, draws[:size])
+            fits.append(self._em(rows, (np.bincount(labels) > 0).cumsum()[labels] - 1))
         return min(fits, key=lambda mixture: mixture.bic(rows)) if len(fits) > 1 else fits[0]
+
+    def _em(self, rows: Floats, labels: Indices) -> Any:
+        """Fit a mixture that starts with a component on each cluster."""
+        parts = [rows[labels == label] for label in range(labels.max() + 1)]
+        if self.covariance == "full":
+            ridge = self.ridge * np.eye(rows.shape[1])
+            precisions = np.linalg.inv([np.cov(part.T, ddof=0) + ridge for part in parts])
+            precisions = (precisions + precisions.mT) / 2
+        else:
+            precisions = 1 / (np.array([part.var(axis=0) for part in parts]) + self.ridge)
+        mixture = GaussianMixture(
+            len(parts),
+            covariance_type=self.covariance,
+            tol=_TOLERANCE,
+            reg_covar=self.ridge,
+            max_iter=_MOST_STEPS,
+            weights_init=np.bincount(labels) / len(labels),
+            means_init=np.array([part.mean(axis=0) for part in parts]),
+            precisions_init=precisions,
+            random_state=self.random_state,
+        )
+        return mixture.fit(rows)
+
+    def _most_components(self) -> int:
+        return self.max_components if self.n_components == "bic" else self.n_components
+
+
+class _QuickMixtureClassifier(MixtureClassifier):
+    """Takes the same steps in compiled code, and keeps only what scoring needs."""
+
+    def _em(self, rows: Floats, labels: Indices) -> Any:
+        from evosift_plugins.classifiers.parametric.em import CompiledMixture
+
+        if rows.shape[1] <= WIDEST_SCATTER:
+            found = CompiledMixture(rows, labels, self.covariance == "full", float(self.ridge), _TOLERANCE, _MOST_STEPS)
+            if found.sound:
+                return found
+        return super()._em(rows, labels)
+
+
+def mixture_evaluator(estimator: MixtureClassifier, data: FoldedData) -> Evaluator | None:
+    """Return the evaluator of a mixture, unless its ridge is so small that rounding would decide."""
+    check_options(estimator)
+    if estimator.ridge < 1e-4:
+        return None
+    most = estimator._most_components()
+    n_fits, n_components = (most, most * (most + 1) // 2) if estimator.n_components == "bic" else (1, most)
+    rows = sum(split.n_train for split in data.splits) * n_components * 1e-6
+    seconds = rows + len(data.splits) * len(data.classes) * n_fits * 1e-4
+    advice = "Use fewer components, rows or evaluations."
+    return LearningEvaluator(_QuickMixtureClassifier(**estimator.get_params()), data, seconds, advice)
