@@ -283,6 +283,17 @@ def test_a_job_of_hours_is_refused_and_nearest_shortens_it(name, flat):
     np.testing.assert_array_equal(model.fit(X, y).predict(X[:20]), y[:20])
 
 
+def test_a_million_rows_of_few_columns_are_within_reach_of_the_trees():
+    X, y = np.zeros((1_000_000, 3)), np.arange(1_000_000) % 2
+    assert evaluator_of(make("classifier", "nfl", nearest=10), X, y, make_splits(2, X, y)).nominal_seconds < 20
+
+
+def test_a_sparse_table_too_large_to_be_dense_is_refused():
+    X = sparse.eye_array(100, 3_000_000, format="csr")
+    with pytest.raises(InputError, match="over 2 GB"):
+        make("classifier", "nfl").fit(X, np.arange(100) % 2).predict(X[:1])
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [({"k": 0}, "k=0"), ({"plane": "flat"}, "'affine', 'span'"), ({"nearest": 3}, "nearest=4 or more")],

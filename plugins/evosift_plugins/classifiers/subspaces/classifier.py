@@ -6,13 +6,13 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evosift import Count, InputError, check_options
 from evosift.scoring import FoldedData, Split, Subsets
+from evosift_plugins.classifiers.parametric.base import dense_for
 from evosift_plugins.classifiers.subspaces.evaluator import SubspaceEvaluator
 
 _MOST_SECONDS = 3600
@@ -73,7 +73,7 @@ class _SubspaceClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, accept_sparse="csr", reset=False)
         (n_queries, width), n_train = X.shape, len(self.codes_)
-        parts = [(part.toarray() if sparse.issparse(part) else part).T for part in (self.prototypes_, X)]
+        parts = [dense_for(self, part).T for part in (self.prototypes_, X)]
         rows = np.concatenate(parts, axis=1, out=np.empty((width, n_train + n_queries))).T
         codes = np.concatenate([self.codes_, np.zeros(n_queries, np.intp)])
         split = Split(len(rows), np.arange(n_train, len(rows)))

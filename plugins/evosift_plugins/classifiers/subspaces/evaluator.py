@@ -7,14 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift.scoring import FoldedData, HeldOut, Subsets
-from evosift_plugins.classifiers.subspaces.layout import TILE, forest_for, layouts_of, work_for
+from evosift_plugins.classifiers.subspaces.layout import TILE, forest_for, keeps_pairs, layouts_of, work_for
 
 _USUAL_WIDTH = 16
-# Seconds on a typical core.
-_QUERY = 2e-6
-_COORDINATE = 6e-11  # One column of one distance between two rows.
-_SHARED_FLAT = 8e-11  # One query and one flat of a full scan.
-_OWN_FLAT = 2e-9  # One query and one flat among its nearest prototypes.
 
 
 class SubspaceEvaluator:
@@ -22,19 +17,14 @@ class SubspaceEvaluator:
 
     def __init__(self, data: FoldedData, k: int, vertices: int, span: bool, nearest: int | None) -> None:
         self._data, self._vertices, self._span, self._layouts = data, vertices, span, layouts_of(data)
-        sizes = [np.diff(layout.starts).tolist() for layout in self._layouts]
-        self._nearest = int(nearest) if nearest is not None and nearest < max(map(max, sizes)) else None
-        self._n_queries = self._n_pairs = self._n_scanned = most_flats = 0
-        for layout, own in zip(self._layouts, sizes, strict=True):
-            n_queries = len(layout.rows) - int(layout.starts[-1])
-            used = [min(size, self._nearest or size) for size in own]
-            n_flats = sum(max(comb(size, vertices), size if size <= vertices else 0) for size in used)
-            most_flats = max(most_flats, n_flats, sum(comb(size, 2) + size for size in used))
-            self._n_queries += n_queries
-            self._n_scanned += n_flats * (n_queries if self._nearest else -(-n_queries // TILE) * TILE)
-            self._n_pairs += n_queries * (sum(own) + (sum(m * m for m in used) if self._nearest else 0))
-            if not self._nearest:
-                self._n_pairs += 2 * -(-n_queries // TILE) * sum(size * size for size in own)
+        # For each round, the number of queries and the sizes of the classes.
+        self._rounds = [(len(own.rows) - int(own.starts[-1]), np.diff(own.starts).tolist()) for own in self._layouts]
+        largest = max(max(sizes) for _, sizes in self._rounds)
+        self._nearest = int(nearest) if nearest is not None and nearest < largest else None
+        most_flats = max(
+            max(self._count(sizes, vertices), self._count(sizes, 2) + self._count(sizes, 1))
+            for _, sizes in self._rounds
+        )
         self._k = min(int(k), most_flats)
         self.nominal_seconds = self.seconds(min(data.X.shape[1], _USUAL_WIDTH))
         name = "line" if vertices == 2 else "plane"
@@ -44,12 +34,30 @@ class SubspaceEvaluator:
             else f"Set the classifier's option nearest (10, say) to draw {name}s only through each row's "
             "nearest prototypes of each class, or use fewer rows."
         )
-        self.advice = f"One pass over the rows takes {self._n_scanned:,} {name} distances. {fix}"
+        n_distances = sum(n_queries * self._count(sizes, vertices) for n_queries, sizes in self._rounds)
+        self.advice = f"One pass over the rows takes {n_distances:,} {name} distances. {fix}"
 
     def seconds(self, width: int) -> float:
-        """Return the nominal time for one subset of `width` columns, if the k-d trees skip nothing."""
-        flats = self._n_scanned * (_OWN_FLAT if self._nearest else _SHARED_FLAT)
-        return self._n_queries * _QUERY + self._n_pairs * width * _COORDINATE + flats
+        """Return the nominal time for one subset of `width` columns.
+
+        The factors are nanoseconds, fitted to timings of real tables with 4 to 64 columns and 2 to 40 classes.
+        """
+        vertices, total = self._vertices, 0.0
+        for n_queries, sizes in self._rounds:
+            n_flats = self._count(sizes, vertices)
+            if self._nearest:
+                reach = 10 * self._nearest * 1.5 ** min(width, 64)  # So many rows of a class a k-d tree measures.
+                trees = sum(180 + min(size, reach) * (0.9 + 0.12 * width) for size in sizes)
+                total += n_queries * (750 * vertices + trees + 0.17 * width * self._count(sizes, 2) + 4.7 * n_flats)
+            else:
+                table = sum(sizes) * (0.25 + 0.09 * width) + 0.33 * self._count(sizes, vertices - 1)
+                flats = n_flats * (0.11 + 0.003 * width * (not keeps_pairs(sizes)))
+                total += n_queries * 4000 * (vertices - 1) + -(-n_queries // TILE) * TILE * (table + flats)
+        return total * 1e-9
+
+    def _count(self, sizes: list[int], vertices: int) -> int:
+        """Return how many flats of so many vertices a query meets, at most. A small class still has one."""
+        return sum(max(comb(min(size, self._nearest or size), vertices), 1) for size in sizes)
 
     def __call__(self, subsets: Subsets, *, soft: bool, probabilities: bool) -> HeldOut:
         labels, shares, margins, table, _ = self._run(subsets, soft, probabilities, False)

@@ -114,11 +114,16 @@ class Forest(NamedTuple):
     chosen: NDArray[np.int32]  # (slot, lane): each query's nearest prototypes.
 
 
+def keeps_pairs(sizes: Any) -> bool:
+    """Tell whether the terms of all pairs within classes of these sizes are kept."""
+    return bool(np.dot(sizes, sizes) <= _MOST_PAIRS)
+
+
 def work_for(layout: Layout, width: int, k: int, vertices: int, nearest: int | None) -> Work:
     """Allocate for subsets of up to `width` columns. Kernels may overrun a row by up to one vector."""
     n_places, stride, sizes = len(layout.rows) + BLOCK, -(-width // BLOCK) * BLOCK, np.diff(layout.starts)
     largest, n_pairs = int(sizes.max()) + 2 * BLOCK, int(sizes @ sizes)
-    kept = nearest is None and n_pairs <= _MOST_PAIRS
+    kept = nearest is None and keeps_pairs(sizes)
     if nearest is None:
         n_table, n_pairs = largest * TILE, (n_pairs if kept else 2 * largest) + BLOCK
     else:

@@ -1,4 +1,8 @@
-"""Each query's nearest prototypes of a class, from a k-d tree that 8 nearby queries descend together."""
+"""Each query's nearest prototypes of a class, from a k-d tree that 8 nearby queries descend together.
+
+It splits at the mean of the most varying column, a vector at a time. Median splits, as in `neighbors.tree`, make
+this search up to a fifth slower.
+"""
 
 from typing import Any
 
