@@ -39,7 +39,7 @@ from evosift_plugins.compiling import inlined, kernel
 _UNDERFLOW = 1e-16  # More than any distance loses when its squares underflow float32.
 _REACH = 3  # A margin averages so many hits and misses: on held-out rows, 1, 2 and 5 all did worse.
 _FEWEST_GRID_COLUMNS = 5 if platform.machine().lower() in ("x86_64", "amd64") else 2**31  # See `pair_product`.
-_CLEAR_OF_THE_GRID = 100  # Neighbours so many rounding errors away are seldom left in doubt.
+_CLEAR_OF_THE_GRID = 30  # Neighbours so many rounding errors away are seldom left in doubt.
 
 
 @inlined
