@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,10 +14,12 @@ from sklearn.model_selection import (
     GroupKFold,
     KFold,
     RepeatedStratifiedKFold,
+    StratifiedKFold,
     TimeSeriesSplit,
     cross_val_predict,
     cross_val_score,
 )
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -146,3 +150,25 @@ def test_soft_answers_are_those_of_a_fresh_estimator(estimator):
     np.testing.assert_array_equal(answer.predictions[0], cross_val_predict(estimator, X, labels, cv=KFold(3)) == "b")
     table = cross_val_predict(estimator, X, labels, cv=KFold(3), method="predict_proba")
     np.testing.assert_allclose(answer.shares[0], table[np.arange(90), 1 - y])
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning", "ignore:A single label was found")
+@pytest.mark.parametrize("estimator", [KNeighborsClassifier(3), GaussianNB(), LogisticRegression(), SVC()])
+@pytest.mark.parametrize(
+    ("scoring", "labels"),
+    [
+        *product(["f1", "precision", "recall", "jaccard", "roc_auc"], [[0, 1], [1, 2]]),
+        *product(["f1_macro", "precision_weighted", "recall_macro", "jaccard_macro", "f1_micro"], ["ab", "dbca"]),
+        *product(["matthews_corrcoef", "neg_log_loss", "roc_auc_ovr"], ["ab", "dbca"]),
+    ],
+)
+def test_scorers_with_a_formula_equal_scikit_learns(scoring, labels, estimator):
+    needs_probabilities = scoring in ("neg_log_loss", "roc_auc_ovr")
+    rows = np.array(list(labels))[np.argsort(np.argsort(X[:, 0] + X[:, 1])) * len(labels) // 90]
+    cv = StratifiedKFold(3) if needs_probabilities or scoring == "roc_auc" else KFold(18)  # Folds that lack classes.
+    if needs_probabilities and isinstance(estimator, SVC):
+        with pytest.raises(InputError, match="predict_proba"):
+            cross_val_subsets(estimator, X, rows, MASKS, cv=cv, scoring=scoring)
+        return
+    expected = [cross_val_score(estimator, X[:, mask], rows, cv=cv, scoring=scoring).mean() for mask in MASKS[:2]]
+    np.testing.assert_allclose(cross_val_subsets(estimator, X, rows, MASKS[:2], cv=cv, scoring=scoring), expected)

@@ -2,7 +2,8 @@
 
 from evosift.scoring.evaluator import Evaluator, FoldedData, HeldOut, Subsets
 from evosift.scoring.folds import Indices, Split, make_splits
-from evosift.scoring.metrics import Floats, Metric
+from evosift.scoring.formulas import Floats
+from evosift.scoring.metrics import Metric
 from evosift.scoring.validator import Scores, Validator, cross_val_subsets
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""Scores from stored predictions: common scorers for a whole batch at once, the others by replay."""
+"""A scorer, and how to get its score from stored predictions: by a formula, or by replay."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,43 +13,8 @@ from sklearn.utils import ClassifierTags, RegressorTags
 
 from evosift.errors import InputError, unknown
 from evosift.scoring.folds import Indices, Split
+from evosift.scoring.formulas import OF_HITS, OF_VALUES, Floats, Formula, class_weights
 
-Floats = NDArray[np.float64]
-Formula = Callable[[NDArray[Any], NDArray[Any], Indices], Floats]
-"""From predictions (subset, row), the truth (row) and the folds' offsets to scores (subset, fold)."""
-
-
-def _fold_means(values: NDArray[Any], offsets: Indices) -> Floats:
-    return np.add.reduceat(values, offsets[:-1], axis=-1, dtype=np.float64) / np.diff(offsets)
-
-
-def _class_weights(codes: Indices, offsets: Indices) -> Floats:
-    """Weights with mean 1 in each fold, which make the fold's classes count alike."""
-    sizes = np.diff(offsets)
-    folds = np.repeat(np.arange(len(sizes)), sizes)
-    cells, cell_of_row, counts = np.unique(folds * (codes.max() + 1) + codes, False, True, True)
-    classes_in_fold = np.bincount(cells // (codes.max() + 1))
-    return (sizes / classes_in_fold)[folds] / counts[cell_of_row]
-
-
-def _r2(predicted: Floats, truth: Floats, offsets: Indices) -> Floats:
-    error = _fold_means((predicted - truth) ** 2, offsets)
-    variance = _fold_means((truth - np.repeat(_fold_means(truth, offsets), np.diff(offsets))) ** 2, offsets)
-    # As in scikit-learn: 1 or 0 on a constant fold, undefined on a single row.
-    scores = np.where(variance > 0, 1 - error / np.where(variance > 0, variance, 1), error == 0)
-    return np.where(np.diff(offsets) > 1, scores, np.nan)
-
-
-_CLASS_FORMULAS: dict[str, Formula] = {
-    "accuracy": lambda p, t, offsets: _fold_means(p == t, offsets),
-    "balanced_accuracy": lambda p, t, offsets: _fold_means((p == t) * _class_weights(t, offsets), offsets),
-}
-_VALUE_FORMULAS: dict[str, Formula] = {
-    "r2": _r2,
-    "neg_mean_absolute_error": lambda p, t, offsets: -_fold_means(np.abs(p - t), offsets),
-    "neg_mean_squared_error": lambda p, t, offsets: -_fold_means((p - t) ** 2, offsets),
-    "neg_root_mean_squared_error": lambda p, t, offsets: -np.sqrt(_fold_means((p - t) ** 2, offsets)),
-}
 _FOR_TWO_CLASSES = {name: f"{name}_macro" for name in ("f1", "precision", "recall", "jaccard")}
 _FOR_TWO_CLASSES |= {"roc_auc": "roc_auc_ovr", "positive_likelihood_ratio": "balanced_accuracy"}
 _NEED_EVERY_CLASS = ("roc_auc", "neg_log_loss", "top_k")
@@ -80,15 +45,15 @@ class Metric:
             return cls(getattr(scoring, "__name__", "score"), check_scoring(estimator, scoring), None)
         if scoring not in get_scorer_names():
             raise unknown("scoring", scoring, get_scorer_names())
-        if is_regressor(estimator) and scoring in _CLASS_FORMULAS:
+        if is_regressor(estimator) and scoring in OF_HITS:
             raise InputError(f"scoring={scoring!r} is for classes: give a regressor one such as 'r2'.")
-        formulas = _CLASS_FORMULAS if is_classifier(estimator) else _VALUE_FORMULAS
+        formulas = OF_HITS if is_classifier(estimator) else OF_VALUES
         return cls(scoring, get_scorer(scoring), formulas.get(scoring))
 
     @property
     def counts_hits(self) -> bool:
         """Whether the score is a weighted share of rows that were classified rightly."""
-        return self.formula is not None and self.name in _CLASS_FORMULAS
+        return self.formula is not None and self.name in OF_HITS
 
     @property
     def replayable(self) -> bool:
@@ -131,7 +96,7 @@ class Metric:
     def row_weights(self, codes: Indices, offsets: Indices) -> Floats:
         """Return how much each test row counts in the mean of the folds' scores. The weights sum to 1."""
         sizes = np.diff(offsets)
-        within = _class_weights(codes, offsets) if self.name == "balanced_accuracy" else 1.0
+        within = class_weights(codes, offsets) if self.name == "balanced_accuracy" else 1.0
         return within / np.repeat(sizes * len(sizes), sizes)
 
     def replay(self, outputs: dict[str, Any], classes: NDArray[Any] | None, y: NDArray[Any]) -> float:

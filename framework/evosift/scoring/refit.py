@@ -17,7 +17,8 @@ from evosift.arrays import column_names, is_frame, take_columns, take_rows, take
 from evosift.errors import InputError
 from evosift.scoring.evaluator import HeldOut, Subsets
 from evosift.scoring.folds import Indices, Split
-from evosift.scoring.metrics import Floats, Metric
+from evosift.scoring.formulas import Floats
+from evosift.scoring.metrics import Metric
 
 _BY_PROBABILITY = {
     f"{name}Classifier" for name in ("DecisionTree", "RandomForest", "ExtraTrees", "Bagging", "KNeighbors")

@@ -20,7 +20,8 @@ from evosift.errors import InputError
 from evosift.registry import registry, resolve
 from evosift.scoring.evaluator import FoldedData, HeldOut, Subsets
 from evosift.scoring.folds import Split, make_splits
-from evosift.scoring.metrics import Floats, Metric
+from evosift.scoring.formulas import Floats, of_counts, of_probabilities
+from evosift.scoring.metrics import Metric
 from evosift.scoring.refit import Refitter, narrowed
 from evosift.workers import count_workers, received, sent_once
 
@@ -77,14 +78,20 @@ class Validator:
             _refuse_gaps(estimator, X, numbers)
         if numbers is None and is_frame(X) and not takes_anything(estimator):
             _refuse_text(estimator, X)
+        classes, codes = np.unique(y, return_inverse=True)
+        named = scoring if isinstance(scoring, str) and is_classifier(estimator) else ""
         if is_classifier(estimator) and self.metric.formula is None:
             self.metric.check_classes(y, splits)
-        classes, codes = np.unique(y, return_inverse=True)
+            self.metric = replace(self.metric, formula=of_counts(named, classes))
         self.data = FoldedData(numbers, codes, classes, splits, regression=not is_classifier(estimator))
         self._truth = (y if self.data.regression else codes)[self.data.test_rows]
         self.evaluator = None
-        if finite and self.metric.replayable and not self._needs_decisions(estimator):
+        decides = not self.metric.reads_only_predictions and hasattr(estimator, "decision_function")
+        self._of_probabilities = of_probabilities(named, decides) if hasattr(estimator, "predict_proba") else None
+        if finite and self.metric.replayable and (self._of_probabilities or not decides):
             self.evaluator = registry().manager.hook.evosift_evaluator(estimator=estimator, data=self.data)
+        if decides and named == "roc_auc" and not getattr(self.evaluator, "decides_by_log_odds", False):
+            self.evaluator = None  # That scorer prefers decision values, which evaluators do not give.
         if is_frame(X) and numbers is not None and _ignores_names(estimator):
             X = X.to_numpy() if finite else numbers
         self._refitter = Refitter(estimator, X, y, classes, splits, self.metric, finite)
@@ -112,7 +119,11 @@ class Validator:
         soft = soft and self.metric.counts_hits
         start = time.perf_counter()
         shared = self.n_jobs > 1 and self._seconds_each * len(subsets) > _SECONDS_WORTH_THREADS
-        cells = len(subsets) * len(self._truth) * (1 if self.metric.formula else len(self.data.classes))
+        cells = (
+            len(subsets)
+            * len(self._truth)
+            * (1 if self.metric.counts_hits or self.data.regression else len(self.data.classes))
+        )
         if sparse.issparse(self.data.X):  # An evaluator makes the columns in use dense.
             cells += len(subsets.columns) * len(self.data.codes) // 4
         n_chunks = min(len(subsets), max(2 * self.n_jobs if shared else 1, cells // _CELLS_PER_CHUNK))
@@ -142,6 +153,8 @@ class Validator:
     def _finish(self, answer: Floats | HeldOut, soft: bool) -> Scores:
         if not isinstance(answer, HeldOut):
             return Scores(answer)
+        if self._of_probabilities and answer.probabilities is not None:
+            return Scores(self._of_probabilities(answer.probabilities, self._truth, self.data.test_offsets))
         if self.metric.formula is None:
             return Scores(np.array([self._replay(answer, row) for row in range(len(answer.predictions))]))
         folds = self.metric.formula(answer.predictions, self._truth, self.data.test_offsets)
@@ -159,10 +172,6 @@ class Validator:
                     outputs["predict_proba"] = answer.probabilities[subset, rows][:, seen]
             scores.append(self.metric.replay(outputs, classes, data.classes[data.codes[split.test]]))
         return scores
-
-    def _needs_decisions(self, estimator: Any) -> bool:
-        """Tell whether the scorer may read `decision_function`, which evaluators do not give."""
-        return not self.metric.reads_only_predictions and hasattr(estimator, "decision_function")
 
 
 def _refit(bare: Refitter, rows: Any, subsets: Subsets, soft: bool) -> Floats | HeldOut:
