@@ -55,6 +55,8 @@ def read_delimited(path: Path, form: Format) -> Cells:
         names = _names(header, width) if verbatim else []
         # Given a path, pandas uses every core, but skips a row too many where lines end in a bare carriage return.
         by_path = file.newlines in ("\n", "\r\n")
+        # With any `skiprows`, pandas takes a quarter longer.
+        plain_header = header is head[0] and len(header) == width
         file.seek(0)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # Mixed columns are sorted out later.
@@ -63,9 +65,9 @@ def read_delimited(path: Path, form: Format) -> Cells:
                 encoding=encoding.removesuffix("-sig") if by_path else None,
                 compression=None,
                 sep=r"\s+" if separator == " " else separator,
-                header=None,
+                header=0 if plain_header else None,
                 names=range(width),
-                skiprows=start,
+                skiprows=None if plain_header else start or None,
                 skipinitialspace=any(f"{separator} " in line for line in lines),  # It costs a fifth more time.
                 low_memory=width < 1000,  # Chunks of a wide table hold too few rows.
                 decimal=decimal or ".",

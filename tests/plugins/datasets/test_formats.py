@@ -204,6 +204,11 @@ def test_headers(save, text, names, n_rows):
     assert (data.feature_names, len(data.y)) == (names, n_rows)
 
 
+def test_a_quoted_heading_may_follow_a_byte_order_mark_and_span_lines(save):
+    data = table(save('"Weight, kg","Height\n(cm)",y\n1,2.5,a\n3,4.5,b\n'.encode("utf-8-sig")))
+    assert (data.feature_names, data.X.tolist()) == (("Weight, kg", "Height (cm)"), [[1, 2.5], [3, 4.5]])
+
+
 def test_options_overrule_the_guesses(save):
     path = save("Скачано:1:2:3\n7:3:1\n1,234:5:да\n2,345:6:нет\n".encode("cp1251"))
     options = {"separator": ":", "encoding": "cp1251", "skip_rows": 1, "header": True}
