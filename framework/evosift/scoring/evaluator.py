@@ -116,8 +116,9 @@ class Evaluator(Protocol):
 
     A costly evaluator also has the attributes `nominal_seconds`, the time for one subset on a typical core,
     worked out from counts and never measured, and `advice`, a sentence on how to lower it. They size the
-    default budget, and a job that would take hours is refused with that advice. One that gives margins
-    has `has_margins = True`, which earns a longer default search. `decides_by_log_odds = True` says that the estimator's
+    default budget, and a job that would take hours is refused with that advice.
+
+    `has_margins = True` earns a longer default search. `decides_by_log_odds = True` says that the estimator's
     `decision_function` is the log-odds of two classes, so that `roc_auc` can be taken from the probabilities.
     """
 

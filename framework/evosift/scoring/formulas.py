@@ -86,7 +86,7 @@ def _divide(numerator: Any, denominator: Any) -> Floats:
     return np.asarray(numerator / np.where(denominator > 0, denominator, 1))
 
 
-def _counts(n_classes: int, predicted: Indices, truth: Indices, offsets: Indices) -> tuple[Floats, Floats, Floats]:
+def _counts(n_classes: int, predicted: Indices, truth: Indices, offsets: Indices) -> tuple[Any, Any, Any]:
     """Return the hits, the predictions and the rows of each (subset, fold, class)."""
     shape = len(predicted), len(offsets) - 1, n_classes
     folds = np.repeat(np.arange(shape[1]) * n_classes, np.diff(offsets))
