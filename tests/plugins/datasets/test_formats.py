@@ -2,12 +2,12 @@
 
 import datetime
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-import xlwt
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -97,16 +97,11 @@ def test_workbook_with_merged_labels_dates_and_truths(tmp_path):
     assert data.X["day"].tolist() == ["2024-01-01", "2024-01-02"] * 3
 
 
-def test_opendocument_and_old_excel(people, tmp_path):
-    people.to_excel(tmp_path / "a.ods", engine="odf", index=False, startrow=2)
-    book = xlwt.Workbook()
-    sheet = book.add_sheet("Wave 1")
-    for row, cells in enumerate([people.columns, *people.to_numpy()]):
-        for column, cell in enumerate(cells):
-            sheet.write(row, column, cell)
-    book.save(tmp_path / "a.xls")
-    for name in ("a.ods", "a.xls"):
-        assert_is(table(tmp_path / name), people)
+@pytest.mark.parametrize("name", ["sample.ods", "sample.xls"])  # Made-up rows: no kept-up library writes these.
+def test_opendocument_and_old_excel(name):
+    data = table(Path(__file__).with_name(name))
+    assert data.X.to_dict("list") == {"Größe cm": [170.5, 181, 165.25, 158], "City": ["Ulm", "Köln"] * 2}
+    assert data.y.tolist() == ["ill", "well", "well", "ill"]
 
 
 def test_parquet(people, tmp_path):
