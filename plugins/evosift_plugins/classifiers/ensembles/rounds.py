@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from evosift_plugins.compiling import kernel
+from evosift_plugins.compiling import inlined, kernel
 
 _ROUNDING = 1e-12  # Weights sum to 1. A member must be better by this much to displace an earlier one.
 
@@ -37,36 +37,36 @@ def _heaviest(weights: Any, codes: Any, sides: Any, sums: Any) -> tuple[int, int
     return low, high, sums[0, low] + sums[1, high]
 
 
-@kernel
-def _purities(weights: Any, codes: Any, by_gini: bool, sums: Any, out: Any) -> None:
-    """Write the purity of the first 1, 2, ... rows: their weight, less their error or their Gini impurity.
+@inlined
+def _grow(sums: Any, side: int, code: int, weight: float, by_gini: bool, so_far: float) -> float:
+    """Add a row to one side, and return its sum of squared class weights, or else its heaviest class's weight.
 
     Either follows from the one class that grew, so the cost does not depend on the number of classes.
     """
-    sums[:], heaviest, squares, total = 0.0, 0.0, 0.0, 1e-300
-    for place in range(len(weights)):
-        code, weight = np.uintp(codes[place]), weights[place]
-        before = sums[code]
-        sums[code] = before + weight
-        if by_gini:
-            squares += weight * (2 * before + weight)
-            total += weight
-            out[place] = squares / total
-        else:
-            heaviest = max(heaviest, before + weight)
-            out[place] = heaviest
+    before = sums[side, np.uintp(code)]
+    sums[side, np.uintp(code)] = before + weight
+    return so_far + weight * (2 * before + weight) if by_gini else max(so_far, before + weight)
 
 
 @kernel
 def _best_cut(weights: Any, order: Any, codes: Any, values: Any, by_gini: bool, best: float, scratch: Any) -> Any:
-    """Return the last place below a sorted column's best cut, or -1 unless it beats `best`, and its purity."""
-    sums, ordered, below, above = scratch
-    for place in range(len(order)):
-        ordered[place] = weights[np.uintp(order[place])]
-    _purities(ordered, codes, by_gini, sums, below)
-    _purities(ordered[::-1], codes[::-1], by_gini, sums, above[::-1])
+    """Return the last place below a sorted column's best cut, or -1 unless it beats `best`, and its purity.
+
+    A side's purity is its weight, less its error or its Gini impurity.
+    """
+    sums, below, above, weights_below, weights_above = scratch
+    sums[:], n_cuts, low, high, low_weight, high_weight = 0.0, len(order) - 1, 0.0, 0.0, 1e-300, 1e-300
+    for place in range(n_cuts):  # Both sides grow in one loop, so that neither waits for its own last step.
+        back = np.uintp(n_cuts - place)
+        first, last = weights[np.uintp(order[place])], weights[np.uintp(order[back])]
+        low, high = _grow(sums, 0, codes[place], first, by_gini, low), _grow(sums, 1, codes[back], last, by_gini, high)
+        low_weight, high_weight = low_weight + first, high_weight + last
+        below[place], weights_below[place], above[back], weights_above[back] = low, low_weight, high, high_weight
+    for place in range(n_cuts if by_gini else 0):
+        below[place] /= weights_below[place]
+        above[place + 1] /= weights_above[place + 1]
     cut = -1
-    for place in range(len(order) - 1):
+    for place in range(n_cuts):
         if below[place] + above[place + 1] > best + _ROUNDING and values[place] < values[place + 1]:
             best, cut = below[place] + above[place + 1], place
     return cut, best
@@ -78,8 +78,8 @@ def boost_stumps(values: Any, orders: Any, by_gini: bool, codes: Any, n_classes:
     members, labels, errors, alphas, thresholds = out
     n_rows = len(codes)
     weights, sides, answers = np.full(n_rows, 1 / n_rows), np.empty(n_rows, np.uint8), np.empty_like(codes)
-    scratch = np.empty(n_classes), np.empty(n_rows), np.empty(n_rows), np.empty(n_rows)
     sums, sorted_codes = np.empty((2, n_classes)), np.empty_like(orders)
+    scratch = sums, np.empty(n_rows), np.empty(n_rows), np.empty(n_rows), np.empty(n_rows)
     for j in range(len(values)):
         for place in range(n_rows):
             sorted_codes[j, place] = codes[orders[j, place]]
