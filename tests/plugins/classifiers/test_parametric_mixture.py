@@ -7,8 +7,9 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.mixture import GaussianMixture
+from sklearn.model_selection import KFold, cross_val_score
 
-from evosift import InputError, make
+from evosift import InputError, cross_val_subsets, make
 from evosift.testing import check_evaluator
 from evosift_plugins.classifiers.parametric import em
 
@@ -53,6 +54,15 @@ def test_the_start_is_where_scikit_learn_s_k_means_would_stay():
 @pytest.mark.parametrize("options", [{}, {"n_components": "bic", "max_components": 3}, {"covariance": "diag"}], ids=str)
 def test_the_compiled_em_answers_as_scikit_learn_s(options):
     check_evaluator("gmm", **options)
+
+
+def test_diagonal_variances_far_from_zero_are_left_to_scikit_learn(monkeypatch):
+    y = np.arange(60) % 4
+    X = np.column_stack([y // 2, np.random.default_rng(0).normal(size=60)])  # The first is constant in each class.
+    model = make("classifier", "gmm", covariance="diag")
+    monkeypatch.setattr(em, "CompiledMixture", None)
+    found = cross_val_subsets(model, X, y, [[1, 1]], cv=KFold(2))
+    assert found == pytest.approx(cross_val_score(model, X, y, cv=KFold(2)).mean())
 
 
 def test_huge_covariances_are_refused():

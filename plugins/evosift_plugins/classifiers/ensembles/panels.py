@@ -5,7 +5,6 @@ Blocks come as a stack (blocks, rows, columns). A block's scores depend on no ot
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,7 +66,7 @@ def panel_scores(panel: dict[str, Any], stack: Floats, n_classes: int) -> Floats
     """
     scores = np.zeros((len(stack), n_classes, stack.shape[1]))
     for models, ratings in zip(panel["models"], panel["ratings"], strict=True):
-        outputs, pairs = _outputs(models, stack), _pairs(type(models[0]), n_classes)
+        outputs, pairs = _outputs(models, stack), _pairs(models[0], n_classes)
         # Kernels check no bounds, and the panel may come from a file.
         if (
             outputs.shape != (len(stack), outputs.shape[1], stack.shape[1])
@@ -85,7 +84,7 @@ def split_scores(recipe: Recipe, stack: Floats, train: Indices, codes: Indices, 
     scores = np.zeros((len(stack), n_classes, len(test)))
     for member, ratings in zip(recipe.members, _ratings(recipe, stack, train, codes), strict=True):
         outputs = _held_outputs(member, stack, fits)
-        add_evidence(outputs, _pairs(type(member), n_classes), ratings, 1 / n_classes, scores)
+        add_evidence(outputs, _pairs(member, n_classes), ratings, 1 / n_classes, scores)
     return scores
 
 
@@ -101,9 +100,7 @@ def _ratings(recipe: Recipe, stack: Floats, rows: Indices, codes: Indices) -> Fl
         train[held] = counts[codes[held]] == 1  # The only row of a class cannot be spared.
         fits.append(_Fit(rows[train], codes[train], rows[held], held))
     rate = curves if recipe.fusion == "posterior" else accuracies
-    ratings = np.array(
-        [rate(_held_outputs(m, stack, fits), _pairs(type(m), len(counts)), starts) for m in recipe.members]
-    )
+    ratings = np.array([rate(_held_outputs(m, stack, fits), _pairs(m, len(counts)), starts) for m in recipe.members])
     if recipe.fusion == "posterior":
         ratings[..., 2:] /= n_members
         return ratings
@@ -160,10 +157,9 @@ def _table(model: Any, X: Floats) -> Any:
     return model.predict(X)[:, None] == model.classes_
 
 
-@lru_cache(8)
-def _pairs(kind: Any, n_classes: int) -> Indices:
+def _pairs(model: Any, n_classes: int) -> Indices:
     """Return each pair of classes, and the two outputs whose difference decides between them."""
     first, second = np.triu_indices(n_classes, 1)
-    if kind is SVC:  # It has an output for each pair, and `_table` ends with zeros.
+    if type(model) is SVC:  # It has an output for each pair, and `_table` ends with zeros.
         return np.column_stack([first, second, np.arange(len(first)), np.full(len(first), len(first))])
     return np.column_stack([first, second, first, second])

@@ -144,8 +144,10 @@ class _QuickMixtureClassifier(MixtureClassifier):
     def _em(self, rows: Floats, labels: Indices) -> Any:
         from evosift_plugins.classifiers.parametric.em import CompiledMixture
 
-        if rows.shape[1] <= WIDEST_SCATTER:
-            found = CompiledMixture(rows, labels, self.covariance == "full", float(self.ridge), _TOLERANCE, _MOST_STEPS)
+        full = self.covariance == "full"
+        # scikit-learn's diagonal variances lose digits far from zero, and its answer then hangs on that.
+        if rows.shape[1] <= WIDEST_SCATTER and (full or np.abs(rows).max() ** 2 < 1e6 * self.ridge):
+            found = CompiledMixture(rows, labels, full, float(self.ridge), _TOLERANCE, _MOST_STEPS)
             if found.sound:
                 return found
         return super()._em(rows, labels)
