@@ -1,11 +1,11 @@
 """Time the filter fitnesses against one cross-validation, and count the planted features that they select."""
 
-import time
-
 import numpy as np
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
+from threadpoolctl import threadpool_limits
 
+from common import seconds
 from evosift import EvolutionarySelector, Problem, make
 from evosift.genetic import Space
 
@@ -25,13 +25,6 @@ def planted(kind, seed):
         return X, X[:, 0] * X[:, 1] > 0, 2
     total = X[:, :3].sum(axis=1)
     return X, total + rng.normal(0, 0.3, N_ROWS) if kind == "regression" else total > 0, 3
-
-
-def seconds(work):
-    work()
-    start = time.process_time()
-    work()
-    return time.process_time() - start
 
 
 def speed(n_columns, size):
@@ -57,7 +50,8 @@ def recovery(kind):
 
 
 if __name__ == "__main__":
-    for shape in [(N_COLUMNS, 5), (N_COLUMNS, 20), (100_000, 5)]:
-        speed(*shape)
+    with threadpool_limits(1):
+        for shape in [(N_COLUMNS, 5), (N_COLUMNS, 20), (100_000, 5)]:
+            speed(*shape)
     for kind in ["sign of a sum", "four classes", "regression", "XOR"]:
         recovery(kind)
