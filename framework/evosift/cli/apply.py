@@ -52,7 +52,10 @@ def _outputs(model: Model, rows: NewRows) -> tuple[Document, dict[str, dict[str,
     metric = Metric.of(model.scoring if model.scoring in get_scorer_names() else None, estimator)
     if rows.y is not None:
         try:
-            score = float(metric.scorer(estimator, features, rows.y))
+            if metric.reads_only_predictions:
+                score = metric.replay({"predict": predicted}, getattr(estimator, "classes_", None), rows.y)
+            else:
+                score = float(metric.scorer(estimator, features, rows.y))
         except (TypeError, ValueError) as error:
             notes.append(f"The labels could not be scored by {metric.name}: {error}")
     counts = Counter(map(str, columns["predicted"])) if model.layout.task == "classification" else None
