@@ -1,12 +1,11 @@
 """The 12-bit code of a setting, the SVR model of speed over its 4,096 values, and the GA that searches the model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any, Literal
 
 import numpy as np
-from sklearn.model_selection import GridSearchCV, PredefinedSplit
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.model_selection import PredefinedSplit
 from sklearn.svm import SVR
 
 from evosift.genetic import Budget, Ratings, Space, Subset, run_search
@@ -58,27 +57,34 @@ def without_random_peak(surface: Floats) -> Floats:
 
 def fit_surface(codes: Indices, speeds: Floats, kernel: Kernel) -> Floats:
     """Return the model's speed for every code."""
-    return _fitted(codes, speeds, kernel).predict(np.argwhere(np.ones(_SHAPE))).reshape(_SHAPE)
+    return _fitted(codes, speeds, kernel)(np.argwhere(np.ones(_SHAPE))).reshape(_SHAPE)
 
 
 def predict_held_out(codes: Indices, speeds: Floats, kernel: Kernel) -> Floats:
     """Predict each run's speed by a model that was chosen and fitted without any run of that setting."""
     predicted = np.empty(len(speeds))
     for train, test in _folds(codes):
-        predicted[test] = _fitted(codes[train], speeds[train], kernel).predict(codes[test])
+        predicted[test] = _fitted(codes[train], speeds[train], kernel)(codes[test])
     return predicted
 
 
-def _fitted(codes: Indices, speeds: Floats, kernel: Kernel) -> Any:
-    grid: dict[str, list[Any]] = {"svr__C": [0.3, 3]}
-    if kernel == "rbf":
-        # Speed can rise and fall within a few mutation rates, so that axis may be stretched against the others.
-        grid |= {"svr__gamma": [0.5, 2], "stretch__kw_args": [{"mutation": factor} for factor in (1, 3, 6)]}
-    steps = [("stretch", FunctionTransformer(_stretched)), ("svr", SVR(kernel=kernel, epsilon=0.02))]
+def _fitted(codes: Indices, speeds: Floats, kernel: Kernel) -> Callable[[Indices], Floats]:
+    """Return the predictions of the SVR that cross-validates best. `GridSearchCV` would take three times as long."""
     # An SVR follows the median, which would overlook a setting's misses. So each run stands for its setting's mean.
-    settings = _setting_numbers(codes)
+    settings, folds = _setting_numbers(codes), _folds(codes)
     means = (np.bincount(settings, speeds) / np.bincount(settings))[settings]
-    return GridSearchCV(Pipeline(steps), grid, scoring="neg_mean_squared_error", cv=_folds(codes)).fit(codes, means)
+
+    def fit(rows: Indices | slice, stretch: float, C: float, gamma: float) -> Callable[[Indices], Floats]:
+        scales = [1, stretch, 1]
+        svr = SVR(kernel=kernel, C=C, gamma=gamma, epsilon=0.02).fit(codes[rows] / 15 * scales, means[rows])
+        return lambda others: svr.predict(others / 15 * scales)
+
+    def error(options: tuple[float, float, float]) -> float:
+        return np.mean([np.mean((fit(train, *options)(codes[test]) - means[test]) ** 2) for train, test in folds])
+
+    # Speed can rise and fall within a few mutation rates, so that axis may be stretched against the others.
+    stretches, gammas = ((1, 3, 6), (0.5, 2.0)) if kernel == "rbf" else ((1,), (1.0,))
+    return fit(slice(None), *min(product(stretches, (0.3, 3.0), gammas), key=error))
 
 
 def _setting_numbers(codes: Indices) -> Indices:
@@ -87,10 +93,6 @@ def _setting_numbers(codes: Indices) -> Indices:
 
 def _folds(codes: Indices) -> list[tuple[Indices, Indices]]:
     return list(PredefinedSplit(_setting_numbers(codes) % _FOLDS).split())
-
-
-def _stretched(codes: Indices, mutation: float = 1) -> Floats:
-    return codes / 15 * [1, mutation, 1]
 
 
 def search_surface(surface: Floats, rng: np.random.Generator) -> Indices:
