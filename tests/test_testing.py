@@ -84,7 +84,7 @@ def test_built_in_classifiers(name):
 
 @pytest.mark.parametrize(
     "estimator",
-    [*sorted(set(built_in("classifier")) - {"gmm", "svm", "sklearn"}), KNeighborsRegressor(), GaussianNB()],
+    [*sorted(set(built_in("classifier")) - {"svm", "sklearn"}), KNeighborsRegressor(), GaussianNB()],
     ids=str,
 )
 def test_built_in_evaluators(estimator):

@@ -54,7 +54,7 @@ def width(estimator, X, y):
         (KNeighborsClassifier(), "average_precision"),
         (KNeighborsClassifier(), width),
         (Ridge(), None),
-        (Ridge(), "neg_mean_absolute_error"),
+        (Ridge(solver="svd"), "neg_mean_absolute_error"),
         (Ridge(), "neg_mean_squared_error"),
     ],
 )
@@ -64,7 +64,7 @@ def test_scores_equal_cross_val_score(estimator, scoring, cv):
     np.testing.assert_allclose(cross_val_subsets(estimator, X, y, MASKS, **settings), expected)
 
 
-@pytest.mark.parametrize("estimator", ["nn", LogisticRegression()])
+@pytest.mark.parametrize("estimator", ["nn", LogisticRegression(), SVC()])
 def test_jobs_and_containers_do_not_change_scores(estimator):
     masks = np.random.default_rng(0).random((12, 6)) < 0.6
     masks[:, 0] = True

@@ -102,7 +102,7 @@ def test_real_data_scores_as_in_scikit_learn_without_a_refit(estimator, monkeypa
     masks[0, 0] = True  # A blank pixel.
     cv = KFold(3, shuffle=True, random_state=0)
     expected = [cross_val_score(estimator, X[:, mask], y, cv=cv).mean() for mask in masks]
-    monkeypatch.delattr(evaluator_module.MomentEvaluator, "_refit")
+    monkeypatch.delattr(evaluator_module, "refit")
     np.testing.assert_allclose(cross_val_subsets(estimator, X, y, masks, cv=cv, n_jobs=2), expected)
     np.testing.assert_allclose(cross_val_subsets(estimator, sparse.csr_array(X), y, masks, cv=cv), expected)
 
@@ -154,7 +154,7 @@ def test_least_squares_needs_no_refit_on_real_data(estimator, load, scoring, mon
         X, y, masks = np.tile(X[:60], 12), y[:60], np.tile(masks, 12)
         X, masks = X[:, :200], masks[:, :200]
     expected = [cross_val_score(estimator, X[:, mask], y, cv=KFold(3), scoring=scoring).mean() for mask in masks]
-    monkeypatch.delattr(evaluator_module.MomentEvaluator, "_refit")
+    monkeypatch.delattr(evaluator_module, "refit")
     np.testing.assert_allclose(cross_val_subsets(estimator, X, y, masks, cv=KFold(3), scoring=scoring), expected)
 
 

@@ -10,6 +10,7 @@ from evosift_plugins.classifiers.parametric.discriminants import (
     FisherClassifier,
     MahalanobisClassifier,
 )
+from evosift_plugins.classifiers.parametric.logistic import logistic_evaluator
 from evosift_plugins.classifiers.parametric.mixture import MixtureClassifier, mixture_evaluator
 from evosift_plugins.classifiers.parametric.rules import rule_of
 
@@ -34,7 +35,7 @@ def evosift_evaluator(estimator: Any, data: FoldedData) -> Evaluator | None:
         return mixture_evaluator(estimator, data)
     rule = rule_of(estimator, data)
     if rule is None:
-        return None
+        return logistic_evaluator(estimator, data)
     # numba is imported here, so that listing plugins stays quick.
     from evosift_plugins.classifiers.parametric.evaluator import MomentEvaluator
 

@@ -6,8 +6,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.utils import get_tags
 
-from evosift.scoring import Floats, FoldedData, HeldOut
+from evosift import InputError
+from evosift.scoring import Floats, FoldedData, HeldOut, Subsets
 from evosift_plugins.classifiers.parametric.base import TIE
 from evosift_plugins.compiling import kernel
 
@@ -34,8 +38,35 @@ def held_out(scores: Iterable[Floats], n_subsets: int, data: FoldedData, *, soft
     return answer
 
 
+def refit(estimator: Any, data: FoldedData, subsets: Subsets, row: int, number: int, answer: HeldOut) -> None:
+    """Let the estimator itself answer for one subset of a batch, on split `number`."""
+    split, place = data.splits[number], slice(*data.test_offsets[number : number + 2])
+    columns, y = subsets.part(row, row + 1).columns, data.classes[data.codes] if data.regression else data.codes
+    X = data.X[:, columns]
+    if sparse.issparse(X):
+        X = X.tocsr() if get_tags(estimator).input_tags.sparse else X.toarray()
+    try:
+        with np.errstate(all="ignore"):
+            model = clone(estimator).fit(X[split.train], y[split.train])
+            answer.predictions[row, place] = model.predict(X[split.test])
+            if answer.shares is None and answer.probabilities is None:
+                return
+            # GaussianNB answers NaN on constant columns, which would poison a search.
+            table, seen = np.zeros((len(split.test), len(data.classes))), model.classes_
+            table[:, seen] = np.nan_to_num(model.predict_proba(X[split.test]), nan=1 / len(seen))[:, : len(seen)]
+    except (ValueError, IndexError) as error:
+        raise InputError(
+            f"{type(estimator).__name__} failed on split {number + 1} of the columns {columns[:8].tolist()} ({error})"
+            + ("." if data.regression else ": the classifier fda takes any columns.")
+        ) from error
+    if answer.shares is not None:
+        answer.shares[row, place] = table[np.arange(len(table)), y[split.test]]
+    if answer.probabilities is not None:
+        answer.probabilities[row, place] = table
+
+
 @partial(kernel, fastmath={"contract"})
-def _weigh(scores: Any, best: Any, bar: Any, totals: Any) -> None:
+def weigh(scores: Any, best: Any, bar: Any, totals: Any) -> None:
     """Replace scores by exp(score - best), or by 1 from `bar` up, and add them to `totals`.
 
     The library's exp takes one number at a time. This one, 2^k exp(r) for |r| <= ln(2) / 2, runs in vectors.
@@ -83,7 +114,7 @@ def decide(scores: Any, seen: Any, truth: Any, tie: float, number: int, at: int,
         unclear += totals[i] != 1
         totals[i] = 0.0
     for c in range(n_classes if len(shares) or len(table) else 0):
-        _weigh(scores[c], best, bar, totals)
+        weigh(scores[c], best, bar, totals)
     for i in range(size if len(shares) else 0):
         shares[number, at + i] = scores[truth[i], i] / totals[i] if truth[i] >= 0 else 0.0
     for i in range(size if len(table) else 0):

@@ -4,11 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
 
-from evosift import InputError
 from evosift.scoring import Floats, FoldedData, HeldOut, Indices, Split, Subsets
-from evosift_plugins.classifiers.parametric.answers import blank_answers
+from evosift_plugins.classifiers.parametric.answers import blank_answers, refit
 from evosift_plugins.classifiers.parametric.kernels import predict, predict_afresh
 from evosift_plugins.classifiers.parametric.models import moments
 from evosift_plugins.classifiers.parametric.rules import MAHALANOBIS, WIDEST_SCATTER, Rule
@@ -37,7 +35,7 @@ class MomentEvaluator:
     def __init__(self, estimator: Any, rule: Rule, data: FoldedData) -> None:
         self._estimator, self._data = estimator, data
         self._codes = np.zeros_like(data.codes) if data.regression else data.codes
-        self._y = data.classes[data.codes].astype(np.float64) if data.regression else data.codes
+        self._y = data.classes[data.codes].astype(np.float64) if data.regression else np.empty(0)
         self._folds = [self._fold(rule, split) for split in data.splits]
         (n_rows, width), n_classes, n_tests = data.X.shape, int(self._codes.max()) + 1, len(data.test_rows)
         n_scatters = max(fold.n_scatters for fold in self._folds)
@@ -69,7 +67,7 @@ class MomentEvaluator:
                 rows = self._training(fold, split), fold.n_scatters, np.require(split.test, np.intp, ["C", "W"])
                 predict_afresh(fold.rule, columns, *rows, local.columns, local.offsets, place, out, doubtful)
             for i in np.flatnonzero(doubtful).tolist():
-                self._refit(subsets.part(i, i + 1), number, i, answer)
+                refit(self._estimator, data, subsets, i, number, answer)
         return answer
 
     def _fold(self, rule: Rule, split: Split) -> _Fold:
@@ -85,26 +83,3 @@ class MomentEvaluator:
         train, (counts, priors) = split.train, fold.rule[-2:]
         rows = train[np.argsort(self._codes[train], kind="stable")]
         return rows, np.cumsum(counts).astype(np.intp), self._y[rows] - priors if self._data.regression else np.empty(0)
-
-    def _refit(self, subset: Subsets, number: int, row: int, answer: HeldOut) -> None:
-        data, split, fold = self._data, self._data.splits[number], self._folds[number]
-        columns, local = data.columns_of(subset)
-        X, train, place = columns[local.columns].T, split.train, slice(*data.test_offsets[number : number + 2])
-        try:
-            with np.errstate(all="ignore"):
-                model = clone(self._estimator).fit(X[train], self._y[train])
-                answer.predictions[row, place] = model.predict(X[split.test])
-                if answer.shares is None and answer.probabilities is None:
-                    return
-                # GaussianNB answers NaN on constant columns, which would poison a search.
-                table = np.nan_to_num(model.predict_proba(X[split.test]), nan=1 / len(fold.seen))
-        except (ValueError, IndexError) as error:
-            raise InputError(
-                f"{type(self._estimator).__name__} failed on split {number + 1} of the columns "
-                f"{subset.columns[:8].tolist()} ({error})"
-                + ("." if data.regression else ": the classifier fda takes any columns.")
-            ) from error
-        if answer.shares is not None:
-            answer.shares[row, place] = table[np.arange(len(table)), fold.truth] * (fold.truth >= 0)
-        if answer.probabilities is not None:
-            answer.probabilities[row, place][:, fold.seen] = table[:, : len(fold.seen)]

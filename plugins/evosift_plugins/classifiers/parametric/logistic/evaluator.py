@@ -1,0 +1,71 @@
+"""Cross-validated predictions of an L2-penalised logistic regression."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+
+from evosift.scoring import FoldedData, HeldOut, Split, Subsets
+from evosift_plugins.classifiers.parametric.answers import blank_answers, refit
+from evosift_plugins.classifiers.parametric.logistic.kernels import Fold, fit, predict
+
+_TYPICAL_WIDTH = 16
+_WIDEST_SPARSE = 64  # Beyond it, scikit-learn's sparse products are the quicker.
+
+
+class LogisticEvaluator:
+    """The `Evaluator` of LogisticRegression. A fit that does not converge, or a close call, is left to it."""
+
+    decides_by_log_odds = True
+
+    def __init__(self, estimator: Any, data: FoldedData) -> None:
+        self._estimator, self._data = estimator, data
+        n_trains, n_classes = sum(split.n_train for split in data.splits), len(data.classes)
+        self.nominal_seconds = n_trains * n_classes * (1.0e-7 if n_classes == 2 else 3e-7)
+
+    def follows_the_estimator(self) -> bool:
+        """Tell whether a trial fit converges, to what the installed scikit-learn finds. Unscaled columns seldom do."""
+        data, n_columns = self._data, self._data.X.shape[1]
+        columns, subset = data.columns_of(Subsets.of([range(0, n_columns, -(-n_columns // _TYPICAL_WIDTH))]))
+        with suppress(TypeError, ValueError, ZeroDivisionError):  # The generic path names what is wrong.
+            for fold in map(self._fold, data.splits[:3]):
+                coefficients, steps = fit(columns, subset.columns, fold)
+                if steps >= 0:
+                    X = columns[subset.columns[:, None], fold.train].T
+                    expected = clone(self._estimator).fit(X, data.codes[fold.train]).coef_
+                    return np.allclose(coefficients.reshape(len(expected), -1)[:, : X.shape[1]], expected, atol=1e-4)
+        return False
+
+    def __call__(self, subsets: Subsets, *, soft: bool, probabilities: bool) -> HeldOut:
+        data = self._data
+        answer, out = blank_answers(len(subsets), data, soft=soft, probabilities=probabilities)
+        columns, local = data.columns_of(subsets)
+        too_wide = np.diff(subsets.offsets) > (_WIDEST_SPARSE if sparse.issparse(data.X) else np.inf)
+        for number, split in enumerate(data.splits):
+            fold = self._fold(split)
+            doubtful = too_wide | (len(fold.seen) < 2)
+            predict(columns, local.columns, local.offsets, fold, data.test_offsets[number], out, doubtful)
+            for row in np.flatnonzero(doubtful).tolist():
+                refit(self._estimator, data, subsets, row, number, answer)
+        return answer
+
+    def _fold(self, split: Split) -> Fold:
+        """Describe a split. The result is not kept, so that leave-one-out takes linear memory."""
+        estimator, codes, train = self._estimator, self._data.codes, split.train
+        seen, counts = np.unique(codes[train], return_counts=True)
+        places = np.full(len(self._data.classes), -1)
+        places[seen] = np.arange(len(seen))
+        return Fold(
+            train[np.argsort(codes[train], kind="stable")],
+            np.cumsum(counts),
+            1 / (counts * len(seen)) if estimator.class_weight else np.full(len(seen), 1 / len(train)),
+            np.array(split.test),
+            places[codes[split.test]],
+            seen,
+            1 / (float(estimator.C) * len(train)),
+            bool(estimator.fit_intercept),
+            float(estimator.tol),
+            int(estimator.max_iter),
+        )
