@@ -1,7 +1,9 @@
 import pickle
 import random
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,14 +13,15 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, TimeSeriesSplit, cross_val_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit, TimeSeriesSplit, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from evosift import EvolutionarySelector, InputError
+from evosift import EvolutionarySelector, InputError, make
+from evosift.genetic import loop
 from evosift.sampling import sampling_order
 
 
@@ -175,6 +178,36 @@ class Sleeper(ClassifierMixin, BaseEstimator):
 
     def predict(self, X):
         return np.zeros(len(X), int)
+
+
+@pytest.mark.parametrize(("seconds", "n_scored"), [(600, 4), (5, 12)])
+def test_a_slow_search_is_announced_early(seconds, n_scored, monkeypatch):
+    scored = []
+
+    def score(*_):
+        scored.append(1)
+        return 0.5
+
+    monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=lambda: seconds * len(scored)))
+    with warnings.catch_warnings(), pytest.raises(UserWarning, match=f"up to {seconds * 10:,} minutes"):
+        warnings.simplefilter("error")
+        EvolutionarySelector(DecisionTreeClassifier(), scoring=score, cv=ShuffleSplit(1), fitness="tradeoff").fit(X, y)
+    assert len(scored) == n_scored
+
+
+@pytest.mark.parametrize(
+    ("estimator", "scoring", "n_rows", "budget"),
+    [
+        ("nn", None, 100, 5000),
+        ("nn", "f1", 100, 600),
+        ("fda", None, 400, 1200),
+        (LogisticRegression(), None, 100, 600),
+    ],
+)
+def test_the_default_budget(estimator, scoring, n_rows, budget):
+    search = make("search", "sparse", patience=1000)
+    selector = EvolutionarySelector(estimator, search=search, scoring=scoring, random_state=0)
+    assert selector.fit(*planted(n_rows)).n_evaluations_ == budget
 
 
 def test_a_time_limit_stops_the_search():

@@ -42,6 +42,7 @@ _log = logging.getLogger(__name__)
 
 _FAST_BUDGET = 5000
 _SLOW_BUDGET = 600
+_EVALUATIONS_PER_ROW = 3
 _TIMED_BUDGET = 2_000_000  # It bounds the cache, at about 1 GB.
 _NOMINAL_SECONDS = 60  # What a default search or a rescoring may cost with an evaluator that states its cost.
 _RESCORING_FACTOR = 10
@@ -79,8 +80,8 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         Which point of `front_` to select: the fittest, the knee, the smallest within one standard error of
         the highest score, or the one nearest to that size.
     max_evaluations : int, optional
-        The most distinct subsets to score. The default is 5,000 on a fast path and 600 where the estimator
-        is refitted, or 2,000,000 if `max_time` is set.
+        The most distinct subsets to score. The default is 5,000 for a nearest feature classifier, 600 to 5,000
+        on another fast path, 600 where the estimator is refitted, and 2,000,000 if `max_time` is set.
     max_time : float, optional
         The most seconds to search. The result then depends on the machine's speed.
     max_rows : int, optional
@@ -251,9 +252,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         if self.max_evaluations is None and hasattr(search, "planned_evaluations"):
             evaluations = search.planned_evaluations(problem.space)
         elif self.max_evaluations is None and problem.validates:
-            affordable = _NOMINAL_SECONDS / max(problem.validator.nominal_seconds, 1e-9)
-            fast = problem.validator.evaluator is not None
-            evaluations = int(np.clip(affordable, _SLOW_BUDGET, _FAST_BUDGET)) if fast else _SLOW_BUDGET
+            evaluations = _default_evaluations(problem)
         if problem.validates:
             problem.validator.refuse_if_too_long(min(evaluations, problem.space.count()))
         return Budget(evaluations)
@@ -299,3 +298,11 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = hasattr(self.estimator, "get_params") and takes_nan(self.estimator)
         return tags
+
+
+def _default_evaluations(problem: Problem) -> int:
+    validator = problem.validator
+    most = min(_NOMINAL_SECONDS / max(validator.nominal_seconds, 1e-9), _FAST_BUDGET)
+    if not (validator.metric.counts_hits and getattr(validator.evaluator, "has_margins", False)):
+        most = min(most, _EVALUATIONS_PER_ROW * len(problem.y))  # On few rows, a long search then fits noise.
+    return _SLOW_BUDGET if validator.evaluator is None else int(max(most, _SLOW_BUDGET))

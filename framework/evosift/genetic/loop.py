@@ -22,6 +22,7 @@ abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=
 
 _MOST_IDLE_BATCHES = 1000  # In a row, with nothing new to rate.
 _SECONDS_PER_PIECE = 1.0
+_SECONDS_TO_WARM_UP = 90  # The first two pieces may spend so long on compiling and on starting workers.
 _SECONDS_WORTH_A_WARNING = 900
 
 
@@ -146,9 +147,9 @@ class _Clock:
             self._announce(seconds_each * len(piece), seconds_each * self._budget.evaluations)
 
     def _announce(self, spent: float, expected: float) -> None:
-        # The first two pieces may pay for compiling and for starting workers.
+        settled = self._pieces > 2 or spent > _SECONDS_TO_WARM_UP
         unlimited = self._budget.seconds == math.inf and _SECONDS_WORTH_A_WARNING < expected < math.inf
-        if unlimited and self._pieces > 2 and spent > _SECONDS_PER_PIECE / 2 and not self._warned:
+        if unlimited and settled and spent > _SECONDS_PER_PIECE / 2 and not self._warned:
             self._warned = True
             warnings.warn(
                 f"At this pace one search of {self._budget.evaluations:,.0f} subsets takes up to "

@@ -9,9 +9,9 @@ from functools import partial
 import numba
 import numpy as np
 
-from evosift_plugins.classifiers.simd import LANES, add_product, load, splat, store
 from evosift_plugins.compiling import kernel
 from evosift_plugins.extractors.base import Floats
+from evosift_plugins.simd import LANES, add_product, load, splat, store
 
 _MANTISSA_BITS = 52
 _BITS_OF_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from evosift_plugins.classifiers.neighbors.rounds import BAND
-from evosift_plugins.classifiers.simd import (
+from evosift_plugins.compiling import inlined, kernel
+from evosift_plugins.simd import (
     LANES,
     bitcast,
     convert,
@@ -24,7 +25,6 @@ from evosift_plugins.classifiers.simd import (
     subtract_products,
     where,
 )
-from evosift_plugins.compiling import inlined, kernel
 
 INFINITE_KEY = 0x7F800000
 SLOTS = 7  # Rankings are a multiple of this long.

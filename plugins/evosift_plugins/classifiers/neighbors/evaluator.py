@@ -22,6 +22,8 @@ _PAIRS_PER_TREE_STEP = 30  # The block search measures so many pairs while the t
 class NeighborEvaluator:
     """The `Evaluator` of k nearest neighbours. Every split must have at least `k` training rows."""
 
+    has_margins = True
+
     def __init__(self, data: FoldedData, k: int, by_distance: bool) -> None:
         self._data, self._k, self._by_distance = data, int(k), by_distance
         self._rounds: dict[bool, list[Round]] = {}

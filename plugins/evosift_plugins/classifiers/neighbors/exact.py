@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from evosift_plugins.classifiers.neighbors.points import start_of
-from evosift_plugins.classifiers.simd import (
+from evosift_plugins.compiling import inlined
+from evosift_plugins.simd import (
     LANES,
     add_product,
     bitcast,
@@ -18,7 +19,6 @@ from evosift_plugins.classifiers.simd import (
     store,
     where,
 )
-from evosift_plugins.compiling import inlined
 
 TWIN_SLOTS = 1024
 

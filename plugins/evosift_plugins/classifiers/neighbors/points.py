@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evosift_plugins.classifiers.simd import (
+from evosift_plugins.compiling import inlined, kernel
+from evosift_plugins.simd import (
     LANES,
     add_product,
     bits,
@@ -22,7 +23,6 @@ from evosift_plugins.classifiers.simd import (
     sum_of_lanes,
     where,
 )
-from evosift_plugins.compiling import inlined, kernel
 
 ROUNDING = 2.0**-24  # The relative error of one float32 operation.
 FAR = 1e12  # The coordinates of padding. Real ones are scaled to at most 1.

@@ -17,7 +17,8 @@ import numpy as np
 from evosift_plugins.classifiers.neighbors.blocks import INFINITE_KEY, SLOTS, index_mask, nearest_blocks, rank
 from evosift_plugins.classifiers.neighbors.exact import TWIN_SLOTS, copy_from_twin, scan_exactly
 from evosift_plugins.classifiers.neighbors.points import FAR, ROUNDING, coarsen
-from evosift_plugins.classifiers.simd import (
+from evosift_plugins.compiling import inlined, kernel
+from evosift_plugins.simd import (
     LANES,
     add_product,
     bitcast,
@@ -34,7 +35,6 @@ from evosift_plugins.classifiers.simd import (
     transpose,
     where,
 )
-from evosift_plugins.compiling import inlined, kernel
 
 _UNDERFLOW = 1e-16  # More than any distance loses when its squares underflow float32.
 _REACH = 3  # A margin averages so many hits and misses: on held-out rows, 1, 2 and 5 all did worse.

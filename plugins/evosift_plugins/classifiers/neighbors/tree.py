@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift.scoring import Indices
-from evosift_plugins.compiling import inlined, kernel
+from evosift_plugins.classifiers.neighbors.exact import admit, precedes
+from evosift_plugins.compiling import kernel
 
 _LEAF_ROWS = 16
 
@@ -70,11 +71,6 @@ def _split(tree: Any) -> None:
         spans[2 * node + 2, 0], spans[2 * node + 2, 1] = middle, stop
 
 
-@inlined
-def _precedes(distance: float, rank: int, other_distance: float, other_rank: int) -> bool:
-    return distance < other_distance or (distance == other_distance and rank < other_rank)
-
-
 @kernel
 def search_tree(tree: Any, folds: Any, queries: Any, query_folds: Any, found: Any, distances: Any) -> int:
     """Fill `found` (query, k) with the nearest rows of other folds, and `distances` with their squared distances.
@@ -91,7 +87,7 @@ def search_tree(tree: Any, folds: Any, queries: Any, query_folds: Any, found: An
         while depth:
             depth -= 1
             node = nodes[depth]
-            if not _precedes(bounds[depth], spans[node, 2], distances[query, last], found[query, last]):
+            if not precedes(bounds[depth], spans[node, 2], distances[query, last], found[query, last]):
                 continue
             if 2 * node + 1 < len(spans):
                 a, b, to_a, to_b = 2 * node + 1, 2 * node + 2, 0.0, 0.0
@@ -99,7 +95,7 @@ def search_tree(tree: Any, folds: Any, queries: Any, query_folds: Any, found: An
                     value = queries[query, column]
                     to_a += max(boxes[np.uintp(a), 0, column] - value, value - boxes[np.uintp(a), 1, column], 0.0) ** 2
                     to_b += max(boxes[np.uintp(b), 0, column] - value, value - boxes[np.uintp(b), 1, column], 0.0) ** 2
-                if _precedes(to_a, spans[a, 2], to_b, spans[b, 2]):
+                if precedes(to_a, spans[a, 2], to_b, spans[b, 2]):
                     a, b, to_a, to_b = b, a, to_b, to_a
                 nodes[depth], bounds[depth], nodes[depth + 1], bounds[depth + 1] = a, to_a, b, to_b
                 depth, work = depth + 2, work + 4
@@ -109,10 +105,6 @@ def search_tree(tree: Any, folds: Any, queries: Any, query_folds: Any, found: An
                 total, worst = 0.0, distances[query, last]
                 for column in range(width):
                     total += (points[point, column] - queries[query, column]) ** 2
-                if _precedes(total, ranks[point], worst, found[query, last]) and folds[point] != query_folds[query]:
-                    slot = last
-                    while slot and _precedes(total, ranks[point], distances[query, slot - 1], found[query, slot - 1]):
-                        distances[query, slot], found[query, slot] = distances[query, slot - 1], found[query, slot - 1]
-                        slot -= 1
-                    distances[query, slot], found[query, slot] = total, ranks[point]
+                if precedes(total, ranks[point], worst, found[query, last]) and folds[point] != query_folds[query]:
+                    admit(distances, found, query, last, total, ranks[point])
     return work

@@ -9,8 +9,8 @@ from evosift.scoring import HeldOut
 from evosift_plugins.classifiers.neighbors.exact import admit
 from evosift_plugins.classifiers.neighbors.points import pack, room_for, start_of
 from evosift_plugins.classifiers.neighbors.search import find_neighbors
-from evosift_plugins.classifiers.simd import LANES
 from evosift_plugins.compiling import inlined, kernel
+from evosift_plugins.simd import LANES
 
 
 class Ballots(NamedTuple):

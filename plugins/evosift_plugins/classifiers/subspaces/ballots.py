@@ -9,7 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from evosift_plugins.classifiers.simd import (
+from evosift_plugins.classifiers.subspaces.exact import NEGLIGIBLE, squared_distance
+from evosift_plugins.classifiers.subspaces.layout import WAITING
+from evosift_plugins.compiling import inlined, kernel
+from evosift_plugins.simd import (
     LANES,
     bits,
     insert,
@@ -22,9 +25,6 @@ from evosift_plugins.classifiers.simd import (
     store,
     where,
 )
-from evosift_plugins.classifiers.subspaces.exact import NEGLIGIBLE, squared_distance
-from evosift_plugins.classifiers.subspaces.layout import WAITING
-from evosift_plugins.compiling import inlined, kernel
 
 FAR = 1e35  # Beyond any squared distance between scaled rows, and within float32.
 # Covers the rounding of terms, and what the exact distance neglects and rounds off.

@@ -15,6 +15,8 @@ _USUAL_WIDTH = 16
 class SubspaceEvaluator:
     """Votes among the `k` nearest flats of so many `vertices`: 2 for lines, 3 for planes."""
 
+    has_margins = True
+
     def __init__(self, data: FoldedData, k: int, vertices: int, span: bool, nearest: int | None) -> None:
         self._data, self._vertices, self._span, self._layouts = data, vertices, span, layouts_of(data)
         # For each round, the number of queries and the sizes of the classes.

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from evosift_plugins.classifiers.simd import LANES, bits, load, splat, store, where
 from evosift_plugins.classifiers.subspaces.ballots import FAR, bound, enter, set_limits, settle, stride_of
 from evosift_plugins.classifiers.subspaces.scans import add_term
 from evosift_plugins.classifiers.subspaces.trees import choose_nearest
 from evosift_plugins.compiling import inlined, kernel
+from evosift_plugins.simd import LANES, bits, load, splat, store, where
 
 
 @inlined

@@ -8,7 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from evosift_plugins.classifiers.simd import (
+from evosift_plugins.classifiers.subspaces.ballots import (
+    FAR,
+    bound,
+    enter,
+    inner,
+    set_limits,
+    settle,
+    stride_of,
+)
+from evosift_plugins.classifiers.subspaces.layout import TILE
+from evosift_plugins.compiling import inlined, kernel
+from evosift_plugins.simd import (
     LANES,
     add_product,
     bits,
@@ -27,17 +38,6 @@ from evosift_plugins.classifiers.simd import (
     sum_of_lanes,
     where,
 )
-from evosift_plugins.classifiers.subspaces.ballots import (
-    FAR,
-    bound,
-    enter,
-    inner,
-    set_limits,
-    settle,
-    stride_of,
-)
-from evosift_plugins.classifiers.subspaces.layout import TILE
-from evosift_plugins.compiling import inlined, kernel
 
 _ROUNDING = 2.0**-23  # Twice the relative error of one float32 operation.
 _SHORTEST = 1e-15  # Shorter lines would overflow float32. The slack that this length gives lets them all pass.

@@ -8,7 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from evosift_plugins.classifiers.simd import (
+from evosift_plugins.classifiers.subspaces.ballots import FAR, stride_of
+from evosift_plugins.classifiers.subspaces.layout import LEAF
+from evosift_plugins.classifiers.subspaces.scans import four_terms
+from evosift_plugins.compiling import inlined, kernel
+from evosift_plugins.simd import (
     LANES,
     add_product,
     bits,
@@ -20,10 +24,6 @@ from evosift_plugins.classifiers.simd import (
     sum_of_lanes,
     where,
 )
-from evosift_plugins.classifiers.subspaces.ballots import FAR, stride_of
-from evosift_plugins.classifiers.subspaces.layout import LEAF
-from evosift_plugins.classifiers.subspaces.scans import four_terms
-from evosift_plugins.compiling import inlined, kernel
 
 
 @kernel

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from evosift_plugins.classifiers.simd import LANES, load, lowest_bit, splat, store, sum_of_lanes
 from evosift_plugins.classifiers.subspaces.ballots import (
     FAR,
     enter_small_class,
@@ -22,6 +21,7 @@ from evosift_plugins.classifiers.subspaces.nearest import scan_nearest
 from evosift_plugins.classifiers.subspaces.scans import fill_table, keep_pairs, scan_lines, scan_planes
 from evosift_plugins.classifiers.subspaces.trees import grow_trees
 from evosift_plugins.compiling import inlined, kernel
+from evosift_plugins.simd import LANES, load, lowest_bit, splat, store, sum_of_lanes
 
 _TOP_EXPONENT = 40  # Coordinates are scaled to below 2^40, which leaves float32 room on both sides.
 
