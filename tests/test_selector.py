@@ -189,9 +189,9 @@ def test_a_slow_search_is_announced_early(seconds, n_scored, monkeypatch):
         return 0.5
 
     monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=lambda: seconds * len(scored)))
-    with warnings.catch_warnings(), pytest.raises(UserWarning, match=f"up to {seconds * 10:,} minutes"):
-        warnings.simplefilter("error")
-        EvolutionarySelector(DecisionTreeClassifier(), scoring=score, cv=ShuffleSplit(1), fitness="tradeoff").fit(X, y)
+    selector = EvolutionarySelector(DecisionTreeClassifier(), scoring=score, cv=ShuffleSplit(1), fitness="tradeoff")
+    with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match=f"up to {seconds * 10:,} minutes"):
+        selector.fit(X, y)
     assert len(scored) == n_scored
 
 

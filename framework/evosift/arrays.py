@@ -69,8 +69,8 @@ def stack_rows(a: Any, b: Any) -> Any:
 
 def column_names(X: Any) -> list[str]:
     """Return the names that scikit-learn gives a table's columns."""
-    if is_frame(X) and all(isinstance(name, str) for name in X.columns):
-        return list(X.columns)
+    if is_frame(X) and X.columns.inferred_type == "string":
+        return X.columns.tolist()
     return [f"x{column}" for column in range(X.shape[1])]
 
 

@@ -135,7 +135,7 @@ runpy.run_module("evosift", run_name="__main__")
 """
 
 
-@pytest.mark.parametrize("module", ["hydra"])
+@pytest.mark.parametrize("module", ["numpy", "hydra"])
 def test_ctrl_c_during_the_imports_prints_no_traceback(module):
     ended = subprocess.run([sys.executable, "-c", INTERRUPTING, module], capture_output=True, text=True, check=False)
     assert (ended.returncode, ended.stderr) == (130, "Interrupted.\n")

@@ -199,7 +199,7 @@ def test_where_most_features_help_a_random_search_neither_sets_an_easy_target_no
         (["F1"], {"search_options": {"selektion": "rank"}}, "Did you mean 'selection'"),
         ([EvolutionarySelector()], {}, "data is missing"),
         ([LogisticRegression(), planted()], {}, "no search to tune"),
-        ([EvolutionarySelector(LogisticRegression()), planted()], {}, "no fast path"),
+        ([EvolutionarySelector("svm"), planted()], {}, "no fast path"),
     ],
 )
 def test_bad_input_is_refused(arguments, options, message):

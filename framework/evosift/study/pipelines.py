@@ -17,7 +17,6 @@ from evosift.registry import resolve
 from evosift.selector import EvolutionarySelector
 
 Scale = Literal["auto", "before", "after", "none"]
-_MOST_LEVELS = 50
 
 
 def level_name(column: str, level: Any) -> str:
@@ -54,7 +53,10 @@ def features_for(dataset: Dataset, extractor: Any = "none", scale: Scale = "auto
         is_text = np.isin(dataset.feature_names, dataset.text_columns)
         is_side = np.arange(len(is_text)) >= len(is_text) - dataset.n_side_columns
         encoder = OneHotEncoder(
-            handle_unknown="ignore", max_categories=_MOST_LEVELS, sparse_output=False, feature_name_combiner=level_name
+            handle_unknown="ignore",
+            max_categories=Dataset.MOST_LEVELS,
+            sparse_output=False,
+            feature_name_combiner=level_name,
         )
         side = numeric([])
         parts = [
