@@ -3,7 +3,8 @@
     python benchmarks/quality.py [--classifier nn] [--tables colon,sonar] [--methods evosift,mRMR] [--shuffles 3]
 
 Columns are standardised on the training rows of each of 5 outer folds. The method `peer` is sklearn-genetic-opt 0.14
-(Python 3.12), which runs on the first shuffle only, for twice evosift's time and at least 5 s a fit.
+(Python 3.12), which runs on the first shuffle only, for twice evosift's time and at least 5 s a fit. The
+method `longer` is evosift with 5,000 evaluations.
 """
 
 import argparse
@@ -29,6 +30,7 @@ SIZE = 30
 FAMILIES = {
     "small": ["colon", "lung_small", "lymphoma", "Prostate-GE", "warpAR10P", "arcene", "ORL"],
     "narrow": ["breast_cancer", "sonar", "digits", "ionosphere"],
+    "genes": ["colon", "lung_small", "lymphoma", "Prostate-GE"],
     "hard": ["arrhythmia", "winequality"],
     "large": ["madelon", "Isolet", "PCMAC"],
 }
@@ -36,6 +38,8 @@ CLASSIFIERS = {
     "nn": KNeighborsClassifier(5),
     "nfl": make("classifier", "nfl"),
     "logistic": LogisticRegression(max_iter=300),
+    "fda": make("classifier", "fda"),
+    "ridge": RidgeClassifier(),
     "tree": DecisionTreeClassifier(random_state=0),
 }
 
@@ -88,6 +92,7 @@ def peer(X, y, classifier, seed):
 
 METHODS = {
     "evosift": ours,
+    "longer": lambda *given: ours(*given, max_evaluations=5000),
     "all": lambda X, *_: range(X.shape[1]),
     "ANOVA": lambda X, y, *_: np.argsort(-f_values(X, y))[:SIZE],
     "mRMR": mrmr,
@@ -115,8 +120,8 @@ def cells(results):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--classifier", default="nn", choices=CLASSIFIERS)
-    parser.add_argument("--tables", default=",".join(FAMILIES), help="names of tables or of their families")
-    parser.add_argument("--methods", default=",".join(METHODS))
+    parser.add_argument("--tables", default="small,narrow,hard,large", help="names of tables or of their families")
+    parser.add_argument("--methods", default=",".join(method for method in METHODS if method != "longer"))
     parser.add_argument("--shuffles", type=int, default=3)
     parser.add_argument("--first-shuffle", type=int, default=0)
     given = parser.parse_args()

@@ -14,6 +14,8 @@ from sklearn.pipeline import make_pipeline
 
 from evosift import EvolutionarySelector, compare, evaluate
 
+FIRST_SEED = 1000  # The factors of the variance were chosen on seeds 0 to 199.
+
 # Rows, rows in a group, shift of the informative columns, share of the first class, scorer.
 CASES = {
     "100 rows, no signal": (100, 1, 0.0, 0.5, "accuracy"),
@@ -60,11 +62,11 @@ def trial(case, seed):
 
 
 if __name__ == "__main__":
-    repeats = int(sys.argv[1]) if len(sys.argv) > 1 else 200
+    seeds = range(FIRST_SEED, FIRST_SEED + (int(sys.argv[1]) if len(sys.argv) > 1 else 200))
     print("| Case | Covers the procedure's mean | Covers the final model | Mean width | True null rejected |")
     print("| --- | --- | --- | --- | --- |")
     for case in CASES:
-        score, low, high, fresh, p = np.array(Parallel(-1)(delayed(trial)(case, seed) for seed in range(repeats))).T
+        score, low, high, fresh, p = np.array(Parallel(-1)(delayed(trial)(case, seed) for seed in seeds)).T
         covers = [np.mean((low <= truth) & (truth <= high)) for truth in (fresh.mean(), fresh)]
         cells = [f"{covers[0]:.1%}", f"{covers[1]:.1%}", f"{np.mean(high - low):.3f}", f"{np.mean(p < 0.05):.1%}"]
         print(f"| {case} | {' | '.join(cells)} |", flush=True)

@@ -1,23 +1,20 @@
 """Speed against scikit-learn and sklearn-genetic-opt, as ratios within one run.
 
-    python benchmarks/speed.py [subsets] [fit] [generic] [predict] [curve] [command]
+    python benchmarks/speed.py [subsets] [fit] [generic] [predict] [curve]
 
 Everything runs on one core unless a line says otherwise. `fit` needs sklearn-genetic-opt 0.14 (Python 3.12).
 """
 
-import os
-import subprocess
 import sys
-import tempfile
-import time
 import warnings
 from functools import partial
 
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.naive_bayes import BernoulliNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import scale
@@ -37,16 +34,18 @@ def thesis_beats():
     return data.X, np.unique(data.y, return_inverse=True)[1]
 
 
-def per_subset(estimator, X, y, width, count):
+def per_subset(estimator, X, y, width, count, **options):
     """Return the seconds a subset that `cross_val_score` and `cross_val_subsets` take, set-up included."""
     masks = RNG.permuted(np.tile(np.arange(X.shape[1]) < width, (count, 1)), axis=1)
-    theirs = seconds(lambda: [cross_val_score(estimator, X[:, mask], y, cv=FOLDS) for mask in masks[:10]])
-    return theirs / len(masks[:10]), seconds(lambda: cross_val_subsets(estimator, X, y, masks, cv=FOLDS)) / count
+    theirs = seconds(lambda: [cross_val_score(estimator, X[:, mask], y, cv=FOLDS, **options) for mask in masks[:10]])
+    return theirs / len(masks[:10]), seconds(
+        lambda: cross_val_subsets(estimator, X, y, masks, cv=FOLDS, **options)
+    ) / count
 
 
 def subsets():
     X, y = thesis_beats()
-    header("5-NN, 10 folds", "cross_val_score, ms", "cross_val_subsets, ms", "Ratio", "GFLOP/s of the distances")
+    header("5-NN, 10 folds", "cross_val_score, ms", "cross_val_subsets, ms", "Ratio", "G operations/s in distances")
     cases = [(f"1,100 beats, {d} columns", KNeighborsClassifier(5), 1, d) for d in (8, 32, 128)]
     cases += [("110 beats, 8 columns", KNeighborsClassifier(5), 10, 8)]
     cases += [("1,100 beats, 8 columns, by distance", KNeighborsClassifier(5, weights="distance"), 1, 8)]
@@ -58,6 +57,18 @@ def subsets():
     tied = make("dataset", "digits")
     theirs, ours = per_subset(KNeighborsClassifier(5), tied.X[:1100], tied.y[:1100], 8, 200)
     row("1,100 digits, 8 columns, many ties", f"{theirs * 1e3:.1f}", f"{ours * 1e3:.3f}", f"{theirs / ours:.0f}x", "")
+    for scoring in ("f1_macro", "roc_auc_ovr"):
+        theirs, ours = per_subset(KNeighborsClassifier(5), X, y, 8, 200, scoring=scoring)
+        row(
+            f"1,100 beats, 8 columns, {scoring}",
+            f"{theirs * 1e3:.1f}",
+            f"{ours * 1e3:.3f}",
+            f"{theirs / ours:.0f}x",
+            "",
+        )
+    sparse_rows, labels = (RNG.random((1100, 256)) < 0.02) * 1.0, RNG.integers(0, 2, 1100)
+    theirs, ours = per_subset(KNeighborsClassifier(5), sparse_rows, labels, 128, 20)
+    row("1,100 rows of 2% ones, 128 columns", f"{theirs * 1e3:.1f}", f"{ours * 1e3:.3f}", f"{theirs / ours:.1f}x", "")
     square = RNG.random((1500, 1500), np.float32)
     print(f"\nBLAS multiplies float32 matrices at {2 * 1500**3 / seconds(lambda: square @ square) / 1e9:.0f} GFLOP/s.")
 
@@ -83,17 +94,21 @@ def fit():
 
 def generic():
     X, y = thesis_beats()
-    X, y = scale(X[y < 2]), y[y < 2]
-    header("Refitted, 200 beats, 8 columns", "cross_val_score, ms", "cross_val_subsets, ms", "Ratio")
+    header("Refitted, 8 columns", "cross_val_score, ms", "cross_val_subsets, ms", "Ratio")
     for estimator in [
-        RidgeClassifier(),
-        LogisticRegression(),
         SVC(),
         DecisionTreeClassifier(),
+        BernoulliNB(),
+        LogisticRegression(solver="liblinear"),
+        LogisticRegression(solver="newton-cholesky"),
         RandomForestClassifier(10),
     ]:
-        theirs, ours = per_subset(estimator, X, y, 8, 10)
-        row(type(estimator).__name__, f"{theirs * 1e3:.1f}", f"{ours * 1e3:.1f}", f"{theirs / ours:.2f}x")
+        theirs, ours = per_subset(estimator, scale(X[y < 2]), y[y < 2], 8, 10)
+        row(f"{estimator}, 200 beats", f"{theirs * 1e3:.1f}", f"{ours * 1e3:.1f}", f"{theirs / ours:.2f}x")
+    for n_classes in (2, 11):
+        theirs, ours = per_subset(LogisticRegression(), scale(X[y < n_classes]), y[y < n_classes], 8, 50)
+        title = f"LogisticRegression(), compiled, {n_classes * 100:,} beats of {n_classes} classes"
+        row(title, f"{theirs * 1e3:.1f}", f"{ours * 1e3:.1f}", f"{theirs / ours:.0f}x")
 
 
 def predict():
@@ -122,26 +137,8 @@ def curve():
     print(f"\nA curve over 30 dimensions is {theirs / ours:.0f}x a cross-validated pipeline for each.")
 
 
-def command():
-    X, y = thesis_beats()
-    call = seconds(lambda: cross_val_score(KNeighborsClassifier(5), X[:, 124:132], y, cv=FOLDS), 10)
-    with tempfile.TemporaryDirectory() as folder:
-        environment = os.environ | {"NUMBA_CACHE_DIR": folder}
-
-        def run(*arguments):
-            subprocess.run([sys.executable, *arguments], cwd=folder, env=environment, check=True, capture_output=True)
-
-        start = time.perf_counter()
-        run("-m", "evosift")
-        first, again = time.perf_counter() - start, seconds(lambda: run("-m", "evosift"), 1)
-        imports = seconds(lambda: run("-c", "import sklearn.neighbors, hydra"), 5)
-        helping = seconds(lambda: run("-m", "evosift", "--help"), 5)
-    print(f"\nBare evosift on all cores: {first:.1f} s with compiling ({first / call:,.0f} cross_val_score calls),")
-    print(f"then {again:.1f} s. --help takes {helping / imports:.2f}x the import of sklearn.neighbors and hydra.")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (subsets, fit, generic, predict, curve, command)}
+    parts = {part.__name__: part for part in (subsets, fit, generic, predict, curve)}
     warnings.filterwarnings("ignore", "The least populated class")
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:
