@@ -54,9 +54,10 @@ def test_a_fit_goes_on_as_if_unbroken_and_scores_nothing_twice(tmp_path_factory,
             Validator, "__call__", lambda self, batch, **k: scored.append(len(batch)) or score(self, batch, **k)
         )
         selector.set_params(n_jobs=2).fit(X, y)
-    unbroken = clone(selector).set_params(checkpoint=None, random_state=selector.seed_).fit(X, y)
+        resumed = sum(scored)
+        unbroken = clone(selector).set_params(checkpoint=None, random_state=selector.seed_).fit(X, y)
     assert (selector.front_, selector.history_) == (unbroken.front_, unbroken.history_)
-    assert sum(scored) == unbroken.n_evaluations_ - reached
+    assert resumed == sum(scored) - resumed - reached
 
 
 @pytest.fixture

@@ -73,7 +73,10 @@ class Problem:
 
 
 class Fitness(Protocol):
-    """What makes one subset better than another."""
+    """What makes one subset better than another.
+
+    It may also have `prune(problem, subset)`, which returns the part of the fittest subset that is worth selecting.
+    """
 
     def prepare(self, problem: Problem) -> Objective:
         """Return a function from a batch of subsets to their `Ratings`, each independent of its batch."""

@@ -24,6 +24,7 @@ from evosift.genetic import (
     Rule,
     Search,
     Space,
+    Subset,
     best_of_each_size,
     choose_point,
     fittest_first,
@@ -185,15 +186,15 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         objective, budget = fitness.prepare(problem), self._budget(search, problem)
         with checkpoint.logging(objective, self.unit_names_) if checkpoint else nullcontext(objective) as objective:
             outcome = run_search(search, objective, whole.space, budget, rng, lambda: problem.prior)
-        individuals, self.notes_ = outcome.individuals, []
+        individuals, judged, self.notes_ = outcome.individuals, problem, []
         if len(problem.y) < n_rows:
-            individuals, n_used = self._rescore(individuals, fitness, whole, order)
+            individuals, judged = self._rescore(individuals, fitness, whole, order)
             self.notes_ = [
                 f"The search ran on a sample of {len(problem.y):,} of the {n_rows:,} rows; its {len(individuals)} "
-                f"finalists were rescored on {n_used:,}."
+                f"finalists were rescored on {len(judged.y):,}."
             ]
             _log.info(self.notes_[0])
-        self.front_ = front_of(individuals, whole.space)
+        self.front_ = front_of(individuals, whole.space, self._prune(individuals[0].units, fitness, judged))
         self.history_, self.stop_reason_ = outcome.history, outcome.stop_reason
         self.n_evaluations_, self.cross_validated_ = len(outcome.individuals), problem.validates
         return self._select()
@@ -259,7 +260,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
 
     def _rescore(
         self, individuals: Sequence[Individual], fitness: Fitness, whole: Problem, order: Indices
-    ) -> tuple[list[Individual], int]:
+    ) -> tuple[list[Individual], Problem]:
         """Rate the fittest subsets and the best of many sizes again, on more rows."""
         assert self.max_rows is not None
         by_size = best_of_each_size(individuals)
@@ -278,8 +279,17 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
             objective = fitness.prepare(problem)
             seconds = problem.validator.nominal_seconds * len(finalists) if problem.validates else 0
             if seconds <= _NOMINAL_SECONDS or n_rows == self.max_rows:
-                return fittest_first(rate(objective, finalists)), len(problem.y)
+                return fittest_first(rate(objective, finalists)), problem
             n_rows = max(n_rows // 2, self.max_rows)
+
+    def _prune(self, fittest: Subset, fitness: Fitness, problem: Problem) -> Individual | None:
+        """Return what the fitness leaves of the fittest subset, unless that is all of it."""
+        kept = fitness.prune(problem, fittest) if hasattr(fitness, "prune") else fittest
+        if kept == fittest:
+            return None
+        dropped = ", ".join(problem.space.names[unit] for unit in fittest if unit not in kept)
+        self.notes_ += [f"Dropped from the fittest subset, for adding too little: {dropped}."] * (self.choose == "best")
+        return rate(fitness.prepare(problem), [kept])[0]
 
     def _select(self) -> Self:
         self.selected_ = choose_point(self.front_, self.choose)
@@ -303,6 +313,6 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
 def _default_evaluations(problem: Problem) -> int:
     validator = problem.validator
     most = min(_NOMINAL_SECONDS / max(validator.nominal_seconds, 1e-9), _FAST_BUDGET)
-    if not (validator.metric.counts_hits and getattr(validator.evaluator, "has_margins", False)):
-        most = min(most, _EVALUATIONS_PER_ROW * len(problem.y))  # On few rows, a long search then fits noise.
+    if not validator.has_margins:
+        most = min(most, _EVALUATIONS_PER_ROW * len(problem.y))  # On few rows, more generalise no better.
     return _SLOW_BUDGET if validator.evaluator is None else int(max(most, _SLOW_BUDGET))

@@ -10,7 +10,7 @@ import pytest
 
 from cli.driving import Watcher, evosift, findings
 from evosift import load_model, registered
-from evosift.scoring import Validator
+from evosift.checkpoint import Checkpoint
 from stored.freeze import CLASSIFIERS, EXTRACTORS
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
@@ -46,18 +46,19 @@ def test_a_stored_run_is_printed_again_and_applied(run, table, expected):
 
 
 def test_a_stored_checkpoint_is_resumed(expected, monkeypatch):
-    then, scored, score = findings("unbroken"), [], Validator.__call__
+    then, scored, logging = findings("unbroken"), [], Checkpoint.logging
 
-    def counting(self, batch, **options):
-        scored.append(len(batch) * (len(self.data.splits) > 1))  # The drop-one losses come from a single split.
-        return score(self, batch, **options)
+    def counting(self, objective, names):
+        return logging(self, lambda subsets: scored.append(len(subsets)) or objective(subsets), names)
 
-    monkeypatch.setattr(Validator, "__call__", counting)
+    monkeypatch.setattr(Checkpoint, "logging", counting)
     with registered(watcher := Watcher()):
         ended = evosift(*expected["commands"]["interrupted"])
     assert ended.status == 0, ended.err
     assert watcher.already_done == 1
     assert 0 < sum(scored) < then["n_evaluations"]  # Only the rest of the last fold's search.
     now = findings("interrupted")
-    assert (now["selected"], now["selections"]) == (then["selected"], then["selections"])
-    assert now["estimate"] == pytest.approx(then["estimate"])
+    # What was stored is the whole search on all rows, and the first fold. A later release may choose otherwise from it.
+    assert now["history"] == then["history"]
+    assert now["selections"][0] == then["selections"][0]
+    assert now["measurement"]["folds"][0] == then["measurement"]["folds"][0]

@@ -12,6 +12,8 @@ _RULES = {
 def choice_text(selector: EvolutionarySelector) -> str:
     """Name the rule that picked the subset from the front."""
     rule = selector.choose
+    if rule == "best" and selector.selected_.pruned:
+        return "the fittest subset, less the features that added too little to the votes"
     return _RULES[rule] if isinstance(rule, str) else f"the fittest subset of the size nearest to {rule}"
 
 

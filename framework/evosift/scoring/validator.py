@@ -1,8 +1,11 @@
 """Cross-validated scores of batches of subsets, on the fastest path that gives the estimator's own result."""
 
+import os
 import time
+import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import pairwise
@@ -103,6 +106,11 @@ class Validator:
         return self.metric.row_weights(self._truth, self.data.test_offsets)
 
     @property
+    def has_margins(self) -> bool:
+        """Whether soft scores come with margins."""
+        return self.metric.counts_hits and getattr(self.evaluator, "has_margins", False)
+
+    @property
     def nominal_seconds(self) -> float:
         """The time that the evaluator states for one subset, or 0."""
         return float(getattr(self.evaluator, "nominal_seconds", 0))
@@ -132,8 +140,10 @@ class Validator:
             parts = [self._finish(self._answer(chunk, soft), soft) for chunk in chunks]
         elif self.evaluator is None:
             bare, rows = replace(self._refitter, X=None, y=np.empty(0), splits=()), self._rows
-            answers = Parallel(self.n_jobs)(delayed(_refit)(bare, rows, chunk, soft) for chunk in chunks)
-            parts = [self._finish(answer, soft) for answer in answers]
+            results = Parallel(self.n_jobs)(delayed(_refit)(bare, rows, chunk, soft, os.getpid()) for chunk in chunks)
+            for text, category in dict.fromkeys(warning for _, raised in results for warning in raised):
+                warnings.warn(text, category, stacklevel=2)
+            parts = [self._finish(answer, soft) for answer, _ in results]
         else:
             with ThreadPoolExecutor(min(self.n_jobs, cpu_count())) as pool:  # `n_jobs` may count a cluster's cores.
                 parts = list(pool.map(lambda chunk: self._finish(self._answer(chunk, soft), soft), chunks))
@@ -174,8 +184,11 @@ class Validator:
         return scores
 
 
-def _refit(bare: Refitter, rows: Any, subsets: Subsets, soft: bool) -> Floats | HeldOut:
-    return replace(bare, **received(rows))(subsets, soft)
+def _refit(bare: Refitter, rows: Any, subsets: Subsets, soft: bool, caller: int) -> tuple[Floats | HeldOut, list[Any]]:
+    """Answer on a worker. Another process hands its warnings back, where it would print each of them."""
+    with warnings.catch_warnings(record=True) if os.getpid() != caller else nullcontext([]) as raised:
+        answer = replace(bare, **received(rows))(subsets, soft)
+    return answer, [(str(warning.message), warning.category) for warning in raised]
 
 
 def _join(parts: list[Scores]) -> Scores:

@@ -60,15 +60,12 @@ class SoftTradeoff:
 
         def objective(subsets: Sequence[Subset]) -> Ratings:
             smooth, unit, scores = smoother(subsets)
-            loads = problem.loads(subsets)
-            cost = (
-                self.price
-                * unit
-                * (0.0015 * loads + 0.015 * np.where(loads > 1, np.log(np.maximum(loads, 1)), loads - 1))
-            )
-            return Ratings(smooth - cost, scores.mean, scores.error)
+            return Ratings(smooth - self.price * unit * _cost(problem, subsets), scores.mean, scores.error)
 
         return objective
+
+    def prune(self, problem: Problem, subset: Subset) -> Subset:
+        return _prune(problem, subset, self.price)
 
 
 @dataclass(frozen=True)
@@ -83,6 +80,32 @@ class Pareto:
             return Ratings(np.column_stack([smooth, -problem.loads(subsets)]), scores.mean, scores.error)
 
         return objective
+
+    def prune(self, problem: Problem, subset: Subset) -> Subset:
+        return _prune(problem, subset, 1.0)
+
+
+def _cost(problem: Problem, subsets: Sequence[Subset]) -> Floats:
+    loads = problem.loads(subsets)
+    return 0.0015 * loads + 0.015 * np.where(loads > 1, np.log(np.maximum(loads, 1)), loads - 1)
+
+
+def _prune(problem: Problem, subset: Subset, price: float) -> Subset:
+    """Drop, one at a time, the features of a small subset whose price the true class's share of the votes does not pay.
+
+    Where rows fill the space, a useless column with few values parts them into strata. That thins them out, which
+    widens every margin and worsens the votes.
+    """
+    space, validator = problem.space, problem.validator
+    while validator.has_margins and space.min_size < len(subset) <= np.log2(len(problem.y)):
+        options = [(*subset[:at], *subset[at + 1 :]) for at, unit in enumerate(subset) if unit not in space.required]
+        rows = validator(problem.columns(options := [subset, *options]), soft=True).held_out
+        assert rows is not None and rows.shares is not None
+        merits = np.einsum("ij,j->i", rows.shares, validator.row_weights) - price * _cost(problem, options)
+        if merits[0] >= merits.max():
+            break
+        subset = options[np.argmax(merits)]
+    return subset
 
 
 class _Smoother:

@@ -74,3 +74,36 @@ def test_on_hard_data_a_nearly_constant_column_does_not_win(classifier):
 def test_a_cheap_copy_is_preferred_to_a_dear_original():
     doubled = np.column_stack([X, X[:, 1]])
     assert EvolutionarySelector(feature_costs={"x1": 5}, random_state=0).fit(doubled, y).selected_.columns == (4, 10)
+
+
+NOISE = {
+    "binary": lambda rng: rng.integers(0, 2, (400, 6)) * 2.0 - 1,
+    "two clusters": lambda rng: rng.integers(0, 2, (400, 6)) * 2 - 1 + rng.normal(0, 0.1, (400, 6)),
+    "one-hot": lambda rng: np.eye(3)[rng.integers(0, 3, (400, 2))].reshape(400, 6),
+}
+
+
+def two_useful_columns(noise, seed):
+    rng = np.random.default_rng(seed)
+    useful = rng.normal(size=(400, 2))
+    return np.hstack([useful, NOISE[noise](rng)]), useful.sum(axis=1) + rng.normal(0, 0.8, 400) > 0
+
+
+@pytest.mark.parametrize("fitness", ["soft_tradeoff", "pareto"])
+@pytest.mark.parametrize("noise", NOISE)
+def test_columns_that_only_part_the_rows_into_strata_are_left_out(noise, fitness):
+    fits = [EvolutionarySelector(fitness=fitness, random_state=0).fit(*two_useful_columns(noise, s)) for s in range(10)]
+    assert all(fit.support_[:2].all() for fit in fits)
+    useless = np.mean([max(fit.front_, key=lambda point: point.fitness).size - 2 for fit in fits])
+    assert useless > 1
+    assert np.mean([fit.selected_.size - 2 for fit in fits]) < useless / 3
+
+
+def test_pruning_keeps_the_limits_and_says_what_it_dropped():
+    table = two_useful_columns("binary", 0)
+    free = EvolutionarySelector(random_state=0).fit(*table)
+    assert (free.selected_.names, free.selected_.pruned) == (("x0", "x1"), True)
+    assert free.notes_[0].startswith("Dropped from the fittest subset")
+    assert free.with_choice(4).with_choice("best").selected_ == free.selected_
+    assert EvolutionarySelector(include=[7], random_state=0).fit(*table).selected_.names == ("x0", "x1", "x7")
+    assert EvolutionarySelector(min_features=4, random_state=0).fit(*table).selected_.size == 4
