@@ -9,7 +9,7 @@ from evosift.report import plot_features, plot_tiling
 # Every signal is a slow wave in noise. Class 1 also has a short, fast burst around sample 80.
 rng, time = np.random.default_rng(0), np.arange(128)
 labels = np.arange(160) % 2
-wave = np.sin(2 * np.pi * time / 64 + rng.normal(0, 0.4, (160, 1)))
+wave = np.sin(2 * np.pi * time / 64 + rng.uniform(0, 2 * np.pi, (160, 1)))
 burst = np.exp(-(((time - 80) / 8) ** 2)) * np.sin(2 * np.pi * time / 6)
 rows = np.column_stack([labels, wave + labels[:, None] * burst + rng.normal(0, 0.6, wave.shape)])
 np.savetxt("bursts.tsv", rows[:120], fmt="%.4g", delimiter="\t")  # One signal a line, after its label.

@@ -139,3 +139,11 @@ runpy.run_module("evosift", run_name="__main__")
 def test_ctrl_c_during_the_imports_prints_no_traceback(module):
     ended = subprocess.run([sys.executable, "-c", INTERRUPTING, module], capture_output=True, text=True, check=False)
     assert (ended.returncode, ended.stderr) == (130, "Interrupted.\n")
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_warning_of_every_fit_is_printed_once(n_jobs):
+    classifier = ["classifier=sklearn", "classifier.estimator=sklearn.svm.SVC", "classifier.params={max_iter: 2}"]
+    typed = ["dataset=breast_cancer", *classifier, "selector.max_evaluations=12", "cv=2", f"n_jobs={n_jobs}"]
+    ended = subprocess.run([sys.executable, "-m", "evosift", *typed], capture_output=True, text=True, check=True)
+    assert ended.stderr.count("Solver terminated early") == 1

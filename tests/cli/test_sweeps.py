@@ -73,7 +73,11 @@ def test_a_failed_job_leaves_its_cause_and_the_others_finish():
     with registered(Faulty()):
         ended = evosift(*SWEEP, "dataset=faulty", "dataset.fault=bug,exit,none")
     table = pd.read_csv("out/sweep.csv")
-    assert "2 of 3 jobs failed" in ended.error
+    assert ended.status == 1
+    assert ended.err.splitlines()[-2:] == [
+        "Job 2 is done.",
+        "Error: 2 of 3 jobs failed: see error.txt in their folders.",
+    ]
     assert table.job.tolist() == [2, 0, 1]
     assert table.error[1:].tolist() == ["KeyError: '<b>'", "SystemExit: 3"]
     assert "KeyError" in ended.out

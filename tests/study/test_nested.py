@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from evosift import Dataset, EvolutionarySelector, InputError, evaluate, make, pipeline_for
+from evosift.genetic import Ratings
 from evosift.study import Stability
 from evosift.study.design import Design
 from evosift.study.procedure import Procedure
@@ -279,3 +280,15 @@ def test_overruling_a_datasets_split_is_said():
     dataset = Dataset(X=X, y=y, feature_names=NAMES, test_mask=np.arange(150) >= 100)
     assert evaluate("nn", dataset).notes == []
     assert "own split is not used" in evaluate("nn", dataset, cv=3).notes[0]
+
+
+class OneMoreOnAllRows:
+    def prepare(self, problem):
+        wanted = {3, 7, 11} if len(problem.y) == len(y) else {3, 7}
+        return lambda subsets: Ratings(*[np.array([-len(wanted ^ set(subset)) for subset in subsets], float)] * 2)
+
+
+def test_a_selected_feature_that_no_fold_chose_is_named():
+    result = evaluate(quick(fitness=OneMoreOnAllRows(), max_evaluations=1000), X, y, refit=True, baselines=False)
+    assert (result.selected, result.stability.index) == (["x3", "x7", "x11"], 1)
+    assert result.cautions == ["No outer fold chose x11, so the estimate and the stability say nothing for it."]

@@ -8,6 +8,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 from unittest.mock import patch
@@ -72,11 +73,18 @@ def _own_process() -> Iterator[None]:
             patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # Hydra then raises, where it would print a traceback.
             # Python 3.14 checks help strings in a way that Hydra's lazy ones fail.
             patch.object(argparse.ArgumentParser, "_check_help", lambda *_: None, create=True),
-            patch.object(warnings, "formatwarning", lambda message, *_, **__: f"Warning: {message}\n"),
+            patch.object(warnings, "formatwarning", partial(_format_once, set())),
         ):
             yield
     finally:
         signal.signal(signal.SIGTERM, earlier)
+
+
+def _format_once(earlier: set[str], message: Any, *_: Any, **__: Any) -> str:
+    """Word a warning only the first time. scikit-learn's checks reset Python's own memory of them."""
+    text = "" if str(message) in earlier else f"Warning: {message}\n"
+    earlier.add(str(message))
+    return text
 
 
 def _call_hydra(invocation: Invocation, task: Callable[[DictConfig], Any]) -> None:

@@ -24,15 +24,14 @@ class Progress:
         self._done = 0
         self._running: dict[int, tuple[float, float]] = {}  # By thread: when its search began, and its share done.
         self._ended = 0
+        self._first: tuple[float, float] | None = None  # The time and position after the first scores, which compile.
         self._lock = threading.Lock()
         self.bar = _Bar(
             total=1,
-            bar_format=(title and f"{title}: ")
-            + "{percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left{postfix}",
+            bar_format=(title and f"{title}: ") + "{percentage:3.0f}% |{bar}| {elapsed} gone{postfix}",
             delay=1.5,
             mininterval=0.2 if sys.stderr.isatty() else 10,
             miniters=0,
-            smoothing=0,
             leave=False,
             disable=not visible,
         )
@@ -51,6 +50,7 @@ class Progress:
             share = max(step.evaluations / budget.evaluations, (time.monotonic() - began) / (budget.seconds or 1))
             self._running[threading.get_ident()] = began, min(share, 1)
             self._show()
+            self._first = self._first or (time.monotonic(), self.bar.n)
 
     @hookimpl
     def evosift_search_finished(self) -> None:
@@ -63,5 +63,9 @@ class Progress:
             return
         # A tenth of a fit is kept for what follows its search.
         position = self._done + 0.9 * (self._ended + sum(share for _, share in self._running.values()))
-        self.bar.set_postfix_str(f"{self._done} of {self.bar.total} fits done", refresh=False)
-        self.bar.update(max(min(position, self.bar.total) - self.bar.n, 0))
+        position, text = max(min(position, self.bar.total), self.bar.n), f"{self._done} of {self.bar.total} fits done"
+        if self._first and position > self._first[1] and (spent := time.monotonic() - self._first[0]) > 1:
+            left = spent * (self.bar.total - position) / (position - self._first[1])
+            text = f"{tqdm.format_interval(left)} left, {text}"
+        self.bar.set_postfix_str(text, refresh=False)
+        self.bar.update(position - self.bar.n)

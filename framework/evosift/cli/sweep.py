@@ -94,7 +94,7 @@ class Sweep:
                 write_whole(folder / ERROR, f"{cause}\n\n{traceback.format_exc()}")
             return None
         self._save(replace(record, error=None))
-        if launcher != "basic":
+        if launcher != "basic" or not sys.stderr.isatty():  # A terminal has the bar.
             print(f"Job {record.number} is done.", file=sys.stderr)
         return done.objective
 

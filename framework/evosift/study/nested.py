@@ -16,7 +16,15 @@ from evosift.errors import InputError
 from evosift.scoring import Indices
 from evosift.seeding import seed_of
 from evosift.study.design import Design
-from evosift.study.evidence import Baseline, ClassFigures, Stability, cautions, confusion_of, figures_by_class
+from evosift.study.evidence import (
+    UNSTABLE_BELOW,
+    Baseline,
+    ClassFigures,
+    Stability,
+    cautions,
+    confusion_of,
+    figures_by_class,
+)
 from evosift.study.fold import FoldJob, FoldRecord
 from evosift.study.inference import Estimate, Measurement, interval, mean_of, measure, paired_p_value
 from evosift.study.jobs import run_jobs
@@ -234,6 +242,8 @@ def conclude(
         as_good = sum(score >= ours.score for score in null_scores)
         permutation = PermutationTest((1 + as_good) / (1 + len(null_scores)), list(null_scores))
     against = cautions(scoring, estimate, baselines, stability, classes)
+    if final and stability and stability.index >= UNSTABLE_BELOW and (lone := _in_no_fold(final.selected, selections)):
+        against.append(f"No outer fold chose {', '.join(lone)}, so the estimate and the stability say nothing for it.")
     if shared := design.shared_groups():
         against.append(f"The given splits put {shared:,} group(s) among both the training and the test rows.")
     notes = [*design.notes, *(final or first).notes]
@@ -262,3 +272,7 @@ def conclude(
         measurement=ours,
         design_digest=digest((design.y, design.groups, design.rows, design.folds, scoring)),
     )
+
+
+def _in_no_fold(selected: Sequence[str], selections: Sequence[Sequence[str]]) -> list[str]:
+    return [name for name in selected if not any(name in selection for selection in selections)]
