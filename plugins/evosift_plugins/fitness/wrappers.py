@@ -100,7 +100,8 @@ def _prune(problem: Problem, subset: Subset, price: float) -> Subset:
     while validator.has_margins and space.min_size < len(subset) <= np.log2(len(problem.y)):
         options = [(*subset[:at], *subset[at + 1 :]) for at, unit in enumerate(subset) if unit not in space.required]
         rows = validator(problem.columns(options := [subset, *options]), soft=True).held_out
-        assert rows is not None and rows.shares is not None
+        assert rows is not None
+        assert rows.shares is not None
         merits = np.einsum("ij,j->i", rows.shares, validator.row_weights) - price * _cost(problem, options)
         if merits[0] >= merits.max():
             break
