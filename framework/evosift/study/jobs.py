@@ -109,7 +109,10 @@ def _run(number: int, job: FoldJob, n_jobs: int | None, folder: Path | None) -> 
 
 
 def _is_compiled(job: FoldJob) -> bool:
-    """Tell whether a job's search has a fast evaluator, by asking for one on a made-up table."""
+    """Tell whether a job's search has a fast evaluator, by asking for one on a made-up table.
+
+    Its columns are badly scaled, so that an evaluator which might pass on the real ones passes here too.
+    """
     selector = job.procedure.selector
     if selector is None:
         return True
@@ -117,7 +120,8 @@ def _is_compiled(job: FoldJob) -> bool:
     estimator = selector.estimator_for(job.design.y)
     if hasattr(estimator, "for_columns"):
         return True
-    probe = Validator(estimator, np.eye(200, 2), y, [Split(200, np.arange(4))], selector.scoring, None)
+    X = (np.random.default_rng(0).normal(size=(200, 16)) + y[:, None]) * np.logspace(0, 5, 16)
+    probe = Validator(estimator, X, y, [Split(200, np.arange(4))], selector.scoring, None)
     return probe.evaluator is not None and probe.metric.formula is not None
 
 

@@ -126,11 +126,8 @@ def find_neighbors(
     block_mask, row_mask = index_mask(n_blocks), index_mask(n_measured * LANES - 1)
     slack = (width + 8 + 2 * row_mask) * ROUNDING
     order, best = np.empty((2 * _REACH + kept) * LANES, np.int32), np.empty(slots * LANES, np.int32)
-    keys, limits, spare = (
-        np.empty(n_measured * LANES * LANES, np.int32),
-        np.empty(2 * LANES, np.float32),
-        np.empty(LANES),
-    )
+    keys = np.empty(n_measured * LANES * LANES, np.int32)
+    limits, spare = np.empty(2 * LANES, np.float32), np.empty(LANES)
     earlier, scanned = np.full(TWIN_SLOTS, -1, np.int32), np.empty(n_known + n_blocks + 2 * LANES, np.int32)
     for block in range(n_blocks + LANES):  # Room for one query's blocks, and then the list of all.
         scanned[n_known + LANES + block] = min(block, n_blocks)
@@ -179,17 +176,5 @@ def find_neighbors(
                     start, count = 0, slot
                     break
                 scanned[slot] = order[slot * LANES + lane] & block_mask
-            lead = limits[LANES + lane] - spacing**2
-            scan_exactly(
-                points,
-                width,
-                layout,
-                place,
-                scanned[start:],
-                count,
-                np.float64(limits[lane]),
-                lead,
-                found,
-                distances,
-                spare,
-            )
+            farthest, lead = np.float64(limits[lane]), limits[LANES + lane] - spacing**2
+            scan_exactly(points, width, layout, place, scanned[start:], count, farthest, lead, found, distances, spare)
