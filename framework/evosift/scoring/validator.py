@@ -30,7 +30,7 @@ from evosift.workers import count_workers, received, sent_once
 
 _CELLS_PER_CHUNK = 2**21  # Bounds the per-row answers that one call of an evaluator holds.
 _MOST_DENSIFIED = 2**25
-_SECONDS_WORTH_THREADS = 0.002
+_SECONDS_WORTH_THREADS = 0.005
 _MOST_NOMINAL_SECONDS = 1800
 
 

@@ -76,7 +76,12 @@ class LinearExtractor(TransformerMixin, BaseEstimator):
         name = type(self).__name__
         if sparse.issparse(X):
             raise InputError(f"{name} cannot take sparse input: make it dense, or use the extractor 'none'.")
-        X = validate_data(self, X, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite=False)
+        # scikit-learn would check a DataFrame column by column, which on images takes longer than the transform.
+        if hasattr(X, "columns") and X.shape[0] and X.shape[1] and (values := np.asarray(X)).dtype == np.float64:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            X = values
+        else:
+            X = validate_data(self, X, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite=False)
         if not (float(X.min()) > -_LARGEST_VALUE and float(X.max()) < _LARGEST_VALUE):
             row, column = np.argwhere(~(np.abs(X, dtype=np.float64) < _LARGEST_VALUE))[0]
             raise InputError(
