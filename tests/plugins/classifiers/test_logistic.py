@@ -17,11 +17,15 @@ FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
 X, y = load_breast_cancer(return_X_y=True)
 
 
+def strength(C):
+    return {"alpha": 1 / C} if "alpha" in LogisticRegression().get_params() else {"C": C}
+
+
 def evaluator_of(model, X, y, scoring=None):
     return Validator(model, X, y, make_splits(FOLDS, X, y), scoring, None).evaluator
 
 
-@pytest.mark.parametrize("options", [{}, {"class_weight": "balanced", "C": 0.1}, {"fit_intercept": False}])
+@pytest.mark.parametrize("options", [{}, {"class_weight": "balanced", **strength(0.1)}, {"fit_intercept": False}])
 def test_the_contract(options):
     check_evaluator(LogisticRegression(**options))
 
@@ -40,12 +44,12 @@ def test_answers_equal_scikit_learns(seed, n_classes, width, C, class_weight, ro
         120, 40, n_informative=5, n_classes=n_classes, weights=[0.4] * (n_classes < 3) or None, random_state=seed
     )
     X = X.round() if rounded else X
-    model = LogisticRegression(C=C, class_weight=class_weight, max_iter=500)
+    model = LogisticRegression(**strength(C), class_weight=class_weight, max_iter=500)
     answer = evaluator_of(model, X, y)(Subsets.of([range(width)]), soft=False, probabilities=True)
     order = np.concatenate([test for _, test in FOLDS.split(X, y)])
     table = cross_val_predict(model, X[:, :width], y, cv=FOLDS, method="predict_proba")[order]
     np.testing.assert_allclose(answer.probabilities[0], table, atol=1e-5)
-    np.testing.assert_array_equal(answer.predictions[0], table.argmax(axis=1))
+    np.testing.assert_array_equal(answer.predictions[0], cross_val_predict(model, X[:, :width], y, cv=FOLDS)[order])
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])

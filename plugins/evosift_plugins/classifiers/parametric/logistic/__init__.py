@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 
 from evosift.scoring import Evaluator, FoldedData
 
-_FOLLOWED = ("C", "tol", "max_iter", "fit_intercept", "class_weight", "random_state")
+_FOLLOWED = ("C", "alpha", "tol", "max_iter", "fit_intercept", "class_weight", "random_state")
 
 
 def logistic_evaluator(estimator: Any, data: FoldedData) -> Evaluator | None:

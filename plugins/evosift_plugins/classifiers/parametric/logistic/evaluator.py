@@ -29,7 +29,9 @@ class LogisticEvaluator:
         """Tell whether a trial fit converges, to what the installed scikit-learn finds. Unscaled columns seldom do."""
         data, n_columns = self._data, self._data.X.shape[1]
         columns, subset = data.columns_of(Subsets.of([range(0, n_columns, -(-n_columns // _TYPICAL_WIDTH))]))
-        with suppress(TypeError, ValueError, ZeroDivisionError):  # The generic path names what is wrong.
+        with suppress(
+            AttributeError, TypeError, ValueError, ZeroDivisionError
+        ):  # The generic path names what is wrong.
             for fold in map(self._fold, data.splits[:3]):
                 coefficients, steps = fit(columns, subset.columns, fold)
                 if steps >= 0:
@@ -57,6 +59,8 @@ class LogisticEvaluator:
         seen, counts = np.unique(codes[train], return_counts=True)
         places = np.full(len(self._data.classes), -1)
         places[seen] = np.arange(len(seen))
+        # From scikit-learn 1.10, alpha stands in for a C that is not given.
+        alpha = estimator.alpha if getattr(estimator, "C", "deprecated") == "deprecated" else 1 / estimator.C
         return Fold(
             train[np.argsort(codes[train], kind="stable")],
             np.cumsum(counts),
@@ -64,7 +68,7 @@ class LogisticEvaluator:
             np.array(split.test),
             places[codes[split.test]],
             seen,
-            1 / (float(estimator.C) * len(train)),
+            float(alpha) / len(train),
             bool(estimator.fit_intercept),
             float(estimator.tol),
             int(estimator.max_iter),
