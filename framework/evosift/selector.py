@@ -287,8 +287,9 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         kept = fitness.prune(problem, fittest) if hasattr(fitness, "prune") else fittest
         if kept == fittest:
             return None
-        dropped = ", ".join(problem.space.names[unit] for unit in fittest if unit not in kept)
-        self.notes_ += [f"Dropped from the fittest subset, for adding too little: {dropped}."] * (self.choose == "best")
+        if self.choose == "best":
+            dropped = ", ".join(problem.space.names[unit] for unit in fittest if unit not in kept)
+            self.notes_.append(f"Dropped from the fittest subset, for adding too little: {dropped}.")
         return rate(fitness.prepare(problem), [kept])[0]
 
     def _select(self) -> Self:

@@ -55,7 +55,9 @@ def best_of_each_size(individuals: Sequence[Individual]) -> list[Individual]:
 
 def front_of(individuals: Sequence[Individual], space: Space, pruned: Individual | None = None) -> list[FrontPoint]:
     """Return the front, by ascending size, of individuals that come fittest first. `pruned` takes its size's place."""
-    front, highest, individuals = [], -np.inf, individuals if pruned is None else [pruned, *individuals]
+    if pruned is not None:
+        individuals = [pruned, *individuals]
+    front, highest = [], -np.inf
     for best in sorted(best_of_each_size(individuals), key=lambda individual: len(individual.units)):
         front.append(
             FrontPoint(

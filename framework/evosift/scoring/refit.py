@@ -50,7 +50,7 @@ class Refitter:
         X = X.tocsr() if sparse.issparse(X) else X
         answers, finite = [], (self.finite and not takes_anything(template)) or None  # A step may make NaN.
         plain = all(isinstance(value, str | int | float | None) for value in vars(template).values())
-        renew = copy.copy if plain else clone  # Which reads signatures, and takes a tenth as long as a cheap fit.
+        renew = copy.copy if plain else clone  # `clone` reads signatures, which is slow beside a cheap fit.
         for number, split in enumerate(self.splits):
             train = split.train
             try:

@@ -127,11 +127,8 @@ class Validator:
         soft = soft and self.metric.counts_hits
         start = time.perf_counter()
         shared = self.n_jobs > 1 and self._seconds_each * len(subsets) > _SECONDS_WORTH_THREADS
-        cells = (
-            len(subsets)
-            * len(self._truth)
-            * (1 if self.metric.counts_hits or self.data.regression else len(self.data.classes))
-        )
+        per_row = 1 if self.metric.counts_hits or self.data.regression else len(self.data.classes)
+        cells = len(subsets) * len(self._truth) * per_row
         if sparse.issparse(self.data.X):  # An evaluator makes the columns in use dense.
             cells += len(subsets.columns) * len(self.data.codes) // 4
         n_chunks = min(len(subsets), max(2 * self.n_jobs if shared else 1, cells // _CELLS_PER_CHUNK))

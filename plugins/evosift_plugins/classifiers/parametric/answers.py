@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from evosift import InputError
-from evosift.scoring import Floats, FoldedData, HeldOut, Subsets
+from evosift.scoring import Floats, FoldedData, HeldOut, Indices, Split, Subsets
 from evosift_plugins.classifiers.parametric.base import TIE
 from evosift_plugins.compiling import kernel
 
@@ -27,6 +27,14 @@ def blank_answers(n_subsets: int, data: FoldedData, *, soft: bool, probabilities
     labels, shares = np.empty(shape, np.int32), np.empty(shape if soft else (0, 0))
     table = np.zeros((*shape, len(data.classes)) if probabilities else (0, 0, 0))
     return HeldOut(labels, shares if soft else None, None, table if probabilities else None), (labels, shares, table)
+
+
+def classes_seen(codes: Indices, split: Split) -> tuple[Indices, Indices, Indices]:
+    """Return the classes that have training rows, their counts, and each test row's place among them, or -1."""
+    seen, counts = np.unique(codes[split.train], return_counts=True)
+    places = np.full(codes.max() + 1, -1)
+    places[seen] = np.arange(len(seen))
+    return seen, counts, places[codes[split.test]]
 
 
 def held_out(scores: Iterable[Floats], n_subsets: int, data: FoldedData, *, soft: bool, probabilities: bool) -> HeldOut:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from evosift.scoring import Floats, FoldedData, HeldOut, Indices, Split, Subsets
-from evosift_plugins.classifiers.parametric.answers import blank_answers, refit
+from evosift_plugins.classifiers.parametric.answers import blank_answers, classes_seen, refit
 from evosift_plugins.classifiers.parametric.kernels import predict, predict_afresh
 from evosift_plugins.classifiers.parametric.models import moments
 from evosift_plugins.classifiers.parametric.rules import MAHALANOBIS, WIDEST_SCATTER, Rule
@@ -71,12 +71,10 @@ class MomentEvaluator:
         return answer
 
     def _fold(self, rule: Rule, split: Split) -> _Fold:
-        seen, counts = np.unique(self._codes[split.train], return_counts=True)
-        places = np.full(self._codes.max() + 1, -1)
-        places[seen] = np.arange(len(seen))
+        seen, counts, truth = classes_seen(self._codes, split)
         if self._data.regression:  # Least squares starts from the priors, or from the mean target.
             rule = rule._replace(priors=self._y[split.train].mean(keepdims=True))
-        return _Fold(rule.numbers(seen, counts), seen, places[self._codes[split.test]], rule.n_scatters(len(seen)))
+        return _Fold(rule.numbers(seen, counts), seen, truth, rule.n_scatters(len(seen)))
 
     def _training(self, fold: _Fold, split: Split) -> tuple[Indices, Indices, Floats]:
         """Return what `moments` reads. It is not kept, so that leave-one-out takes linear memory."""

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from evosift.scoring import FoldedData, HeldOut, Split, Subsets
-from evosift_plugins.classifiers.parametric.answers import blank_answers, refit
+from evosift_plugins.classifiers.parametric.answers import blank_answers, classes_seen, refit
 from evosift_plugins.classifiers.parametric.logistic.kernels import Fold, fit, predict
 
 _TYPICAL_WIDTH = 16
@@ -56,9 +56,7 @@ class LogisticEvaluator:
     def _fold(self, split: Split) -> Fold:
         """Describe a split. The result is not kept, so that leave-one-out takes linear memory."""
         estimator, codes, train = self._estimator, self._data.codes, split.train
-        seen, counts = np.unique(codes[train], return_counts=True)
-        places = np.full(len(self._data.classes), -1)
-        places[seen] = np.arange(len(seen))
+        seen, counts, truth = classes_seen(codes, split)
         # From scikit-learn 1.10, alpha stands in for a C that is not given.
         alpha = estimator.alpha if getattr(estimator, "C", "deprecated") == "deprecated" else 1 / estimator.C
         return Fold(
@@ -66,7 +64,7 @@ class LogisticEvaluator:
             np.cumsum(counts),
             1 / (counts * len(seen)) if estimator.class_weight else np.full(len(seen), 1 / len(train)),
             np.array(split.test),
-            places[codes[split.test]],
+            truth,
             seen,
             float(alpha) / len(train),
             bool(estimator.fit_intercept),
