@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -10,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from evosift import EvolutionarySelector, InputError, compare, dimension_curve
+from evosift import Dataset, EvolutionarySelector, InputError, compare, dimension_curve, write_report
 
 X, y = load_wine(return_X_y=True)
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
@@ -49,3 +51,15 @@ def test_a_curve_equals_a_pipeline_refitted_for_each_dimension():
         expected = np.array([cross_val_score(model, X, y, cv=FOLDS).mean() for model in models])
         assert curve.scores[name] == pytest.approx(expected)
         assert curve.f[name] == pytest.approx(expected - np.array([1, 4]) / 13)
+
+
+@pytest.mark.parametrize("task", ["compare", "curve"])
+def test_splits_that_leak_a_group_or_replace_the_datasets_own_are_reported(task, tmp_path):
+    rows = np.arange(len(y))
+    data = Dataset(X=X, y=y, feature_names=tuple(map(str, range(13))), groups=rows // 2, test_mask=rows // 2 % 3 == 0)
+    models = {"scaled": SCALED, "raw": "nn"}
+    study = partial(compare, models) if task == "compare" else partial(dimension_curve, "pca", ["nn"], dimensions=2)
+    assert (study(data).cautions, study(data).notes) == ([], [])
+    page = write_report(study(data, cv=FOLDS), tmp_path, data).read_text(encoding="utf-8")
+    assert "among both the training and the test rows" in page
+    assert "own split is not used" in page

@@ -83,7 +83,8 @@ def describe_comparison(comparison: Comparison) -> Document:
         for name, result in comparison.evaluations.items()
     }
     pairs = [asdict(pair) for pair in comparison.pairs]
-    return {"scoring": first.scoring, "test": comparison.test, "setups": setups, "pairs": pairs}
+    remarks = {"cautions": comparison.cautions, "notes": comparison.notes}
+    return {"scoring": first.scoring, "test": comparison.test, "setups": setups, "pairs": pairs} | remarks
 
 
 def describe_curve(curve: Curve) -> Document:

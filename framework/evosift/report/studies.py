@@ -72,7 +72,7 @@ def write_curve(curve: Curve, folder: Folder) -> Document:
     spectrum = _spectrum(curve, folder)
     blocks = [
         table(["Classifier", f"Highest {scoring}", "Highest f"], peak_rows(body)),
-        *folder.remarks([PEAK_CAUTION]),
+        *folder.remarks([*curve.cautions, PEAK_CAUTION], curve.notes),
         figures,
         *spectrum,
     ]
@@ -110,9 +110,10 @@ def write_comparison(comparison: Comparison, folder: Folder) -> Document:
     figure = folder.figure(
         "comparison", partial(plots.plot_comparison, comparison), caption, 6.2, 0.9 + len(rows) * 0.4
     )
+    of_the_test = [BINOMIAL_CAUTION] if comparison.test == "binomial" else []
     blocks = [
         table(["Set-up", f"Held-out {scoring}", "95% interval", "Features"], estimates),
-        *folder.remarks([BINOMIAL_CAUTION] if comparison.test == "binomial" else []),
+        *folder.remarks([*comparison.cautions, *of_the_test], comparison.notes),
         figure,
         tag("h2", f"Paired tests (test={comparison.test}, two-sided)"),
         table(["A", "B", "A - B", "Alone", "Holm-corrected"], pairs),

@@ -40,11 +40,13 @@ class Pair:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The result of `compare`: an `Evaluation` by name, and a `Pair` for every two."""
+    """The result of `compare`: an `Evaluation` by name, a `Pair` for every two, and what to know of the splits."""
 
     evaluations: dict[str, Evaluation]
     pairs: list[Pair]
     test: Test
+    cautions: list[str]
+    notes: list[str]
 
 
 def compare(
@@ -94,4 +96,4 @@ def compare(
         tests.append((a.estimate.score - b.estimate.score, p_value, (None, None) if design.regression else counts))
     corrected = holm([p_value for _, p_value, _ in tests])
     pairs = [Pair(*two, d, p, c, *only) for two, (d, p, only), c in zip(names, tests, corrected, strict=True)]
-    return Comparison(results, pairs, test)
+    return Comparison(results, pairs, test, design.cautions(), list(design.notes))

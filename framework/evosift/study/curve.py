@@ -33,6 +33,8 @@ class Curve:
         The variances of the components in the first training fold, if the extractor has them.
     total_variance : float or None
         The variance of that fold, of which the eigenvalues are shares.
+    cautions, notes : list of str
+        What to know of the splits.
     """
 
     scoring: str
@@ -40,7 +42,9 @@ class Curve:
     n_features: int
     scores: dict[str, Floats]
     eigenvalues: Floats | None
-    total_variance: float | None = None
+    total_variance: float | None
+    cautions: list[str]
+    notes: list[str]
 
     @property
     def f(self) -> dict[str, Floats]:
@@ -100,7 +104,7 @@ def dimension_curve(
             validator.refuse_if_too_long(len(wanted) * len(design.splits))
             scores[name].append(validator(Subsets.of([range(d) for d in wanted])).mean)
     means = {name: np.mean([fold[: len(wanted)] for fold in folds], axis=0) for name, folds in scores.items()}
-    if spectrum is None:
-        return Curve(design.metric.name, wanted, min(offered), means, None)
-    total = float(getattr(spectrum, "total_variance_", spectrum.eigenvalues_.sum()))
-    return Curve(design.metric.name, wanted, min(offered), means, spectrum.eigenvalues_, total)
+    eigenvalues = None if spectrum is None else spectrum.eigenvalues_
+    total = None if eigenvalues is None else float(getattr(spectrum, "total_variance_", eigenvalues.sum()))
+    notes = list(design.notes)
+    return Curve(design.metric.name, wanted, min(offered), means, eigenvalues, total, design.cautions(), notes)

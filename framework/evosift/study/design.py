@@ -115,12 +115,13 @@ class Design:
                 raise
             return np.nan
 
-    def shared_groups(self) -> int:
-        """Count the groups that the user's splits put on both sides."""
+    def cautions(self) -> list[str]:
+        """Say so if the user's splits put a group on both sides."""
         if self.groups is None:
-            return 0
+            return []
         shared = [np.intersect1d(self.groups[split.train], self.groups[split.test]) for split in self.splits]
-        return len(np.unique(np.concatenate(shared)))
+        count = len(np.unique(np.concatenate(shared)))
+        return [f"The given splits put {count:,} group(s) among both the training and the test rows."] if count else []
 
     def permuted(self, rng: np.random.Generator) -> "Design":
         """Shuffle the labels. Groups with one label trade it among themselves; the others shuffle within."""

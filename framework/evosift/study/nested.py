@@ -244,9 +244,7 @@ def conclude(
     against = cautions(scoring, estimate, baselines, stability, classes)
     if final and stability and stability.index >= UNSTABLE_BELOW and (lone := _in_no_fold(final.selected, selections)):
         against.append(f"No outer fold chose {', '.join(lone)}, so the estimate and the stability say nothing for it.")
-    if shared := design.shared_groups():
-        against.append(f"The given splits put {shared:,} group(s) among both the training and the test rows.")
-    notes = [*design.notes, *(final or first).notes]
+    notes = [*design.notes, *(final.notes if final else (f"Outer fold 1: {note}" for note in first.notes))]
     if n_sampled := max(record.n_sampled for record in records):
         notes.append(f"The loss without each feature was measured on {n_sampled:,} of a fold's held-out rows.")
     order = np.argsort(design.rows, kind="stable")
@@ -265,7 +263,7 @@ def conclude(
         confusion=confusion,
         classes=classes,
         permutation=permutation,
-        cautions=against,
+        cautions=against + design.cautions(),
         notes=notes,
         model=final.model if final else None,
         selected=final.selected if final else [],
