@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cli.driving import SMALL, evosift, findings
+from cli.driving import SMALL, evosift, findings, started
 from evosift.cli.settings import KINDS, experiments
 from evosift.registry import registry
 
@@ -147,3 +147,10 @@ def test_a_warning_of_every_fit_is_printed_once(n_jobs):
     typed = ["dataset=breast_cancer", *classifier, "selector.max_evaluations=12", "cv=2", f"n_jobs={n_jobs}"]
     ended = subprocess.run([sys.executable, "-m", "evosift", *typed], capture_output=True, text=True, check=True)
     assert ended.stderr.count("Solver terminated early") == 1
+
+
+def test_a_closed_pipe_loses_no_file():
+    with started("-m", *SMALL, "seed=0,1", "hydra.sweep.dir=out") as process:
+        process.stdout.close()
+        assert (process.stderr.read().count("Error"), process.wait()) == (0, 0)
+    assert len(Path("out/sweep.csv").read_text().splitlines()) == 3

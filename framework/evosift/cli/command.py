@@ -25,6 +25,7 @@ from evosift.cli.failures import fail
 from evosift.cli.helping import help_text
 from evosift.cli.job import loaded_datasets
 from evosift.cli.main import INTERRUPTED
+from evosift.cli.output import say
 from evosift.cli.plugins import plugin_lines
 from evosift.cli.progress import Progress
 from evosift.cli.runner import run_job, shown
@@ -46,9 +47,9 @@ def run_command(typed: Sequence[str]) -> None:
             store_configs(TASKS)
             invocation = prepare(typed)
             if invocation.wants_help:
-                print(help_text(invocation))
+                say(help_text(invocation))
             elif list(typed) == ["task=plugins"]:  # It needs no folder, and no component that a clash could block.
-                print(*plugin_lines(), sep="\n")
+                say(*plugin_lines())
             elif invocation.multirun:
                 _sweep(invocation)
             else:
@@ -101,9 +102,9 @@ def _single_run(config: DictConfig) -> float | None:
         raise
     except Exception as error:
         fail(error)  # Hydra would add a line of its own to an exception.
-    print(*done.lines, sep="\n")
+    say(*done.lines)
     if any(folder.iterdir()):
-        print(f"\nResults: {shown(folder)}")
+        say(f"\nResults: {shown(folder)}")
     return done.objective
 
 
@@ -130,11 +131,10 @@ def _sweep(invocation: Invocation) -> None:
 
 def _show_best(folder: Path, where: str = "") -> None:
     if best := best_so_far(folder / "checkpoint"):
-        print(f"Best subset so far{where}, not yet tested on held-out rows:", *listed(best), sep="\n")
+        say(f"Best subset so far{where}, not yet tested on held-out rows:", *listed(best))
 
 
 def _leave(invocation: Invocation | None) -> NoReturn:
-    sys.stdout.flush()
     print(f"Interrupted. To go on:\n  {invocation.command}" if invocation else "Interrupted.", file=sys.stderr)
     if any(thread.name.startswith(THREAD_NAME) for thread in threading.enumerate()):
         os._exit(INTERRUPTED)  # Python would wait for a fold that is inside one long fit.

@@ -21,6 +21,7 @@ from omegaconf import DictConfig
 from evosift.checkpoint import holds_work
 from evosift.cli.arguments import Invocation
 from evosift.cli.failures import fail, one_line
+from evosift.cli.output import say
 from evosift.cli.progress import Progress
 from evosift.cli.quoting import unquoted
 from evosift.cli.runner import run_job, shown
@@ -109,9 +110,9 @@ class Sweep:
         settings = {key: {record.overrides.get(key) for record in records} for key in keys}
         varied = [key for key in keys if len(settings[key]) > 1 or len(self.values.get(key, ())) > 1]
         rows = ranked([self._entry(record, varied) for record in records])
-        print(*sweep_lines(rows), sep="\n")
+        say(*sweep_lines(rows))
         write_sweep(self.folder, rows)
-        print(f"\nResults: {shown(self.folder)}")
+        say(f"\nResults: {shown(self.folder)}")
         failed = sum(record.error is not None for record in records)
         return f"{failed} of {len(records)} jobs failed: see {ERROR} in their folders." if failed else None
 
