@@ -39,6 +39,8 @@ def oversized(folder):
     rng = np.random.default_rng(0)
     with (folder / "cells.csv").open("w") as file:
         file.writelines(f"{'0,1,' * 500}{'ab'[i % 2]}\n" for i in range(600_000))
+    with (folder / "wide.csv").open("w") as file:
+        file.writelines(f"{'0.5,1.5,' * 1_750_000}{'ab'[i % 2]}\n" for i in range(20))
     for label in "ab":
         (folder / "images" / label).mkdir(parents=True)
     Image.new("L", (64, 64)).save(folder / "images/a/small.png")
@@ -47,6 +49,7 @@ def oversized(folder):
     np.savez(folder / "tall.npz", X=rng.normal(size=(20_000, 10)), y=np.arange(20_000) % 2)
     return {
         "Cells": ["dataset=table", "dataset.path=cells.csv"],
+        "Columns": ["dataset=table", "dataset.path=wide.csv"],
         "Image size": ["dataset=images", "dataset.path=images"],
         "Dictionary size": [
             "dataset=signals",

@@ -11,19 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift import InputError
-from evosift_plugins.datasets.cells import Cells, Format, distinct_names
+from evosift_plugins.datasets.cells import Cells, Format, as_list, distinct_names
 from evosift_plugins.datasets.common import reading, text_lines
 from evosift_plugins.datasets.limits import check_size
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
+_BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|(?!\s%).)*")
 _FIELD = re.compile(rf"(?:^|,)\s*((?:\d+\s+)?(?:{_QUOTED})|[^,]*)")
 
 
 def read_arff(path: Path, form: Format) -> Cells:
     """Read dense or sparse rows. A relational value stays text, with one line for each of its rows."""
     with reading(path, "ARFF", "check the file, or set dataset.encoding"):
-        lines = text_lines(path, form.encoding, comment="%")
+        lines = ((number, _uncommented(line)) for number, line in text_lines(path, form.encoding, comment="%"))
         kinds: list[str] = []
         names: list[str] = []
         nested, data_line = False, math.inf
@@ -42,15 +43,18 @@ def read_arff(path: Path, form: Format) -> Cells:
             raise InputError(f"{path} has no @attribute lines or no rows below @data: check the file.")
         check_size(path.name, (n_rows, len(names)))
         levels = [_fields(kind[1 : kind.rfind("}")]) if kind.startswith("{") else [] for kind in kinds]
-        zeros = [_unquote(own[0].strip()) if own else "0" for own in levels]
+        levels = [[_unquote(level.strip()) for level in own] for own in levels]
+        zeros = [own[0] if own else "0" for own in levels]
         rows = (_sparse_row(line, zeros) if line.startswith("{") else _dense_row(line) for _, line in lines)
         columns = _columns(path, rows, n_rows, kinds)
     names = distinct_names(names)
+    # NA and null are categories if an attribute declares them, unless the user says otherwise.
+    declared = {level for own in levels for level in own} - {"", "?", *as_list(form.extra_missing)}
     return Cells(
         path=path,
         columns=dict(zip(names, columns, strict=True)),
         decimal=".",
-        missing=form.missing,
+        missing=[word for word in form.missing if word not in declared],
         # Two levels that are numbers serve as well as two categories, in half the columns.
         categorical={name for name, own in zip(names, levels, strict=True) if len(own) > 2},
         relational=next((n for n, kind in zip(names, kinds, strict=True) if kind.lower() == "relational"), None),
@@ -80,6 +84,10 @@ def _columns(path: Path, rows: Iterable[list[str]], n_rows: int, kinds: list[str
                 except ValueError:
                     words[i][position] = cell
     return [np.where(np.isnan(c), words[i], c) if i in words else c for i, c in enumerate(numbers.T)]
+
+
+def _uncommented(line: str) -> str:
+    return _BEFORE_COMMENT.findall(line)[0].rstrip() if "%" in line else line
 
 
 def _fields(text: str) -> list[str]:

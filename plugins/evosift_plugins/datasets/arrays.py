@@ -13,19 +13,20 @@ from scipy import sparse
 from evosift import InputError, unknown
 from evosift_plugins.datasets.cells import Cells, Format, distinct_names
 from evosift_plugins.datasets.common import listed, reading
-from evosift_plugins.datasets.limits import check_size
+from evosift_plugins.datasets.limits import check_columns, check_size, dense
 
 SUFFIXES = (".mat", ".npz", ".npy")
+LABELS = ("y", "gnd", "labels", "label", "target", "class")
 
 _FEATURES = ("x", "data", "fea", "features")
-_LABELS = ("y", "gnd", "labels", "label", "target", "class")
+_SPARSE_PARTS = ("format", "shape", "data", "indices", "indptr", "row", "col", "coords", "offsets", "_is_array")
 
 
-def read_arrays(path: Path, form: Format) -> tuple[NDArray[Any] | None, Cells]:
-    """Return the array of features, if there is one, and the vectors with a value for each of its rows."""
+def read_arrays(path: Path, form: Format) -> Cells:
+    """Return the array of features, if there is one, as `matrix`, and the vectors with a value for each of its rows."""
     arrays = _load_matlab(path) if path.suffix.lower() == ".mat" else _load_numpy(path)
     matrices = {name: a for name, a in arrays.items() if a.ndim > 1 and a.dtype.kind in "fiub"}
-    vectors = {name: a.ravel() for name, a in arrays.items() if a.ndim and a.size == max(a.shape)}
+    vectors = {name: dense(path.name, a).ravel() for name, a in arrays.items() if _is_vector(a)}
     if form.variable is not None and form.variable not in matrices:
         raise unknown("array of numbers", form.variable, matrices)
     usual = [name for name in matrices if name.lower() in _FEATURES]
@@ -36,41 +37,46 @@ def read_arrays(path: Path, form: Format) -> tuple[NDArray[Any] | None, Cells]:
     if not found:
         if len({len(vector) for vector in vectors.values()}) != 1:
             raise InputError(f"{path.name} holds no matrix of numbers: save the features as X and the labels as y.")
-        return None, replace(cells, columns={name: _cells(vector) for name, vector in vectors.items()})
+        return replace(cells, columns={name: _cells(vector) for name, vector in vectors.items()})
 
     X, notes = matrices[found[0]], []
     vectors.pop(found[0], None)
     given_names = vectors.pop("feature_names", None)
     lengths = {len(vector) for vector in vectors.values()} - {1}
-    if len(X) not in lengths and X.shape[-1] in lengths and X.shape[-1] != getattr(given_names, "size", 0):
-        X = np.moveaxis(X, -1, 0)
+    if X.shape[0] not in lengths and X.shape[-1] in lengths and X.shape[-1] != getattr(given_names, "size", 0):
+        X = X.T if X.ndim == 2 else np.moveaxis(X, -1, 0)
         notes.append(f"Took the last axis of {found[0]} as its rows, to match the labels.")
-    check_size(path.name, X.shape)
+    check_size(path.name, (X.size,))  # Of a sparse matrix, the stored values.
+    check_columns(path.name, math.prod(X.shape[1:]))
+    if sparse.issparse(X):
+        X = sparse.csc_array(X)
     # Labels go last, where the target is by default.
-    order = sorted(vectors, key=lambda name: name.lower() in _LABELS)
-    beside = {name: _cells(vectors[name]) for name in order if len(vectors[name]) == len(X)}
-    if unfit := [name for name in vectors if name.lower() in _LABELS and name not in beside]:
+    order = sorted(vectors, key=lambda name: name.lower() in LABELS)
+    beside = {name: _cells(vectors[name]) for name in order if len(vectors[name]) == X.shape[0]}
+    if unfit := [name for name in vectors if name.lower() in LABELS and name not in beside]:
         raise InputError(
-            f"In {path.name}, {found[0]} has {len(X)} rows but {unfit[0]} has {len(vectors[unfit[0]])}: "
+            f"In {path.name}, {found[0]} has {X.shape[0]} rows but {unfit[0]} has {len(vectors[unfit[0]])}: "
             "save one label for each row."
         )
-    if not beside and (wide := [name for name in matrices if name.lower() in _LABELS]):
+    if not beside and (wide := [name for name in matrices if name.lower() in LABELS]):
         raise InputError(
             f"In {path.name}, {wide[0]} has the shape {matrices[wide[0]].shape}: save one label for each row."
         )
-    if sum(name.lower() in _LABELS for name in beside) != 1 and len(beside) > 1:
-        notes.append(f"The vectors beside {found[0]} are {listed(beside)}.")
-    columns: dict[str, NDArray[Any]] = {}
+    columns: dict[str, Any] = {}
     named = given_names is not None and given_names.shape == X.shape[1:]
     if X.ndim == 2:
         names = given_names if named and given_names is not None else [""] * X.shape[1]
         names = distinct_names([*names, *beside])
-        columns = dict(zip(names[: X.shape[1]], np.asfortranarray(X).T, strict=True))
+        columns = dict(zip(names, range(X.shape[1]), strict=False))
         beside = dict(zip(names[X.shape[1] :], beside.values(), strict=True))
-    return X, replace(cells, columns=columns | beside, named=named, beside=tuple(beside), notes=tuple(notes))
+    return replace(cells, columns=columns | beside, matrix=X, named=named, beside=tuple(beside), notes=tuple(notes))
 
 
-def _load_numpy(path: Path) -> dict[str, NDArray[Any]]:
+def _is_vector(array: Any) -> bool:
+    return array.ndim > 0 and math.prod(array.shape) == max(array.shape)
+
+
+def _load_numpy(path: Path) -> dict[str, Any]:
     with reading(path, "NumPy arrays", "save arrays of numbers or of str, not of objects"), path.open("rb") as file:
         if path.suffix.lower() == ".npy":
             check_size(path.name, (_n_values(file),))
@@ -78,7 +84,9 @@ def _load_numpy(path: Path) -> dict[str, NDArray[Any]]:
         with zipfile.ZipFile(file) as archive:
             check_size(path.name, (sum(_n_values(archive.open(name)) for name in archive.namelist()),))
         with np.load(path, allow_pickle=False) as content:
-            return dict(content)
+            if not {"format", "shape", "data"} <= set(content):
+                return dict(content)
+            return {name: content[name] for name in content if name not in _SPARSE_PARTS} | {"X": sparse.load_npz(path)}
 
 
 def _n_values(file: IO[bytes]) -> int:
@@ -88,17 +96,18 @@ def _n_values(file: IO[bytes]) -> int:
     return math.prod(read_header(file)[0])
 
 
-def _load_matlab(path: Path) -> dict[str, NDArray[Any]]:
+def _load_matlab(path: Path) -> dict[str, Any]:
     from scipy.io import loadmat, whosmat
 
     arrays = {}
     with reading(path, "a MATLAB file", "save it with save(..., '-v7')"):
-        sizes = {name: math.prod(shape) for name, shape, kind in whosmat(path) if kind != "struct"}
-        check_size(path.name, (sum(sizes.values()),))
-        for name, value in loadmat(path, spmatrix=False, variable_names=list(sizes)).items():
-            if sparse.issparse(value):
-                arrays[name] = value.toarray()
-            elif isinstance(value, np.ndarray) and value.dtype.kind in "fiubU":
+        listing = [(name, shape, kind) for name, shape, kind in whosmat(path) if kind != "struct"]
+        # The header does not tell how many values a sparse matrix stores, nor whether a logical one is sparse.
+        check_size(
+            path.name, (sum(math.prod(shape) for _, shape, kind in listing if kind not in ("sparse", "logical")),)
+        )
+        for name, value in loadmat(path, spmatrix=False, variable_names=[name for name, _, _ in listing]).items():
+            if sparse.issparse(value) or (isinstance(value, np.ndarray) and value.dtype.kind in "fiubU"):
                 arrays[name] = value
             elif isinstance(value, np.ndarray) and value.dtype.kind == "O" and all(np.size(c) < 2 for c in value.flat):
                 arrays[name] = np.array([c.item() if np.size(c) else None for c in value.flat], dtype=object)

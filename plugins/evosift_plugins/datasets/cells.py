@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from evosift import InputError, Range, unknown
 from evosift_plugins.datasets.common import counted, listed
@@ -52,7 +53,7 @@ class Format:
     """Rows may differ in length."""
     expected: Collection[str] | None = None
     """The columns of the training file, when this is another one."""
-    verbatim: Collection[str] = ()
+    verbatim: Collection[Column] = ()
     """Columns whose numbers must keep their spelling."""
 
     @property
@@ -63,18 +64,21 @@ class Format:
     @cached_property
     def missing(self) -> tuple[str, ...]:
         """The usual marks of a missing value, and the user's."""
-        extra = self.extra_missing
-        words = [] if extra is None else [extra] if isinstance(extra, str | int | float) else extra
-        return tuple(dict.fromkeys([*MISSING, *map(tidy, words)]))
+        return tuple(dict.fromkeys([*MISSING, *map(tidy, as_list(self.extra_missing))]))
 
     def for_new_rows(self, source: dict[str, Any]) -> "Format":
         """Add what the training file, which `source` describes, tells about a file of new rows."""
         return replace(
             self,
-            extra_missing=[*source["missing"], *self.missing],
+            extra_missing=[*source["missing"], *as_list(self.extra_missing)],
             expected=source["columns"],
-            verbatim=[] if source["identifier"] is None else [source["identifier"]],
+            verbatim=[*as_list(source["identifier"]), *source.get("categories", ())],
         )
+
+
+def as_list(option: Any) -> list[Any]:
+    """Return the values of an option that takes none, one or several."""
+    return [] if option is None else [option] if np.isscalar(option) else list(option)
 
 
 def name_key(name: object) -> str:
@@ -84,7 +88,7 @@ def name_key(name: object) -> str:
 
 def distinct_names(names: Iterable[object]) -> list[str]:
     """Name blank columns by position, and number the repeats of a name."""
-    given = [tidy(name) or f"column_{position}" for position, name in enumerate(names)]
+    given = [(name != "" and tidy(name)) or f"column_{position}" for position, name in enumerate(names)]
     reserved, result = set(given), dict[str, None]()
     for name in given:
         free, repeat = name, 1
@@ -101,6 +105,10 @@ class Cells:
 
     Attributes
     ----------
+    columns : mapping
+        Each column itself, or its position in `matrix`. `column` returns either as an array.
+    matrix : array or sparse CSC array, optional
+        Numbers that the file holds as one matrix, which is thus neither taken apart nor made dense.
     named : bool
         The file gave the names.
     categorical : collection of str
@@ -114,7 +122,8 @@ class Cells:
     """
 
     path: Path
-    columns: dict[str, NDArray[Any]]
+    columns: Mapping[str, NDArray[Any] | int]
+    matrix: Any = None
     named: bool = True
     decimal: str | None = None
     missing: Collection[str] = MISSING
@@ -126,14 +135,30 @@ class Cells:
     _distinct_cells: dict[str, Distinct] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
-        return len(next(iter(self.columns.values()), ()))
+        return len(self.column(next(iter(self.columns)))) if self.columns else 0
 
-    def take(self, keep: NDArray[np.bool_]) -> "Cells":
-        """Return the rows where `keep` holds."""
-        if keep.all():
+    def column(self, name: str) -> NDArray[Any]:
+        """Return the cells of a column."""
+        column = self.columns[name]
+        if not isinstance(column, int):
+            return column
+        return self.matrix[:, [column]].toarray().ravel() if sparse.issparse(self.matrix) else self.matrix[:, column]
+
+    def holds_objects(self, name: str) -> bool:
+        """Tell whether a column has yet to be parsed."""
+        column = self.columns[name]
+        return not isinstance(column, int) and column.dtype == object
+
+    def take(self, rows: NDArray[np.intp]) -> "Cells":
+        """Return the `rows`, which must rise and not repeat."""
+        if len(rows) == len(self):
             return self
-        rows = np.flatnonzero(keep) if self.rows is None else self.rows[keep]
-        return replace(self, columns={name: column[keep] for name, column in self.columns.items()}, rows=rows)
+        return replace(
+            self,
+            columns={name: own if isinstance(own, int) else own[rows] for name, own in self.columns.items()},
+            matrix=None if self.matrix is None else self.matrix[rows],
+            rows=rows if self.rows is None else self.rows[rows],
+        )
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
@@ -169,8 +194,7 @@ class Cells:
         """Return the columns that an option gives: one, a list, or names joined by commas."""
         if isinstance(columns, str) and self.match(columns) is None:
             columns = columns.split(",")
-        given = [] if columns is None else [columns] if isinstance(columns, str | int | np.integer) else columns
-        return [self.find(column, option) for column in given]
+        return [self.find(column, option) for column in as_list(columns)]
 
     def heading(self, name: str) -> str:
         """Return a column's name, or "index" for the blank first heading that pandas and R write."""
@@ -178,8 +202,8 @@ class Cells:
 
     def parse(self, name: str) -> Parsed:
         """Return the numbers and the words of a column."""
-        if (column := self.columns[name]).dtype != object:
-            return Parsed(without_codes(column.astype(np.float64, copy=False), self.missing), Counter())
+        if not self.holds_objects(name):
+            return Parsed(without_codes(self.column(name).astype(np.float64, copy=False), self.missing), Counter())
         return parse_numbers(self._distinct(name), self.decimal, self.missing)
 
     def text(self, name: str, known: Iterable[str] = (), *, exact: bool = False) -> Text:
@@ -190,7 +214,7 @@ class Cells:
         """Remember the last column, which is often read first as numbers and then as text."""
         if name not in self._distinct_cells:
             self._distinct_cells.clear()
-            self._distinct_cells[name] = distinct(self.columns[name])
+            self._distinct_cells[name] = distinct(self.column(name))
         return self._distinct_cells[name]
 
     def numbers(self, name: str, parsed: Parsed | None = None, other_fix: str = "") -> NDArray[np.float64]:
@@ -212,12 +236,23 @@ class Cells:
             )
         return parsed.values
 
-    def block(self, names: Sequence[str]) -> NDArray[np.float64]:
-        """Return `numbers` of several columns, one in each row. It is far quicker than a call for each."""
-        columns = [self.numbers(name) if self.columns[name].dtype == object else self.columns[name] for name in names]
-        block = without_codes(np.array(columns, dtype=np.float64).reshape(len(names), len(self)), self.missing)
-        if (infinite := np.isinf(block).any(axis=1)).any():
-            self.numbers(names[int(infinite.argmax())])  # Raises, and names the cell.
+    def block(self, names: Sequence[str]) -> Any:
+        """Return `numbers` of several columns, sparse if `matrix` is. It is far quicker than a call for each."""
+        positions = [own for name in names if isinstance(own := self.columns[name], int)]
+        if names and len(positions) == len(names):
+            whole = positions == list(range(self.matrix.shape[1]))
+            block = (self.matrix if whole else self.matrix[:, positions]).astype(np.float64, copy=False)
+        else:
+            columns = [self.numbers(name) if self.holds_objects(name) else self.column(name) for name in names]
+            block = np.array(columns, dtype=np.float64).reshape(len(names), len(self)).T
+        if sparse.issparse(block):
+            values = without_codes(block.data, self.missing)
+            block = sparse.csc_array((values, block.indices, block.indptr), shape=block.shape)
+        else:
+            block = values = without_codes(block, self.missing)
+        if np.isinf(values).any():
+            for name in names:
+                self.numbers(name)  # Raises, and names the cell.
         return block
 
     def row_number(self, row: int) -> int:
@@ -228,7 +263,7 @@ class Cells:
         """Return the column that identifies the rows or, if it is absent, their numbers from 1."""
         if identifier is None or identifier not in self.columns:
             return np.arange(1, len(self) + 1)
-        return np.array([tidy(cell) for cell in self.columns[identifier]])
+        return np.array([tidy(cell) for cell in self.column(identifier)])
 
     def _place(self, name: str, row: int) -> str:
         return f"In {self.path.name}, data row {self.row_number(row)} of column {name!r}"

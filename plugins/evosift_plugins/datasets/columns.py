@@ -1,17 +1,18 @@
 """Which columns of a file are the target, the groups and the features."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evosift import InputError
+from evosift_plugins.datasets import arrays
 from evosift_plugins.datasets.cells import Cells, Column, Columns
 from evosift_plugins.datasets.common import counted, listed, respelt
 from evosift_plugins.datasets.labels import Target, target_by_name
-from evosift_plugins.datasets.leaks import MOST_CATEGORIES, can_group, gives_target_away, is_identifier
+from evosift_plugins.datasets.leaks import MOST_CATEGORIES, Leak, can_group, find_leak, names_identifier, suspects
 from evosift_plugins.datasets.values import Text, distinct, holds_categories, parse_numbers, parse_words
 
 
@@ -38,14 +39,31 @@ class Roles:
         return cls(target_name, group_name, ignored, others)
 
 
+def check_guess(cells: Cells, name: str, others: list[str]) -> None:
+    """Refuse a target that nobody named, if it is unlikely to be one."""
+    column, vectors = cells.text(name) if cells.holds_objects(name) else cells.parse(name).values, set(cells.beside)
+    present = column.present if isinstance(column, Text) else ~np.isnan(column)
+    rivals = [other for other in others if other in vectors and other != name]
+    if rivals and cells.path.suffix.lower() in arrays.SUFFIXES and name.lower() not in arrays.LABELS:
+        doubt = f"is no likelier than {listed(map(repr, rivals))}"
+    elif 2 * present.sum() < len(cells):
+        doubt = "is mostly empty"
+    elif names_identifier(name) and len(distinct(cells.column(name)).cells) == len(cells):
+        doubt = "identifies the rows"
+    else:
+        return
+    raise InputError(f"In {cells.path.name}, {name!r} would be the target, but {doubt}: name one with dataset.target.")
+
+
 @dataclass(frozen=True, eq=False)
 class Screened:
     """The usable columns, and the names of those that identify and group the rows.
 
-    `numbers` have yet to go through `Cells.block`, which checks them all at once.
+    The `numbers` of `cells` are parsed, but have yet to go through `Cells.block`, which checks them all at once.
     """
 
-    numbers: dict[str, NDArray[Any]]
+    cells: Cells
+    numbers: list[str]
     texts: dict[str, Text]
     identifier: str | None
     groups: str | None
@@ -59,30 +77,42 @@ def screen(
     text: Collection[str] | None = None,
     keep: Collection[str] = (),
 ) -> Screened:
-    """Give each column its type, and leave out identifiers and names that give the target away."""
-    numbers, texts, identifiers, groups = {}, {}, [], roles.groups
-    beside = set(cells.beside)
-    for name in roles.others:
-        if name == target.name or name in beside:
+    """Give each column its type, and leave out identifiers and what gives the target away."""
+    unused = {target.name, *cells.beside}
+    names = [name for name in roles.others if name not in unused]
+    objects = set(filter(cells.holds_objects, names))
+    free = {name for name in objects.difference(keep) if _is_free_text(cells, name)}
+    untyped = objects.union(cells.categorical, text or ()) - free
+    typed = {name: _typed(cells, name, text, notes) for name in names if name in untyped}
+    texts = {name: column for name, column in typed.items() if isinstance(column, Text)}
+    parsed = {name: column for name, column in typed.items() if not isinstance(column, Text)}
+    cells = replace(cells, columns={**cells.columns, **parsed})
+    numbers = [name for name in names if name not in texts and name not in free]
+    doubtful = {*free, *texts, *suspects(cells, numbers, target)}.difference(keep)
+
+    left_out, identifiers, groups = set(), [], roles.groups
+    for name in filter(doubtful.__contains__, names):
+        column = texts.get(name) or cells.column(name)
+        if not isinstance(column, Text) and column.dtype.kind == "f":  # Long integers would lose digits.
+            column = cells.numbers(name)
+        leak = find_leak(cells.heading(name), column, target)
+        if leak is None:
             continue
-        unusable = name not in keep and _is_free_text(cells, name)
-        column = cells.columns[name] if unusable else _typed(cells, name, text, notes)
-        identifies = unusable or (name not in keep and is_identifier(cells.heading(name), column))
-        if name not in keep and (identifies or isinstance(column, Text)) and gives_target_away(column, target):
-            note = f"Left out {name!r}, whose many names give the target away."
-            names = column.objects() if isinstance(column, Text) else column
-            if groups is None and (target.task == "regression" or can_group(names, target.codes)):
-                groups = name
-                note += " Rows that share one stay in one fold; dataset.groups names other groups."
-            elif groups is None:
-                note += " If rows that share one belong together, name it as dataset.groups."
-            notes.append(note)
-        elif identifies:
+        left_out.add(name)
+        if leak is Leak.IDENTIFIER:
             identifiers.append(name)
-        elif isinstance(column, Text):
-            texts[name] = column
+        elif leak is Leak.COPY or groups is not None:
+            notes.append(f"Left out {name!r}, {leak.value}; dataset.keep overrules that.")
+        elif can_group(column, target.codes if target.task == "classification" else np.zeros(len(cells))):
+            groups = name
+            notes.append(
+                f"Left out {name!r}, {leak.value}. Rows that share one stay in one fold; "
+                "dataset.groups names other groups."
+            )
         else:
-            numbers[name] = column
+            notes.append(
+                f"Left out {name!r}, {leak.value}. If rows that share one belong together, name it as dataset.groups."
+            )
     if identifiers:
         notes.append(
             f"Left out as identifiers or free text: {listed(identifiers)}. If one names the subject "
@@ -90,15 +120,21 @@ def screen(
         )
     if roles.ignored:
         notes.append(f"Left out as asked: {listed(roles.ignored)}.")
-    identifiers += [name for name in roles.ignored if len(set(cells.columns[name].tolist())) == len(cells)]
-    return Screened(numbers, texts, next(iter(identifiers), None), groups)
+    identifiers += [name for name in roles.ignored if len(set(cells.column(name).tolist())) == len(cells)]
+    return Screened(
+        cells=cells,
+        numbers=[name for name in numbers if name not in left_out],
+        texts={name: column for name, column in texts.items() if name not in left_out},
+        identifier=next(iter(identifiers), None),
+        groups=groups,
+    )
 
 
 def read_groups(parts: list[Cells], name: str | None, notes: list[str]) -> NDArray[Any] | None:
     """Return the groups of the training rows, then of the test rows, which may lack the column."""
     if name is None:
         return None
-    cells = [part.columns[name] for part in parts if name in part.columns]
+    cells = [part.column(name) for part in parts if name in part.columns]
     if len(cells) == len(parts) and all(column.dtype.kind == "i" for column in cells) and np.ptp(cells[0]):
         return np.concatenate(cells)
     text = parse_words(distinct(np.concatenate(cells, dtype=object)), parts[0].missing)
@@ -112,17 +148,15 @@ def read_groups(parts: list[Cells], name: str | None, notes: list[str]) -> NDArr
 
 def _is_free_text(cells: Cells, name: str) -> bool:
     """Tell from its start that a column has too many words to be used, which saves tidying them all."""
-    if cells.columns[name].dtype != object or len(cells) < 10 * MOST_CATEGORIES:
+    if len(cells) < 10 * MOST_CATEGORIES:
         return False
-    parsed = parse_numbers(distinct(cells.columns[name][: 2 * MOST_CATEGORIES]), cells.decimal, cells.missing)
+    parsed = parse_numbers(distinct(cells.column(name)[: 2 * MOST_CATEGORIES]), cells.decimal, cells.missing)
     return len(parsed.words) > MOST_CATEGORIES and holds_categories(parsed)
 
 
 def _typed(cells: Cells, name: str, text: Collection[str] | None, notes: list[str]) -> NDArray[Any] | Text:
     as_text = text is not None and name in text
     if not (as_text or name in cells.categorical):
-        if cells.columns[name].dtype != object:
-            return cells.columns[name]
         parsed = cells.parse(name)
         if not (parsed.words and holds_categories(parsed)):
             options = "dataset.ignore" if text is None else "dataset.text or dataset.ignore"

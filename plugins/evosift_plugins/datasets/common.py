@@ -1,6 +1,5 @@
 """Paths, feature names and wording that all datasets share."""
 
-import math
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -12,6 +11,8 @@ from evosift import InputError
 PathLike = str | os.PathLike[str]
 
 _MOST_NAMES_SHOWN = 8
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
+_SAMPLE_BYTES = 1 << 20
 
 
 def existing(path: PathLike) -> Path:
@@ -44,18 +45,15 @@ def reading(path: Path, what: str, fix: str) -> Iterator[None]:
 
 def text_encoding(path: Path) -> str:
     """Return the encoding of a text file, judged by its start: UTF-8, UTF-16 or Western Windows."""
-    from charset_normalizer import from_bytes
+    import chardet
 
     with reading(path, "text", "check its permissions"), path.open("rb") as file:
-        sample = file.read(1 << 20) + file.readline()
-        sample += b"\0" * (len(sample) % 2 and len(file.read(1)))  # The other half of a UTF-16 line end.
-    fitting = from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf, preemptive_behaviour=False
-    )
-    names = {name for match in fitting for name in match.could_be_from_charset}
-    if not names:
+        found = chardet.detect(
+            file.read(_SAMPLE_BYTES), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False
+        )
+    if found["encoding"] is None:
         raise InputError(f"{path} is not text in a usual encoding: check the file, or set dataset.encoding.")
-    return "utf-8-sig" if "utf_8" in names else "utf-16" if "utf_16" in names else "cp1252"
+    return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
 
 
 def text_lines(path: Path, encoding: str | None, comment: str | tuple[str, ...]) -> Iterator[tuple[int, str]]:

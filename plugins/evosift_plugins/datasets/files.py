@@ -20,9 +20,11 @@ def read_cells(path: Path, form: Format) -> Cells:
     if suffix in (".gz", ".zip", ".bz2", ".xz", ".7z", ".zst"):
         raise InputError(f"{path.name} is an archive: unpack it and give the table inside.")
     if suffix in arrays.SUFFIXES:
-        X, cells = arrays.read_arrays(path, form)
-        if X is not None and X.ndim > 2:
-            raise InputError(f"The array in {path.name} has the shape {X.shape}: flatten it, or use dataset=signals.")
+        cells = arrays.read_arrays(path, form)
+        if cells.matrix is not None and cells.matrix.ndim > 2:
+            raise InputError(
+                f"The array in {path.name} has the shape {cells.matrix.shape}: flatten it, or use dataset=signals."
+            )
     elif suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
         cells = read_spreadsheet(path, form)
     elif suffix in (".parquet", ".pq"):

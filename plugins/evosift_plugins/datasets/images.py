@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,15 +26,16 @@ from evosift_plugins.datasets.common import (
     pixel_names,
     reading,
 )
-from evosift_plugins.datasets.leaks import can_group, guard_split
+from evosift_plugins.datasets.leaks import can_group
 from evosift_plugins.datasets.limits import check_size
+from evosift_plugins.datasets.splits import guard_split
 from evosift_plugins.datasets.values import tidy
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 _LONGEST_SIDE = 128
-_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
+_SPLIT = re.compile(r"(.*[\W_])?(train(ing)?|test(ing)?|val(id(ation)?)?)([\W_]?(set|data|images))?", re.IGNORECASE)
 # Pillow knows these by name, but they are no still images, or it would start Ghostscript for them.
 _NOT_IMAGES = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
 _ORIENTATION = 0x0112  # The EXIF tag, whose values from 5 up swap the sides.
@@ -43,6 +44,13 @@ _TOO_MANY_FIX = "set a smaller dataset.size or dataset.color=false"
 
 class _UnreadableError(InputError):
     """An image is damaged, as opposed to too large."""
+
+
+class _Header(NamedTuple):
+    """An image's upright height and width, and whether its mode rules out colour."""
+
+    sides: tuple[int, int]
+    grey: bool
 
 
 def images(
@@ -69,13 +77,15 @@ def images(
     notes: list[str] = []
     folder = existing_folder(path, "a folder for each class")
     found = _survey(folder, notes)
-    sides = _choose_size(list(found.values()), size)
+    headers = {file: header for file, header in found.items() if header}
+    sides = _choose_size([header.sides for header in headers.values()], size)
     files = [(folder, file) for file in found]
     if test_path is not None:
         test_folder = existing_folder(test_path, "a folder for each class")
         files += [(test_folder, file) for file in _survey(test_folder, notes)]
     check_size("The images", (len(files), *sides), _TOO_MANY_FIX)
-    color = any(_has_colour(folder / file) for file in found) if color is None else color
+    if color is None:
+        color = any(_has_colour(folder / file) for file, header in headers.items() if not header.grey)
     shape = (*sides, 3) if color else sides
     X, failures = _stack([root / file for root, file in files], shape, notes)
     if failures:
@@ -87,9 +97,10 @@ def images(
     classes = np.unique(y[~is_test]).tolist()
     if len(classes) < 2:
         raise InputError(f"{folder} holds only the class {listed(map(repr, classes))}: give a folder with two or more.")
-    groups = np.array(["/".join(file.parts[:2]) for file in names])
+    # One patient may have a folder in several classes.
+    groups = np.array([file.parts[1] if len(file.parts) > 2 else file.as_posix() for file in names])
     if grouped := any(len(file.parts) > 2 for file in names) and can_group(groups, y):
-        notes.append("Images in one folder inside a class's folder stay in one fold.")
+        notes.append("Images in folders of one name inside the classes' folders stay in one fold.")
     data = Dataset(
         X=X,
         y=y,
@@ -161,27 +172,28 @@ def _formats() -> list[str]:
     return [name for name in Image.ID if name not in _NOT_IMAGES]
 
 
-def _survey(folder: Path, notes: list[str]) -> dict[Path, tuple[int, int] | None]:
-    """Return the upright height and width of each image in a class's folder, from its header, if it has one."""
+def _survey(folder: Path, notes: list[str]) -> dict[Path, _Header | None]:
+    """Return the header of each image in a class's folder, if it has one."""
     from PIL import Image
 
     everything = _list_images(folder, notes)
     files = [file for file in everything if len(file.parts) > 1]
     if not files:
         raise InputError(f"{folder} holds no folders of images: put each class's images into a folder in it.")
-    if all(file.parts[0].lower() in _SPLITS and len(file.parts) > 2 for file in files):
+    splits = sorted({file.parts[0] for file in files if len(file.parts) > 2 and _SPLIT.fullmatch(file.parts[0])})
+    if len(splits) > 1 or {file.parts[0] for file in files} == set(splits):  # A lone "train" may be a vehicle.
         raise InputError(
-            f"{folder} holds {listed(dict.fromkeys(file.parts[0] for file in files))}, "
-            "which are no classes: give them as dataset.path and dataset.test_path."
+            f"{folder} holds {listed(splits)}, which are no classes: give them as dataset.path and dataset.test_path."
         )
     if len(files) < len(everything):
         notes.append(f"Ignored {counted(len(everything) - len(files), 'image')} outside the classes' folders.")
-    found: dict[Path, tuple[int, int] | None] = dict.fromkeys(files)
+    found: dict[Path, _Header | None] = dict.fromkeys(files)
     for file in files:
         with suppress(_UnreadableError), _opened(folder / file) as image:
             exif = Image.Exif()
             exif.load(image.info.get("exif", b""))  # `getexif` would decode a PNG.
-            found[file] = image.size if exif.get(_ORIENTATION) in (5, 6, 7, 8) else (image.height, image.width)
+            sides = image.size if exif.get(_ORIENTATION) in (5, 6, 7, 8) else (image.height, image.width)
+            found[file] = _Header(sides, grey=image.mode in ("1", "L"))
     if not any(found.values()):
         raise InputError(f"None of the images in {folder} can be read: check {listed(files)}.")
     return found
@@ -189,19 +201,18 @@ def _survey(folder: Path, notes: list[str]) -> dict[Path, tuple[int, int] | None
 
 def _has_colour(path: Path) -> bool:
     with suppress(_UnreadableError), _opened(path) as file:
-        if file.mode not in ("1", "L"):
-            image = _decode(file, (_LONGEST_SIDE, _LONGEST_SIDE))
-            return image.mode == "RGB" and bool(np.diff(np.asarray(image.reduce(max(image.size) // 256 + 1))).any())
+        image = _decode(file, (_LONGEST_SIDE, _LONGEST_SIDE))
+        return image.mode == "RGB" and bool(np.diff(np.asarray(image.reduce(max(image.size) // 256 + 1))).any())
     return False
 
 
-def _choose_size(sizes: list[tuple[int, int] | None], size: int | Sequence[int] | None) -> tuple[int, int]:
+def _choose_size(sizes: list[tuple[int, int]], size: int | Sequence[int] | None) -> tuple[int, int]:
     if size is not None:
         sides = list(size) if isinstance(size, Sequence) else [size, size]
         if len(sides) != 2:
             raise InputError(f"size={size!r} must be one number, or two: [height,width].")
         return int(sides[0]), int(sides[1])
-    counts = Counter(filter(None, sizes))
+    counts = Counter(sizes)
     most = max(counts.values())
     tied = sorted((own for own in counts if counts[own] == most), key=lambda own: (own[0] * own[1], own))
     height, width = tied[(len(tied) - 1) // 2]
@@ -217,7 +228,8 @@ def _opened(path: Path) -> Iterator["Image"]:
     try:
         with reading(path, "an image", "replace or remove it"), warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            with Image.open(path, formats=_formats()) as file:
+            # Given a path, Pillow maps an uncompressed TIFF into memory, and scrambles one that is turned.
+            with path.open("rb") as stream, Image.open(stream, formats=_formats()) as file:
                 yield file
     except InputError as error:
         if not isinstance(error.__cause__, Image.DecompressionBombError):

@@ -33,6 +33,11 @@ class Target:
         """`y` as numbers."""
         return self.y if self.classes is None else np.searchsorted(self.classes, self.y)
 
+    @cached_property
+    def order(self) -> NDArray[np.intp]:
+        """The rows, sorted by `y`."""
+        return np.argsort(self.codes, kind="stable")
+
     @property
     def scoring(self) -> str:
         return "accuracy" if self.task == "classification" else "r2"
@@ -40,7 +45,8 @@ class Target:
 
 def target_by_name(cells: Cells, taken: Collection[str]) -> str | None:
     """Return the one column that is called class, label or target."""
-    names = [name for name in cells.columns if name_key(name) in TARGET_NAMES and name not in taken]
+    named = cells.columns if cells.named else cells.beside
+    names = [name for name in named if name_key(name) in TARGET_NAMES and name not in taken]
     return names[0] if len(names) == 1 else None
 
 
@@ -49,7 +55,7 @@ def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) ->
     y: NDArray[Any]
     values: NDArray[Any]
     parsed = cells.parse(name)
-    truths = {tidy(cell).lower() for cell in cells.columns[name][:100]} & {"true", "false"}
+    truths = {tidy(cell).lower() for cell in cells.column(name)[:100]} & {"true", "false"}
     if task != "regression" and (truths or (parsed.words and (task or holds_categories(parsed)))):
         text = cells.text(name)
         notes += respelt(name, text.replaced)
@@ -109,7 +115,7 @@ def only_labelled(cells: Cells, labelled: NDArray[np.bool_], notes: list[str]) -
         raise InputError(f"No row of {cells.path.name} has a label: add the labels, or predict it with task=apply.")
     if not labelled.all():
         notes.append(f"Left out {counted(int((~labelled).sum()), 'row')} of {cells.path.name} without a label.")
-    return cells.take(labelled)
+    return cells.take(np.flatnonzero(labelled))
 
 
 def _is_continuous(y: NDArray[np.float64]) -> bool:

@@ -1,36 +1,86 @@
-"""What would let a classifier recognise a row rather than its class: identifiers, names and copies."""
+"""Columns that would let a classifier recognise a row or read off its label."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import replace
+from enum import Enum
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from evosift import Dataset, InputError
-from evosift_plugins.datasets.common import counted, listed
-from evosift_plugins.datasets.labels import Target
+from evosift_plugins.datasets.cells import Cells
+from evosift_plugins.datasets.labels import Target, Task
+from evosift_plugins.datasets.limits import dense
 from evosift_plugins.datasets.values import Text
 
 MOST_CATEGORIES = 1000
 
 _MANY_NAMES = 10
 _ENOUGH_GROUPS_PER_CLASS = 3
+_PROBED_PAIRS = 12
+_NUMBERED = r"([\W_]*(id|no\.?|nr\.?|num|number|code|#))?"
+_SUBJECT = re.compile(rf"(subj|subject|patient|participant){_NUMBERED}", re.IGNORECASE)
+# NO in capitals is nitric oxide.
 _IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?(id|uid|uuid|identifier)|id[\W_].*|index|idx|no\.?|nr\.?|#|unnamed: \d+"
-    r"|(row|record|sample|case|subject|patient|participant)[\W_]?(id|no\.?|nr\.?|number)?)|.*[a-z](Id|ID)"
+    r"(?i:(.*[\W_])?(id|uid|uuid|identifier)|id([\W_].*|\d+)|index|idx|nr\.?|#|unnamed: \d+|mrn|sr?\W+no\.?"
+    rf"|(row|record|sample|sample code|case|serial){_NUMBERED}|(user|customer)[\W_]?(id|no|number))"
+    r"|[Nn]o\.?|NO\.|.*[a-z](Id|ID)"
 )
+
+
+class Leak(Enum):
+    """Why a column is no feature."""
+
+    COPY = "a copy of the target"
+    NAMES = "whose names give the target away"
+    SUBJECTS = "whose names are those of subjects with several rows"
+    IDENTIFIER = "an identifier or free text"
+
+
+def find_leak(name: str, column: NDArray[Any] | Text, target: Target) -> Leak | None:
+    """Judge a column of numbers, of categories or, if it holds objects, of free text."""
+    import pandas as pd
+
+    free = not isinstance(column, Text) and column.dtype == object
+    if not free and _copies_target(column, target):
+        return Leak.COPY
+    identifies, named = free or _is_identifier(name, column), names_identifier(name)
+    if not (identifies or named or isinstance(column, Text)):
+        return None
+    codes = column.codes if isinstance(column, Text) else pd.factorize(column)[0]
+    n_names = codes.max() + 1
+    if n_names >= (2 if named else _MANY_NAMES) and _gives_target_away(codes, target):
+        return Leak.NAMES
+    if identifies and _names_subject(name) and np.count_nonzero(codes >= 0) > n_names:
+        return Leak.SUBJECTS
+    return Leak.IDENTIFIER if identifies else None
+
+
+def _names_subject(name: str) -> bool:
+    """Tell whether a column is called what the people in a study are called."""
+    return _SUBJECT.fullmatch(name) is not None
 
 
 def names_identifier(name: str) -> bool:
     """Tell whether a column is called what identifiers are called."""
-    return _IDENTIFIER.fullmatch(name) is not None
+    return _names_subject(name) or _IDENTIFIER.fullmatch(name) is not None
 
 
-def is_identifier(name: str, column: NDArray[Any] | Text) -> bool:
+def suspects(cells: Cells, names: list[str], target: Target) -> set[str]:
+    """Tell from a few rows which number columns may be identifiers or copies of the target."""
+    starts = np.linspace(0, len(cells) - 2, _PROBED_PAIRS).astype(int)
+    rows = np.unique(target.order[[starts, starts + 1]])
+    probe = dense(cells.path.name, cells.take(rows).block(names)).T
+    order = np.argsort(target.codes[rows])
+    found = _follows(probe[:, order], target.codes[rows][order], target.task)
+    whole = np.flatnonzero(~(probe > np.floor(probe)).any(axis=1))
+    found[whole] |= 4 * (np.diff(np.sort(probe[whole])) == 0).sum(axis=1) < len(rows)
+    named = [names[i] for i in whole.tolist() if cells.named and names_identifier(cells.heading(names[i]))]
+    return {*compress(names, found), *named}
+
+
+def _is_identifier(name: str, column: NDArray[Any] | Text) -> bool:
     """Tell whether a column names or counts rows or subjects, rather than describing them."""
     import pandas as pd
 
@@ -39,133 +89,68 @@ def is_identifier(name: str, column: NDArray[Any] | Text) -> bool:
         if n_distinct == len(column.codes) > 3 or n_distinct > MOST_CATEGORIES:
             return True
         return n_distinct >= _MANY_NAMES and (2 * n_distinct > column.present.sum() or names_identifier(name))
-    top = column[:50].tolist()
-    if any(value % 1 > 0 for value in top):
+    values = column[~np.isnan(column)]
+    if (values > np.floor(values)).any():
         return False
     if names_identifier(name):
-        return len(pd.unique(column)) >= min(_MANY_NAMES, len(column))
-    if len(column) < _MANY_NAMES or len(set(top)) < len(top):
+        return len(pd.unique(values)) >= min(3 if _names_subject(name) else _MANY_NAMES, len(column))
+    return len(values) >= _MANY_NAMES and _counts_rows(values.astype(np.float64))
+
+
+def _counts_rows(values: NDArray[np.float64]) -> bool:
+    """Tell a count or a clock, perhaps shuffled or with a few rows gone or repeated. Few rows need more proof."""
+    steps, long = np.diff(values), len(values) >= 50
+    step = steps[len(steps) // 3] if long else np.sign(steps[0])
+    steady = max(np.mean(steps == usual) for usual in (step, 1)) >= 0.9
+    packed = len(values) >= 20 and np.ptp(values) < 1.2 * len(values)
+    return bool((steady or packed) and len(np.unique(values)) >= (0.9 if long else 1) * len(values))
+
+
+def _copies_target(column: NDArray[Any] | Text, target: Target) -> bool:
+    """Tell whether a column is the target over again: the classes by other names, or the amounts on another scale."""
+    if isinstance(column, Text):
+        if target.task == "regression" or len(column.levels) > len(target.classes or ()):
+            return False
+        column = np.where(column.present, column.codes, np.nan)
+    values, y = column[target.order].astype(np.float64), target.codes[target.order]
+    values, y = values[~np.isnan(values)], y[~np.isnan(values)]
+    if 2 * len(values) < len(column) or not _follows(values, y, target.task):
         return False
-    # A count, perhaps shuffled or with a few rows gone.
-    return float(column.max()) - float(column.min()) < 1.2 * len(column) and len(pd.unique(column)) == len(column)
+    counts = np.unique_counts(values).counts
+    # With only a few rows off its commonest value, one of many columns would match by chance.
+    return len(values) - counts.max() >= 10 and (target.task == "regression" or len(counts) == len(np.unique(y)))
 
 
-def gives_target_away(column: NDArray[Any] | Text, target: Target) -> bool:
-    """Tell whether a column has many names, and rows that share one all but always share their label."""
-    import pandas as pd
+def _follows(values: NDArray[np.float64], y: NDArray[Any], task: Task) -> Any:
+    """Tell for each row of `values` whether it changes only where the sorted `y` does: always, or all one way."""
+    steps, changes = np.diff(values), np.diff(y) != 0
+    rises, falls = steps > 0, steps < 0
+    stays = ~(rises | falls)[..., ~changes].any(axis=-1)
+    if task == "regression":
+        return stays & (rises.any(axis=-1) != falls.any(axis=-1))
+    return stays & (steps[..., changes] != 0).all(axis=-1)
 
-    names, distinct = (column.codes, column.levels) if isinstance(column, Text) else pd.factorize(column)
-    n_repeats = np.count_nonzero(names >= 0) - len(distinct)
-    if len(distinct) < _MANY_NAMES or n_repeats < _MANY_NAMES:
+
+def _gives_target_away(names: NDArray[np.intp], target: Target) -> bool:
+    """Tell whether rows that share a name, numbered from 0, all but always share their label."""
+    n_repeats = np.count_nonzero(names >= 0) - names.max() - 1
+    if n_repeats < _MANY_NAMES:
         return False
     y, names = target.codes[names >= 0], names[names >= 0]
     # The variance of the target (of its indicator columns, for classes) within a name, against all of it.
-    rows = np.arange(len(y))
     if target.task == "regression":
-        Y = sparse.csr_array((y - y.mean())[:, None])
+        values, columns = y - y.mean(), np.zeros_like(names)
     else:
-        Y = sparse.csr_array((np.ones(len(y)), (rows, y)))
-    sums = sparse.csr_array((np.ones(len(y)), (names, rows))) @ Y
-    squares = Y.power(2).sum()
+        values, columns = np.ones(len(y)), y
+    sums, squares = sparse.csr_array((values, (names, columns))), values @ values
     within = (squares - (sums.power(2).sum(axis=1) / np.bincount(names)).sum()) / n_repeats
-    overall = (squares - (Y.sum(axis=0) ** 2).sum() / len(y)) / (len(y) - 1)
+    overall = (squares - (sums.sum(axis=0) ** 2).sum() / len(y)) / (len(y) - 1)
     return bool(within < 0.05 * overall)
 
 
-def can_group(groups: NDArray[Any], y: NDArray[Any]) -> bool:
+def can_group(groups: NDArray[Any] | Text, y: NDArray[Any]) -> bool:
     """Tell whether each class has enough groups to be on both sides of a split."""
     import pandas as pd
 
-    return bool(pd.Series(groups).groupby(y, sort=False).nunique().min() >= _ENOUGH_GROUPS_PER_CLASS)
-
-
-def guard_split(data: Dataset, group_copies: bool) -> Dataset:
-    """Keep rows with equal features on one side of every split, and say what a given split shares."""
-    copy_of = _copies(data) if group_copies else None
-    if copy_of is not None and _must_repeat(data):
-        note = "The columns allow so few combinations that equal rows are not taken for copies."
-        data, copy_of = replace(data, notes=(*data.notes, note)), None
-    if copy_of is not None and data.test_mask is not None:
-        keep = data.test_mask | ~np.isin(copy_of, copy_of[data.test_mask])
-        if not keep.all():
-            data, copy_of = _without_test_copies(data, keep), copy_of[keep]
-    if data.groups is not None and data.test_mask is not None:
-        shared = np.intersect1d(data.groups[data.test_mask], data.groups[~data.test_mask])
-        if len(shared):
-            note = f"The training and test rows share groups, so the score may be too high: {listed(shared)}."
-            data = replace(data, notes=(*data.notes, note))
-    if copy_of is None or not (n_copies := len(copy_of) - int(np.count_nonzero(np.bincount(copy_of)))):
-        return data
-    note = f"Found {counted(n_copies, 'row')} with the same features as an earlier one; copies stay in one fold."
-    groups = copy_of if data.groups is None else _merge(data.groups, copy_of)
-    return replace(data, groups=groups, notes=(*data.notes, note))
-
-
-def _columns(data: Dataset) -> Iterable[NDArray[Any]]:
-    if not data.text_columns:
-        return data.X.T
-    text = set(data.text_columns)
-    names = sorted(data.feature_names, key=text.__contains__)  # Numbers tell rows apart sooner and cheaper.
-    return (data.X[name].to_numpy() for name in names)
-
-
-def _copies(data: Dataset) -> NDArray[np.intp] | None:
-    """Give equal rows one number, by a 64-bit hash. Return None if all rows differ."""
-    import pandas as pd
-
-    rows = np.arange(len(data.y))
-    hashes = np.zeros(len(rows), dtype=np.uint64)
-    for count, column in enumerate(_columns(data), start=1):
-        values = pd.factorize(column[rows])[0] if column.dtype == object else column[rows]
-        hashes ^= (values + 0.0).view(np.uint64)  # Adding 0.0 turns -0.0 into 0.0.
-        hashes *= np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(32)
-        if count in (4, 16, 64, 256, 1024, data.X.shape[1]):  # Most rows stand alone after a few columns.
-            repeated = pd.Series(hashes).duplicated(keep=False).to_numpy()
-            rows, hashes = rows[repeated], hashes[repeated]
-            if not len(rows):
-                return None
-    copy_of = np.arange(len(data.y))
-    copy_of[rows] = len(copy_of) + pd.factorize(hashes)[0]
-    return pd.factorize(copy_of)[0]
-
-
-def _must_repeat(data: Dataset) -> bool:
-    """Tell whether there are twice as many rows as combinations of values, as in a short survey."""
-    import pandas as pd
-
-    combinations = 1
-    for column in _columns(data):
-        combinations *= len(pd.unique(column))
-        if 2 * combinations > len(data.y):
-            return False
-    return True
-
-
-def _without_test_copies(data: Dataset, keep: NDArray[np.bool_]) -> Dataset:
-    assert data.test_mask is not None
-    if data.test_mask[keep].all():
-        raise InputError("Every training row is also a test row: give other rows as dataset.test_path.")
-    return replace(
-        data,
-        X=data.X[keep].reset_index(drop=True) if data.text_columns else data.X[keep],
-        y=data.y[keep],
-        groups=None if data.groups is None else data.groups[keep],
-        test_mask=data.test_mask[keep],
-        notes=(
-            *data.notes,
-            f"Left out {counted(int((~keep).sum()), 'training row')} with a copy among the test rows.",
-        ),
-    )
-
-
-def _merge(groups: NDArray[Any], copy_of: NDArray[np.intp]) -> NDArray[Any]:
-    """Join the groups that share a copy, under the name of the first."""
-    import pandas as pd
-
-    codes, names = pd.factorize(groups)
-    size = len(names) + copy_of.max() + 1
-    links = sparse.csr_array((np.ones(len(codes)), (codes, len(names) + copy_of)), shape=(size, size))
-    component = connected_components(links, directed=False)[1][: len(names)]
-    _, first, joined = np.unique(component, return_index=True, return_inverse=True)
-    return names[first][joined][codes]
+    names = pd.Series(groups.codes if isinstance(groups, Text) else groups)
+    return bool(names.groupby(y, sort=False).nunique().min() >= _ENOUGH_GROUPS_PER_CLASS)

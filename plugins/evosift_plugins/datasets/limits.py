@@ -3,13 +3,18 @@
 import math
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
 
 from evosift import InputError
 
 MOST_VALUES = 500_000_000
-MOST_COLUMNS = 5_000_000
+MOST_COLUMNS = 2_000_000
+MOST_MADE_DENSE = 100_000_000
+"""A sparse table of more values stays sparse. A smaller one becomes an array, which every extractor takes."""
 MOST_WORKBOOK_BYTES = 3_000_000_000
 """Unpacked. That is about the 100 million cells at which calamine stops, but only after it has read them."""
 
@@ -23,8 +28,19 @@ def check_size(what: object, shape: tuple[int, ...], fix: str = "save fewer rows
             f"{what} would take {' x '.join(f'{side:,}' for side in shape)} values ({size * 8e-9:,.1f} GB), "
             f"past the limit of {MOST_VALUES:,} ({MOST_VALUES * 8e-9:g} GB): {fix}."
         )
-    if (n_columns := math.prod(shape[1:])) > MOST_COLUMNS:
+    check_columns(what, math.prod(shape[1:]), fix)
+
+
+def check_columns(what: object, n_columns: int, fix: str = "save fewer columns") -> None:
+    """Refuse columns whose names and bookkeeping alone would fill the memory."""
+    if n_columns > MOST_COLUMNS:
         raise InputError(f"{what} would take {n_columns:,} columns, past the limit of {MOST_COLUMNS:,}: {fix}.")
+
+
+def dense(what: object, X: Any) -> NDArray[Any]:
+    """Return a matrix as an array, unless that is too large."""
+    check_size(what, X.shape)
+    return X.toarray() if sparse.issparse(X) else X
 
 
 def check_workbook(path: Path) -> None:

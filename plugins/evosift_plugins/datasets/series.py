@@ -12,10 +12,14 @@ from evosift_plugins.datasets import arrays
 from evosift_plugins.datasets.cells import Cells, Format
 from evosift_plugins.datasets.common import counted, reading, text_lines
 from evosift_plugins.datasets.files import read_cells
-from evosift_plugins.datasets.limits import check_size, occurrences
+from evosift_plugins.datasets.limits import check_size, dense, occurrences
+from evosift_plugins.datasets.values import without_codes
 
 Signal = NDArray[np.float64]
 """Of shape (length, channels)."""
+
+Signals = list[Signal] | NDArray[np.float64]
+"""An array of shape (signals, length, channels) will do if they are alike."""
 
 SERIES = "(signal)"
 
@@ -27,20 +31,21 @@ def read_series(path: Path, form: Format, channel_axis: int | None) -> tuple[Cel
     if path.suffix.lower() == ".ts":
         return _read_ts(path, form), channel_axis
     if path.suffix.lower() in arrays.SUFFIXES:
-        X, cells = arrays.read_arrays(path, form)
-        if X is None or X.ndim > 3 or not X.size:
+        cells = arrays.read_arrays(path, form)
+        X = cells.matrix
+        if X is None or X.ndim > 3 or not min(X.shape):
             raise InputError(f"{path.name} holds no array of signals: save one of two or three axes as X.")
         if X.ndim == 2:
-            return cells, channel_axis
+            return replace(cells, matrix=dense(path.name, X)), channel_axis
         channel_axis = channel_axis or (1 if X.shape[1] < X.shape[2] else 2)
-        X = np.moveaxis(X, channel_axis, 2).astype(np.float64, copy=False)
+        X = without_codes(np.moveaxis(X, channel_axis, 2).astype(np.float64, copy=False), form.missing)
         note = f"Took axis {channel_axis} for {X.shape[2]} channels; dataset.channel_axis overrules that."
-        columns = {SERIES: np.fromiter(X, object)} | cells.columns
-        return replace(cells, columns=columns, notes=(*cells.notes, note)), channel_axis
+        columns = {SERIES: np.fromiter(X, object), **cells.columns}
+        return replace(cells, columns=columns, matrix=None, notes=(*cells.notes, note)), channel_axis
     cells = read_cells(path, form)
     if cells.relational is not None:
-        columns = dict(cells.columns)
-        texts = columns.pop(cells.relational)
+        columns = {name: column for name, column in cells.columns.items() if name != cells.relational}
+        texts = cells.column(cells.relational)
         series = [
             _channels(str(text).split("\n"), f"In {path.name}, data row {i + 1}", form) for i, text in enumerate(texts)
         ]
@@ -48,15 +53,18 @@ def read_series(path: Path, form: Format, channel_axis: int | None) -> tuple[Cel
     return cells, channel_axis
 
 
-def signals_of(cells: Cells, samples: list[str], notes: list[str]) -> list[Signal]:
+def signals_of(cells: Cells, samples: list[str], notes: list[str]) -> Signals:
     """Return each row's signal, without the missing values that pad its end, and with its gaps filled."""
     rough: Any
     if SERIES in cells.columns:
-        series = list(cells.columns[SERIES])
+        series = list(cells.column(SERIES))
         rough = np.array([not np.isfinite(signal).all() for signal in series])
     elif len(samples) > 1:
         block = cells.block(samples)
-        series, rough = list(block.T[:, :, None]), np.isnan(block).any(axis=0)
+        rough = np.isnan(block).any(axis=1)
+        if not rough.any():
+            return block[:, :, None]
+        series = list(block[:, :, None])
     else:
         raise InputError(f"{cells.path.name} holds no signals: give each a row of numbers, or set dataset.separator.")
     n_gaps = 0
@@ -77,10 +85,12 @@ def signals_of(cells: Cells, samples: list[str], notes: list[str]) -> list[Signa
     return series
 
 
-def to_shape(series: list[Signal], shape: tuple[int, ...], resize: str, notes: list[str]) -> NDArray[np.float64]:
+def to_shape(series: Signals, shape: tuple[int, ...], resize: str, notes: list[str]) -> NDArray[np.float64]:
     """Bring every signal to `shape`, and return them as flat rows."""
     length, n_channels = (*shape, 1)[:2]
     check_size("The signals", (len(series), *shape), "set a smaller dataset.length")
+    if isinstance(series, np.ndarray) and series.shape[1:] == (length, n_channels):
+        return np.ascontiguousarray(series).reshape(len(series), -1)
     X = np.empty((len(series), length, n_channels))
     for row, signal in enumerate(series):
         if signal.shape[1] != n_channels:
@@ -145,4 +155,4 @@ def _channels(texts: list[str], place: str, form: Format) -> Signal:
     signal = np.full((max(map(len, channels)), len(channels)), np.nan)
     for column, values in zip(signal.T, channels, strict=True):
         column[: len(values)] = values
-    return signal
+    return without_codes(signal, form.missing)

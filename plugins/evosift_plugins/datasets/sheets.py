@@ -3,9 +3,8 @@
 import csv
 import re
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift import InputError, unknown
-from evosift_plugins.datasets.cells import TARGET_NAMES, Cells, Format, distinct_names, name_key
+from evosift_plugins.datasets.cells import Cells, Format, name_key
 from evosift_plugins.datasets.common import counted, listed, reading, text_encoding
-from evosift_plugins.datasets.limits import check_size, check_workbook, occurrences
-from evosift_plugins.datasets.values import as_cells, decimal_mark, is_number, number, tidy
-
-Row = list[str]
+from evosift_plugins.datasets.headers import Row, check_widths, column_names, edges, find_start, fit_header
+from evosift_plugins.datasets.limits import check_columns, check_size, check_workbook, occurrences
+from evosift_plugins.datasets.values import as_cells, decimal_mark, tidy
 
 _HEAD_ROWS = 60
 _HEAD_CHARACTERS = 1 << 20  # Of a wide table, the head is this and five rows more.
-_EDGE_COLUMNS = 30  # Guesses look at so many columns at either end of a wide table.
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
-_FOOTER = re.compile(r"(grand )?(totals?|sum|mean|average):?|```", re.IGNORECASE)
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?|```", re.IGNORECASE)
+_STATISTIC = re.compile(
+    r"(s\.?d\.?|sem?|st(d|\.? ?dev)|standard deviation|median|m(in|ax)(imum)?|count|n):?", re.IGNORECASE
+)
+_THOUSANDS_OR_FRACTION = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
 def read_delimited(path: Path, form: Format) -> Cells:
@@ -36,11 +37,14 @@ def read_delimited(path: Path, form: Format) -> Cells:
     with reading(path, "a table", fix), path.open(encoding=encoding) as file:
         lines = list(islice(file, form.skip_rows or 0))
         lines += [*file.readlines(_HEAD_CHARACTERS), *islice(file, 5)][:_HEAD_ROWS]
+        # Guessing and splitting take long on millions of columns.
+        check_columns(path.name, 1 + max(map("".join(lines[-1:]).count, "\t;|,")))
         separator = _separator(lines[form.skip_rows :], form.separator)
         file.seek(0)
         head = list(islice(_records(file, separator), len(lines)))
-        start, header, notes = _find_start(path, head, form)
+        start, header, notes = find_start(path, head, form)
         body = [row for row in head[start:] if any(row)]
+        header = header and fit_header(header, body)
         width = max(map(len, [*body, header or []]))
         n_rows = occurrences(path, "\r" if file.newlines == "\r" else "\n") - start
         check_size(f"{path.name}, judged by its start,", (n_rows, width))
@@ -49,10 +53,8 @@ def read_delimited(path: Path, form: Format) -> Cells:
             width = max(width, max(later, default=0))
             check_size(path.name, (n_rows, width), "save fewer or shorter signals")
         else:
-            header = _check_widths(path, header, body)
-        decimal = form.mark or decimal_mark(tidy(cell) for row in body for cell in _edges(row))
-        verbatim = set(map(name_key, form.verbatim))
-        names = _names(header, width) if verbatim else []
+            check_widths(path, header, body)
+        decimal = form.mark or _decimal(path, [tidy(cell) for row in body for cell in edges(row)], separator)
         # Given a path, pandas uses every core, but skips a row too many where lines end in a bare carriage return.
         by_path = file.newlines in ("\n", "\r\n")
         # With any `skiprows`, pandas takes a quarter longer.
@@ -71,13 +73,14 @@ def read_delimited(path: Path, form: Format) -> Cells:
                 skipinitialspace=any(f"{separator} " in line for line in lines),  # It costs a fifth more time.
                 low_memory=width < 1000,  # Chunks of a wide table hold too few rows.
                 decimal=decimal or ".",
-                dtype={i: object for i, name in enumerate(names) if name_key(name) in verbatim} or None,
+                dtype=dict.fromkeys(_verbatim(header, width, form), object) or None,
                 keep_default_na=False,
                 # In a file of new rows, a row of missing marks must not pass for a blank one.
                 na_values=list(form.missing) if form.expected is None else [""],
             )
     if not form.encoding and not encoding.startswith("utf"):
         notes.append(f"Read {path.name} as {encoding} text; dataset.encoding names another encoding.")
+    _check_quotes(path, frame, separator)
     columns = [column.to_numpy() if column.dtype == object else as_cells(column) for _, column in frame.items()]
     return _cells(path, header, columns, decimal, form, notes)
 
@@ -105,7 +108,7 @@ def read_spreadsheet(path: Path, form: Format) -> Cells:
             for row in grid[top + 1 : bottom + 1]:  # One label may be written across several rows.
                 row[left : left + 1] = grid[top][left : left + 1]
     head = [[tidy(cell) for cell in row] for row in grid[: (form.skip_rows or 0) + _HEAD_ROWS]]
-    start, header, notes = _find_start(path, head, form)
+    start, header, notes = find_start(path, head, form)
     if len(sheets) > 1:
         notes.append(f"Read the sheet {sheet.name!r} of {len(sheets)}; dataset.sheet names another.")
     cells = np.array(grid[start:], dtype=object)
@@ -131,92 +134,38 @@ def _separator(lines: list[str], given: str | None) -> str:
         return next((mark for mark in sniffer.preferred if sample.count(mark) > sample.count("\n")), " ")
 
 
+def _decimal(path: Path, cells: list[str], separator: str) -> str | None:
+    """Return the decimal mark. Semicolons come from countries where 1.234 is over a thousand."""
+    mark = decimal_mark(cells)
+    if mark is None and separator == ";" and (doubtful := next(filter(_THOUSANDS_OR_FRACTION.fullmatch, cells), "")):
+        raise InputError(
+            f"{path.name} holds {doubtful!r}, whose decimal mark is in doubt: set dataset.decimal to point or comma."
+        )
+    return mark
+
+
+def _verbatim(header: Row | None, width: int, form: Format) -> list[int]:
+    """Return the positions of the columns that must keep their spelling."""
+    keys = {name_key(part) for column in form.verbatim for part in [column, *str(column).split(",")]}
+    names = column_names(header, width) if keys else []
+    return [i for i, name in enumerate(names) if keys & {name_key(name), str(i), str(i - width)}]
+
+
+def _check_quotes(path: Path, frame: Any, separator: str) -> None:
+    """Refuse a column whose cells of several lines are all whole rows, which a stray quote has run together."""
+    for _, column in frame.select_dtypes(exclude=["number", "bool"]).items():
+        texts = column.astype(str)
+        long = texts[texts.str.contains("\n", regex=False, na=False)]
+        if len(long) and all(text.count(separator) == text.count("\n") * (frame.shape[1] - 1) for text in long):
+            raise InputError(
+                f"In {path.name}, a quote in data row {long.index[0] + 1} is closed only in a later row: remove it."
+            )
+
+
 def _records(lines: Iterable[str], separator: str) -> Iterator[Row]:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def _edges(row: Row, width: int = 0) -> Row:
-    row = (row + [""] * width)[: width or None]
-    return row if len(row) <= 2 * _EDGE_COLUMNS else row[:_EDGE_COLUMNS] + row[-_EDGE_COLUMNS:]
-
-
-def _find_start(path: Path, head: list[Row], form: Format) -> tuple[int, Row | None, list[str]]:
-    """Return the position of the first row of data, the header if there is one, and notes."""
-    filled = {i: n for i, row in enumerate(head) if (n := sum(map(bool, map(str.strip, row))))}
-    used = [i for i in filled if i >= (form.skip_rows or 0)]
-    if not used:
-        raise InputError(f"{path} holds no rows: check the file{' and dataset.skip_rows' * bool(filled)}.")
-    fullest, titles = max(filled.values()), []
-    while form.skip_rows is None and len(used) > 1 and _is_title(head[used[0]], filled[used[0]], fullest):
-        titles.append(next(filter(None, map(tidy, head[used.pop(0)])), ""))
-    notes = [f"Skipped above the table: {listed(repr(title[:40]) for title in titles)}."] if titles else []
-    named = form.header
-    if named is None:
-        width = len(head[used[0]])
-        named = _has_header([[tidy(cell) for cell in _edges(head[i], width)] for i in used[:21]], form)
-        if not named:
-            notes.append(f"{path.name} has no header; dataset.header=true makes its first row one.")
-    if named and len(used) == 1:
-        raise InputError(f"{path} holds a header and no rows: check the file, or set dataset.header=false.")
-    return used[0] + named, head[used[0]] if named else None, notes
-
-
-def _is_title(row: Row, n_filled: int, fullest: int) -> bool:
-    if 2 * n_filled > fullest or (fullest == 2 and not row[0]):
-        return False
-    return row[0].startswith("#") or row[0].endswith(":") or not any(is_number(tidy(cell)) for cell in row)
-
-
-def _has_header(rows: list[Row], form: Format) -> bool:
-    """Ask `csv.Sniffer` about the columns of numbers, and settle the cases that it cannot judge."""
-    first, body = rows[0], rows[1:]
-    expected = set(map(name_key, form.expected or ()))
-    if 2 * sum(name_key(cell) in expected and not is_number(cell) for cell in first) >= len(first):
-        return True
-    if any(name_key(top) in TARGET_NAMES and all(top not in row for row in body) for top in first):
-        return True
-    if _counts_up(first) and not any(map(_counts_up, body)):  # Years, wavelengths or positions as names.
-        return True
-    columns = [[cell for cell in column if cell not in form.missing] for column in zip(*body, strict=True)]
-    pairs = [(top, below) for top, below in zip(first, columns, strict=False) if top not in form.missing]
-    numeric = [top for top, below in pairs if 2 * sum(map(is_number, below)) > len(below)]
-    if numeric:
-        # The sniffer knows neither decimal commas nor missing marks, so it is shown plain stand-ins,
-        # and two more columns, whose votes cancel, to show it the separator.
-        tops = ["0" if is_number(top) else "name" for top in numeric]
-        return csv.Sniffer().has_header(f"{','.join(tops)},0,name\n{','.join('0' * len(tops))},0,0\n")
-    recurring = 2 * sum(top in below for top, below in pairs) > len(pairs)
-    return not (recurring or all(map(is_number, filter(None, first))) or form.expected is not None)
-
-
-def _counts_up(row: Row) -> bool:
-    steps = np.diff([value for cell in row if (value := number(cell, None)) is not None])
-    return len(steps) >= 2 and bool((steps > 0).all() or (steps < 0).all()) and (len(steps) >= 9 or np.ptp(steps) == 0)
-
-
-def _check_widths(path: Path, header: Row | None, body: list[Row]) -> Row | None:
-    """Refuse a row with values past the last column. Return the header with one name for each."""
-    usual = Counter(map(len, body)).most_common(1)[0][0]
-    if header and usual == len(header) + 1 and all(len(row) == usual and row[-1] for row in body):
-        return ["", *header]  # R gives the column of row names no heading.
-    if header and header[0] == "#" and usual == len(header) - 1:
-        return header[1:]  # NumPy comments its header out.
-    width = len(header) if header else usual
-    for position, row in enumerate(body, start=1):
-        if any(map(str.strip, row[width:])):
-            raise InputError(
-                f"In {path.name}, data row {position} has {counted(len(row), 'value')} for "
-                f"{counted(width, 'column')}: quote text that holds the separator, or set dataset.separator "
-                "or dataset.skip_rows."
-            )
-    return header
-
-
-def _names(header: Row | None, width: int) -> list[str]:
-    given = [header[0].removeprefix("# "), *header[1:]] if header else []
-    return distinct_names(given + [""] * (width - len(given)))
 
 
 def _cells(
@@ -227,7 +176,7 @@ def _cells(
     form: Format,
     notes: list[str],
 ) -> Cells:
-    """Name the columns, without blank margins, blank rows and a closing row of totals."""
+    """Name the columns, without blank margins, blank rows and closing rows of totals."""
     import pandas as pd
 
     titles = [*(header or ()), *[""] * len(columns)]
@@ -238,17 +187,17 @@ def _cells(
     if header is None and form.expected is not None and len(columns) <= len(form.expected):
         used = [0, len(columns) - 1]
     columns = columns[used[0] : used[-1] + 1]
-    names = _names(header[used[0] : used[-1] + 1] if header else None, len(columns))
+    names = column_names(header[used[0] : used[-1] + 1] if header else None, len(columns))
     blank = np.arange(len(columns[0]))
     for column in columns:
         if len(blank):
             blank = blank[pd.isna(column[blank])]
     keep = np.ones(len(columns[0]), dtype=bool)
     keep[blank] = False
-    last = len(keep) - 1 - keep[::-1].argmax()
-    if _FOOTER.fullmatch(word := tidy(columns[0][last])) and (columns[0] == columns[0][last]).sum() == 1:
-        keep[last] = False
-        notes.append(f"Left out the last row, {word!r}, which is no data.")
+    if footer := _footer(columns[0], np.flatnonzero(keep)):
+        keep[footer] = False
+        words = listed(repr(tidy(cell)) for cell in columns[0][footer])
+        notes.append(f"Left out {counted(len(footer), 'row')} at the end, as no data: {words}.")
     cells = Cells(
         path=path,
         columns=dict(zip(names, columns, strict=True)),
@@ -257,7 +206,18 @@ def _cells(
         missing=form.missing,
         notes=tuple(notes),
     )
-    return cells.take(keep)
+    return cells.take(np.flatnonzero(keep))
+
+
+def _footer(column: NDArray[Any], rows: NDArray[np.intp]) -> list[int]:
+    """Return the last of the `rows`, if the first `column` calls them a total or a mean, and other statistics."""
+
+    def sums_up(row: int) -> bool:
+        word = tidy(column[row])
+        return bool(_SUMMARY.fullmatch(word) or _STATISTIC.fullmatch(word)) and (column == column[row]).sum() == 1
+
+    footer = sorted(map(int, takewhile(sums_up, rows[::-1])))
+    return footer if any(_SUMMARY.fullmatch(tidy(cell)) for cell in column[footer]) else []
 
 
 def _is_blank(column: NDArray[Any]) -> bool:

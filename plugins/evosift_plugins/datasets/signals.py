@@ -8,9 +8,10 @@ import numpy as np
 
 from evosift import Dataset, InputError, Layout, NewRows, Range
 from evosift_plugins.datasets.cells import Cells, Column, Columns, Decimal, Format, Skip, Words, align, describe
-from evosift_plugins.datasets.columns import Roles, read_groups, screen
+from evosift_plugins.datasets.columns import Roles, Screened, check_guess, read_groups, screen
 from evosift_plugins.datasets.common import PathLike, existing, listed, sample_names
 from evosift_plugins.datasets.labels import (
+    Target,
     Task,
     labels_if_complete,
     only_labelled,
@@ -18,10 +19,12 @@ from evosift_plugins.datasets.labels import (
     read_target,
     target_by_name,
 )
-from evosift_plugins.datasets.leaks import guard_split, names_identifier
+from evosift_plugins.datasets.leaks import names_identifier
 from evosift_plugins.datasets.series import SERIES, read_series, signals_of, to_shape
+from evosift_plugins.datasets.splits import guard_split
 
 _PREFERRED = (".ts", ".tsv", ".arff", ".txt", ".csv")
+_OUTER_COLUMNS = 3
 
 
 def signals(
@@ -69,16 +72,12 @@ def signals(
     notes = list(cells.notes)
     roles = Roles.of(cells, target, groups, ignore)
     target_name = roles.target or _guess_target(cells, roles.others)
+    if roles.target is None and cells.beside:
+        check_guess(cells, target_name, roles.others)
     if target is None and file.suffix.lower() != ".ts":
         notes.append(f"The target is {target_name!r}; dataset.target names another.")
     labels, cells = read_target(cells, target_name, task, notes)
-    # Samples may happen to count up, so only its name makes a column of numbers an identifier.
-    others = [name for name in roles.others if name not in (SERIES, labels.name, *cells.beside)]
-    plain = {n for n in others if cells.columns[n].dtype != object and not names_identifier(cells.heading(n))}
-    screened = screen(cells, replace(roles, others=[name for name in others if name not in plain]), labels, notes)
-    samples = [name for name in others if name in plain or name in screened.numbers]
-    if screened.texts:
-        notes.append(f"Left out as text: {listed(screened.texts)}.")
+    samples, screened = _find_samples(cells, roles, labels, notes)
     series = signals_of(cells, samples, notes)
     lengths = np.sort([len(signal) for signal in series])
     length = length or int(lengths[-1 if resize == "pad" else len(lengths) // 2])
@@ -100,7 +99,7 @@ def signals(
             raise InputError(f"{test_file.name} has no labels: add them, or predict it with task=apply.")
         test_y, labelled = read_labels(test, labels.name, source["classes"])
         parts.append(only_labelled(test, labelled, notes))
-        series += signals_of(parts[1], samples, notes)
+        series = [*series, *signals_of(parts[1], samples, notes)]
         y = np.concatenate([y, test_y])
         notes.append(f"The dataset's own split has {file.name} for training and {test_file.name} for testing.")
     data = Dataset(
@@ -162,6 +161,19 @@ def _find_files(path: Path) -> tuple[Path, Path | None]:
     return first, next((file for file in files if file.stem.lower() == test_stem), None)
 
 
+def _find_samples(cells: Cells, roles: Roles, target: Target, notes: list[str]) -> tuple[list[str], Screened]:
+    """Return the columns of the samples. One amid them may happen to count up or to match the labels, and stays."""
+    unused = {SERIES, target.name, *cells.beside}
+    names = [name for name in roles.others if name not in unused]
+    named = {name for name in names if cells.named and names_identifier(cells.heading(name))}
+    doubtful = {*names[:_OUTER_COLUMNS], *names[-_OUTER_COLUMNS:], *named, *filter(cells.holds_objects, names)}
+    screened = screen(cells, replace(roles, others=[name for name in names if name in doubtful]), target, notes)
+    if others := [*screened.texts, *(name for name in screened.numbers if name in named)]:
+        notes.append(f"Left out as no samples: {listed(others)}.")
+    left_out = doubtful.difference(screened.numbers) | named
+    return [name for name in names if name not in left_out], screened
+
+
 def _guess_target(cells: Cells, names: list[str]) -> str:
     """The UCR archive puts labels first and most other files last: take the end with fewer values."""
     names = [name for name in names if name != SERIES]
@@ -214,7 +226,7 @@ def _read_like(path: Path, form: Format, source: dict[str, Any]) -> tuple[Cells,
     rest = [name for name in own if name not in found.values()]
     columns = {f"sample {i}": cells.columns[name] for i, name in enumerate(rest)}
     samples = list(columns)
-    columns |= {name: cells.columns[c] for name, c in (found | {SERIES: SERIES}).items() if c in cells.columns}
+    columns |= {name: cells.columns[c] for name, c in (found | {SERIES: SERIES}).items() if c and c in cells.columns}
     return replace(cells, columns=columns), samples
 
 

@@ -6,15 +6,27 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from evosift import Dataset, InputError, Layout, NewRows
-from evosift_plugins.datasets.cells import Cells, Column, Columns, Decimal, Format, Skip, Words, align, describe
-from evosift_plugins.datasets.columns import Roles, Screened, read_groups, screen
+from evosift_plugins.datasets.cells import (
+    Cells,
+    Column,
+    Columns,
+    Decimal,
+    Format,
+    Skip,
+    Words,
+    align,
+    as_list,
+    describe,
+)
+from evosift_plugins.datasets.columns import Roles, Screened, check_guess, read_groups, screen
 from evosift_plugins.datasets.common import PathLike, counted, existing, listed
 from evosift_plugins.datasets.files import read_cells
 from evosift_plugins.datasets.labels import Task, labels_if_complete, only_labelled, read_labels, read_target
-from evosift_plugins.datasets.leaks import guard_split
-from evosift_plugins.datasets.limits import check_size
+from evosift_plugins.datasets.limits import MOST_MADE_DENSE, check_size, dense
+from evosift_plugins.datasets.splits import guard_split
 from evosift_plugins.datasets.values import Text
 
 
@@ -64,7 +76,7 @@ def table(
     sheet, variable : optional
         The sheet of a workbook, and the array of features in a .mat or .npz file.
     """
-    form = Format(header, separator, decimal, encoding, missing, skip_rows, sheet, variable)
+    form = Format(header, separator, decimal, encoding, missing, skip_rows, sheet, variable, verbatim=as_list(text))
     cells = read_cells(existing(path), form)
     if len(cells.columns) < 2:
         raise InputError(f"{cells.path.name} has one column, but needs features and a target: set dataset.separator.")
@@ -72,14 +84,16 @@ def table(
         raise InputError(f"{cells.path.name} holds signals of several channels: use dataset=signals.")
     notes = list(cells.notes)
     roles = Roles.of(cells, target, groups, ignore)
+    if target is None and roles.target is None:
+        check_guess(cells, roles.others[-1], roles.others)
     if target is None:
         how = "by its name" if roles.target else "the last column"
         notes.append(f"The target is {roles.target or roles.others[-1]!r}, {how}; dataset.target names another.")
     labels, cells = read_target(cells, roles.target or roles.others[-1], task, notes)
     screened = screen(cells, roles, labels, notes, cells.find_all(text, "text"), cells.find_all(keep, "keep"))
     numbers, block, texts = _varying(cells, screened)
-    kept = {*numbers, *texts}
-    used = [name for name in cells.columns if name in screened.numbers or name in screened.texts]
+    kept, usable = {*numbers, *texts}, {*screened.numbers, *screened.texts}
+    used = [name for name in cells.columns if name in usable]
     features = [name for name in used if name in kept]
     if constant := [name for name in used if name not in kept]:
         notes.append(f"Left out {counted(len(constant), 'constant or empty column')}: {listed(constant)}.")
@@ -92,6 +106,8 @@ def table(
     words = {name: column.objects() for name, column in texts.items()}
     source = describe(cells, labels.name)
     source |= {"classes": labels.classes, "categories": categories, "identifier": screened.identifier}
+    source["sparse"] = sparse.issparse(block) and not texts and len(cells) * len(numbers) > MOST_MADE_DENSE
+    block = _as_trained(cells, block, source)
     y, parts = labels.y, [cells]
     if test_path is not None:
         test = read_cells(existing(test_path), replace(form, expected=source["columns"]))
@@ -99,12 +115,17 @@ def table(
         test = align(test, source, [*features, labels.name])
         test_y, labelled = read_labels(test, labels.name, source["classes"])
         parts.append(only_labelled(test, labelled, notes))
-        block = np.hstack([block, parts[1].block(numbers)])
+        blocks = [block, _as_trained(test, parts[1].block(numbers), source)]
+        block = sparse.vstack(blocks, format="csr") if source["sparse"] else np.vstack(blocks)
         words = {name: np.append(own, parts[1].text(name, categories[name]).objects()) for name, own in words.items()}
         y = np.concatenate([y, test_y])
     width = len(features) + sum(min(len(levels), Dataset.MOST_LEVELS) - 1 for levels in categories.values())
     what = f"{cells.path.name}, with a column for each category of its text," if categories else cells.path.name
-    check_size(what, (len(y), width), "use fewer rows, or list columns in dataset.ignore")
+    check_size(
+        what,
+        (block.size,) if source["sparse"] else (len(y), width),
+        "use fewer rows, or list columns in dataset.ignore",
+    )
     data = Dataset(
         X=_matrix(features, block, words),
         y=y,
@@ -146,11 +167,12 @@ def read_table(
         "classes": None,
         "categories": {name: [] for name in layout.text_columns},
         "identifier": None,
+        "sparse": False,
     } | layout.reading
     form = Format(header, separator, decimal, encoding, missing, skip_rows, sheet, variable)
     cells = align(read_cells(existing(path), form.for_new_rows(source)), source, names)
     notes = list(cells.notes)
-    block = cells.block([name for name in names if name not in source["categories"]])
+    block = _as_trained(cells, cells.block([name for name in names if name not in source["categories"]]), source)
     words = {}
     for name, known in source["categories"].items():
         text = cells.text(name, known)
@@ -161,22 +183,34 @@ def read_table(
     return NewRows(_matrix(names, block, words), cells.ids(source["identifier"]), y, tuple(notes))
 
 
-def _varying(cells: Cells, screened: Screened) -> tuple[list[str], NDArray[np.float64], dict[str, Text]]:
+def _varying(cells: Cells, screened: Screened) -> tuple[list[str], Any, dict[str, Text]]:
     """Return the columns that are not constant: the names and the block of the numbers, and the texts."""
-    block = replace(cells, columns=cells.columns | screened.numbers).block(list(screened.numbers))
-    varies = np.fmin.reduce(block[:, :20], axis=1) < np.fmax.reduce(block[:, :20], axis=1)
-    for row in np.flatnonzero(~varies):
-        varies[row] = np.fmin.reduce(block[row]) < np.fmax.reduce(block[row])
+    names, texts = screened.numbers, dict(screened.texts)
+    block = screened.cells.block(names)
+    if sparse.issparse(block):
+        varies = block.nanmin(axis=0).toarray().ravel() < block.nanmax(axis=0).toarray().ravel()
+    else:
+        varies = np.fmin.reduce(block[:20]) < np.fmax.reduce(block[:20])
+        rest = block[:, ~varies]
+        low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
+        ticks = np.flatnonzero(~varies)[(low == 1) & (high == 1) & (np.isnan(rest).sum(axis=0) > 2)]
+        texts |= {names[i]: cells.text(names[i]) for i in ticks}
+        varies[~varies] = low < high
     # A tick or nothing is two categories.
-    texts = {name: text for name, text in screened.texts.items() if len(text.levels) + (not text.present.all()) > 1}
-    return list(compress(screened.numbers, varies)), block if varies.all() else block[varies], texts
+    texts = {name: text for name, text in texts.items() if len(text.levels) + (not text.present.all()) > 1}
+    return list(compress(names, varies)), block if varies.all() else block[:, varies], texts
 
 
-def _matrix(names: list[str], block: NDArray[np.float64], words: dict[str, NDArray[np.object_]]) -> Any:
+def _as_trained(cells: Cells, block: Any, source: dict[str, Any]) -> Any:
+    """Return a block of `cells` as sparse or dense as the training rows are."""
+    return sparse.csr_array(block) if source["sparse"] else dense(cells.path.name, block)
+
+
+def _matrix(names: list[str], block: Any, words: dict[str, NDArray[np.object_]]) -> Any:
     """Return the columns `names`, of which `block` holds in turn those that are not among the `words`."""
     import pandas as pd
 
     if not words:
-        return block.T
-    numbers = pd.DataFrame(block.T, columns=[name for name in names if name not in words], copy=False)
+        return block
+    numbers = pd.DataFrame(block, columns=[name for name in names if name not in words], copy=False)
     return pd.concat([numbers, pd.DataFrame(words, dtype=object)], axis=1)[names]

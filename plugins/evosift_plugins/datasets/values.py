@@ -138,10 +138,13 @@ def parse_numbers(column: Distinct, decimal: str | None, missing: Collection[str
 
 def without_codes(values: NDArray[np.float64], missing: Collection[str]) -> NDArray[np.float64]:
     """Blank the numbers, such as -999 or inf, that the user has declared missing."""
-    if len(missing) == len(MISSING):
+    words = [word for word in missing if word not in MISSING]
+    found = [float(word) if word.lstrip("-") == "inf" else number(word, ".") for word in words]
+    if not (codes := [code for code in found if code is not None]):
         return values
-    codes = [float(word) if word.lstrip("-") == "inf" else number(word, ".") for word in missing]
-    return np.where(np.isin(values, [code for code in codes if code is not None]), np.nan, values)
+    with np.errstate(over="ignore"):
+        rounded = np.array(codes, dtype=np.float32)  # As a file of single precision holds them.
+    return np.where(np.isin(values, [*codes, *rounded[np.isfinite(rounded)]]), np.nan, values)
 
 
 def holds_categories(parsed: Parsed) -> bool:

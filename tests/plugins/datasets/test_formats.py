@@ -57,6 +57,7 @@ SAVED = {
     "spaces around": lambda f: csv(f).replace(",", " , "),
     "blank margins": lambda f: "".join(f",{line},\n" for line in csv(f).splitlines()),
     "totals": lambda f: csv(f) + "Total,1,2,3,,sick\n",
+    "statistics": lambda f: csv(f) + "Mean,1,2,3,,sick\nSD,1,2,3,,sick\n\nTotal,1,2,3,,sick\n",
     "index of pandas": lambda f: f.set_axis(f.index * 7).to_csv(),
     "row names of R": lambda f: f.to_csv(index_label=False),
     "one label in capitals": lambda f: csv(f).replace("well", "WELL", 1),
@@ -136,6 +137,11 @@ def test_arff_with_gaps_and_a_stray_word(save):
     assert "".join(data.y) == "xyxy"
 
 
+def test_arff_with_comments_after_values_and_a_class_called_na(save):
+    path = save("@attribute a real\n@attribute c {NA,'5 %'} % {odd}\n@data\n1,NA % it's odd\n2,'5 %'\n4,NA", "a.arff")
+    assert table(path).y.tolist() == ["NA", "5 %", "NA"]
+
+
 def test_sparse_arff_fills_in_zeros_and_first_levels(save):
     text = "@attribute a real\n@attribute b {'x y',z,w}\n@attribute c {no,yes}\n@data\n"
     text += "{0 2,1 z}\n{2 yes}\n{0 ?,1 'w'}\n{0 5}"
@@ -190,6 +196,8 @@ def test_damaged_files_get_one_line(save, suffix, content):
         ("5,3,9,Class\n1,5,2,a\n7,3,4,b\n", ("5", "3", "9"), 2),
         ("shape,size,kind\nx,s,e\nb,s,p\nx,l,e\nb,l,e\nb,m,p\n", ("shape", "size"), 5),
         ("x,s,e\nb,s,p\nx,l,e\nb,l,e\nb,m,p\n", ("column_0", "column_1"), 5),
+        ("7157,672,kind\n" + "0.5,1.5,a\n2.5,0.1,b\n" * 4, ("7157", "672"), 8),
+        ("1,2,3,a\n7,3,4,b\n5,9,2,a\n", ("column_0", "column_1", "column_2"), 3),
         ("# a b y\n0.5 2 1\n1.5 1 0\n", ("a", "b"), 2),
         ("a,a,a_2,,y\n1,2,3,5,p\n5,6,7,8,q\n", ("a", "a_3", "a_2", "column_3"), 2),
     ],
@@ -202,6 +210,29 @@ def test_headers(save, text, names, n_rows):
 def test_a_quoted_heading_may_follow_a_byte_order_mark_and_span_lines(save):
     data = table(save('"Weight, kg","Height\n(cm)",y\n1,2.5,a\n3,4.5,b\n'.encode("utf-8-sig")))
     assert (data.feature_names, data.X.tolist()) == (("Weight, kg", "Height (cm)"), [[1, 2.5], [3, 4.5]])
+
+
+@pytest.mark.parametrize("word", ["\N{MINUS SIGN}", "Å", "≥5"])
+@pytest.mark.parametrize("n_plain", [2, 80_000])
+def test_utf_8_with_a_single_sign_early_or_late(save, word, n_plain):
+    assert table(save("x,y\n" + "0.123456,well\n" * n_plain + f"1,{word}\n")).y[-1] == word
+
+
+def test_points_beside_semicolons_may_be_thousands(save):
+    path = save("pay;y\n1.250;a\n900;b\n")
+    with pytest.raises(InputError, match=r"'1.250'.*dataset.decimal"):
+        table(path)
+    assert table(path, decimal="comma").X.tolist() == [[1250], [900]]
+    assert table(save("pay;y\n1.250;a\n0.900;b\n")).X.tolist() == [[1.25], [0.9]]
+
+
+def test_stray_quotes_swallow_no_rows(save):
+    lines = ["x,kind,y"] + [f"{i / 7},{'uv'[i % 2]},{i % 3}" for i in range(100)]
+    lines[71], lines[91] = '0.5,",1', '0.6,",2'  # Ditto marks.
+    with pytest.raises(InputError, match="a quote in data row 71"):
+        table(save("\n".join(lines)))
+    lines[71], lines[91] = '0.5,"u,\nor v",1', '0.6,"u, v,\nor w",2'
+    assert len(table(save("\n".join(lines))).y) == 100
 
 
 def test_options_overrule_the_guesses(save):

@@ -94,6 +94,29 @@ def test_large_turned_photographs_equal_a_plain_resize(tmp_path, put, suffix):
     assert np.abs(data.X - expected).mean() < 1.5
 
 
+def test_a_turned_grey_tiff(tmp_path, put):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    pixels = np.arange(96, dtype=np.uint8).reshape(2, 6, 8)
+    for label, upright in zip("ab", pixels, strict=True):
+        put(f"{label}/1.tif", np.rot90(upright), exif=exif)
+    np.testing.assert_array_equal(images(tmp_path).X.reshape(2, 6, 8), pixels)
+
+
+@pytest.mark.parametrize("folders", [("seg_train", "seg_test"), ("Training", "Testing", "preview")])
+def test_the_folders_of_a_split_are_no_classes(tmp_path, put, folders):
+    for folder in folders:
+        put(f"{folder}/cat/1.png")
+    with pytest.raises(InputError, match="which are no classes"):
+        images(tmp_path)
+
+
+def test_a_patient_in_two_classes_is_one_group(tmp_path, put):
+    for i in range(6):
+        put(f"{'ab'[i // 3]}/patient{i % 3}/1.png")
+    assert images(tmp_path).groups.tolist() == ["patient0", "patient1", "patient2"] * 2
+
+
 def test_training_and_test_folders(tmp_path, put):
     for name in ("train/a/1.png", "train/b/1.png"):
         put(name)

@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 import wfdb
 from PIL import Image
-from scipy import io, sparse
 
 from evosift import InputError, make
 from evosift.study.pipelines import features_for
@@ -65,14 +64,13 @@ def test_numpy_arrays(tmp_path):
         assert "1,000,000,000 values" in refusal("table", path=tmp_path / name)
 
 
-def test_columns(tmp_path):
-    np.savez_compressed(tmp_path / "a.npz", X=np.zeros((2, 5_000_001), bool), y=[0, 1])
-    assert "5,000,001 columns, past the limit of 5,000,000" in refusal("table", path=tmp_path / "a.npz")
+def test_columns(tmp_path, save):
+    np.savez_compressed(tmp_path / "a.npz", X=np.zeros((2, 3_500_000), bool), y=[0, 1])
+    for path in (tmp_path / "a.npz", save(("0," * 3_499_999 + "a\n") * 3)):
+        assert "3,500,000 columns, past the limit of 2,000,000" in refusal("table", path=path)
 
 
-def test_sparse_formats(tmp_path, save):
-    io.savemat(tmp_path / "a.mat", {"X": sparse.eye_array(30_000, format="csc")})
-    assert "900,000,000 values" in refusal("table", path=tmp_path / "a.mat")
+def test_sparse_arff_counts_as_dense(save):
     path = save("@attribute x real\n" * 10_000 + "@data\n" + "{0 1}\n" * 60_000, "a.arff")
     assert "60,000 x 10,000 values" in refusal("table", path=path)
 

@@ -37,6 +37,20 @@ def test_one_channel_in_every_format(save, tmp_path):
         np.testing.assert_allclose(data.X, flat)
 
 
+def test_headers_of_r_and_numpy(save):
+    frame = pd.DataFrame(X[:, :, 0]).add_prefix("s").assign(label=Y)
+    for text in (frame.to_csv(index_label=False), "# " + frame.to_csv(index=False, sep=" ")):
+        data = signals(save(text))
+        assert (data.X.tolist(), data.y.tolist()) == (X[:, :, 0].tolist(), Y.tolist())
+
+
+def test_a_number_marks_missing_samples_in_every_format(save, tmp_path):
+    series = np.array([[1, -999, 3], [2, 5, 4]], float)[:, :, None]
+    np.savez(tmp_path / "a.npz", X=series, y=Y[:2])
+    for path in (tmp_path / "a.npz", save(ts(series, Y[:2]), "a.ts")):
+        assert signals(path, missing=-999).X.tolist() == [[1, 2, 3], [2, 5, 4]]
+
+
 def test_channels_are_the_last_axis(save, tmp_path):
     np.savez(tmp_path / "first.npz", X=X.transpose(0, 2, 1), y=Y)
     np.savez(tmp_path / "last.npz", X=X, y=Y)
@@ -64,7 +78,7 @@ def test_unequal_lengths(save, text):
 
 
 def test_the_longest_signal_may_come_last(save):
-    lines = [f"{i % 2},{i},0.5,{-i}" for i in range(100)] + ["1,0,1,2,3,4"]
+    lines = [f"{i % 2},{i / 7},0.5,{-i / 7}" for i in range(100)] + ["1,0,1,2,3,4"]
     assert signals(save(joined(lines, "\n"))).X[-1].tolist() == [0, 2, 4]
 
 

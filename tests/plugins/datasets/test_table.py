@@ -74,7 +74,7 @@ def test_missing_values_and_what_is_left_out(save):
 
 
 @pytest.mark.parametrize("word", ["about 3", "<0.1", "#DIV/0!", "-", "3 cm"])
-@pytest.mark.parametrize("column", [np.arange(200) / 7, np.arange(200) % 2])
+@pytest.mark.parametrize("column", [np.arange(200) / 7, np.arange(200) // 2 % 2])
 def test_a_stray_word_never_makes_categories(save, word, column):
     frame = noise(200, z=column.astype(object), y=["p", "q"] * 100)
     frame.loc[150, "z"] = word
@@ -96,6 +96,27 @@ def test_a_scale_with_a_word_is_categories_and_says_so(save):
     assert data.text_columns == ("doors", "genotype")
     assert data.X["genotype"].nunique() == 3
     assert "Read 'doors' as categories" in said(data)
+
+
+@pytest.mark.parametrize("tick", ["1", "TRUE", "x"])
+def test_a_tick_or_nothing_is_a_feature(save, read_new, tick):
+    path = save(noise(30, smokes=[tick, "", ""] * 10, y=[0, 1] * 15))
+    data = table(path)
+    assert data.X["smokes"].notna().tolist() == [True, False, False] * 10
+    assert read_new("table", data, path).X.equals(data.X)
+
+
+@pytest.mark.parametrize("text", ["code", 1, -2])
+def test_codes_read_as_text_keep_their_spelling(save, read_new, text):
+    codes = ["250.1", "250.10", "007", "7", "7"] * 6
+    path = save(noise(30, code=codes, y=[0, 1] * 15))
+    data = table(path, text=text)
+    assert data.X["code"].tolist() == read_new("table", data, path).X["code"].tolist() == codes
+
+
+def test_a_missing_mark_in_single_precision(tmp_path):
+    np.savez(tmp_path / "a.npz", X=np.array([[1, 2], [-999.9, 3], [4, 5]], np.float32), y=[0, 1, 0])
+    np.testing.assert_array_equal(table(tmp_path / "a.npz", missing=-999.9).X[:, 0], [1, np.nan, 4])
 
 
 def test_identifiers(save):
