@@ -1,7 +1,5 @@
 """Principal components of the strongest wavelet-packet coefficients (thesis section 5.3.2)."""
 
-from typing import Any, Self
-
 import numpy as np
 
 from evosift import Count, NonNegative
@@ -62,29 +60,27 @@ class ApproximateKL(Projection):
         self.threshold = threshold
         self.p = p
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def _learn(self, X: Floats) -> None:
         """Find the best basis of the variance tree, and diagonalise its strongest coefficients."""
-        X = self._training_rows(X)
         trees = candidate_trees(self.wavelet, self.level, self.shape, self.kind, X.shape[1])
         mean = column_means(X)
-        cost = cost_function(self.cost, self.threshold, self.p, X, mean)
 
         def measure(tree: PacketTree) -> tuple[Floats, Floats]:
             variances = row_sums(tree, X, mean)[0] / (len(X) - 1)
+            cost = cost_function(self.cost, self.threshold, self.p, lambda: variances[0].sum() * (len(X) - 1) / X.size)
             deviations = np.sqrt(variances).reshape(-1, 1)
             return variances, cost(deviations, np.zeros_like(deviations)).reshape(variances.shape)
 
         basis = choose_basis(trees, measure)
         tree, addresses = basis.tree, basis.best(self.keep)
         check_order(len(X), len(addresses))
-        coefficients = tree.analyse(X, addresses, origin=mean)
-        variances, axes = principal_axes(coefficients, column_means(coefficients))
+        _, variances, axes = principal_axes(tree.analyse(X, addresses, origin=mean))
         variances, components = variances[: len(axes)], tree.synthesise(axes, addresses)
         real = variances > rounding_variances(X, mean, components)
         real[0] = True
+        components *= signs(components)
         self.mean_, self.eigenvalues_ = mean, variances[real]
-        self.components_ = (components * signs(components))[real]
+        self.components_ = components if real.all() else components[real]
         self.total_variance_ = float(basis.merits[basis.addresses].sum())
         self.wavelet_, self.level_ = tree.wavelet, tree.depth
         self.features_are_fixed_ = False
-        return self

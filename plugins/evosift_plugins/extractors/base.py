@@ -1,6 +1,6 @@
 """What the linear extractors share: input checks, work in chunks, and feature names."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,29 +14,40 @@ from evosift import InputError, check_options
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-# Squares of such values, summed over any array that fits in memory, stay finite.
-_LARGEST_VALUE = 1e140
+# Squares of values between these bounds keep their digits, and their sum over any array stays finite.
+_SMALLEST_VALUE, _LARGEST_VALUE = 1e-140, 1e140
+# Rows of these types become float64 a chunk at a time. Any other type is converted whole, to the first.
+_TYPES = [np.float64, np.float32, np.int64, np.int32, np.int16, np.uint16, np.int8, np.uint8, np.bool_]
 
 
-def row_chunks(n_rows: int, width: int, size: int = 2**20) -> Iterator[slice]:
+def row_chunks(n_rows: int, width: int, size: int) -> Iterator[slice]:
     """Cut `n_rows` rows of `width` numbers into runs of about `size` numbers."""
     step = max(1, size // width)
     return (slice(start, start + step) for start in range(0, n_rows, step))
 
 
-def map_rows(function: Callable[[Floats], Floats], X: Floats, width: int, size: int = 2**20) -> Floats:
-    """Apply `function`, which returns `width` columns, to chunks of the rows of `X`."""
-    result = np.empty((len(X), width))
-    for rows in row_chunks(len(X), X.shape[1], size):
-        result[rows] = function(X[rows])
-    return result
+def centred_chunks(X: Floats, origin: Floats, least_rows: int = 1) -> Iterator[Floats]:
+    """Yield `X - origin` in runs of rows that stay in the cache. Each overwrites the one before."""
+    memory = np.empty_like(X[: max(least_rows, 2**18 // X.shape[1])], dtype=np.float64)
+    for rows in row_chunks(len(X), 1, len(memory)):
+        yield np.subtract(X[rows], origin, out=memory[: len(X) - rows.start])
 
 
 def column_means(X: Floats) -> Floats:
     """Return the means, exact for constant columns and accurate far from the origin."""
     first = X[0].astype(np.float64)
-    chunks = row_chunks(len(X), X.shape[1], size=2**15)
-    return first + sum((X[rows] - first).sum(axis=0) for rows in chunks) / len(X)
+    return first + sum(np.ones(len(chunk)) @ chunk for chunk in centred_chunks(X, first)) / len(X)
+
+
+def check_values(X: Floats, squares: float | None = None) -> None:
+    """Refuse values that are missing or too large to square. The sum of their `squares` spares a pass over them."""
+    if X.dtype.kind != "f" or (float(np.einsum("ij,ij", X, X)) if squares is None else squares) < _LARGEST_VALUE**2:
+        return
+    for row, column in np.argwhere(~(np.abs(X) < np.float64(_LARGEST_VALUE)))[:1]:
+        raise InputError(
+            f"This extractor cannot take NaN, infinity or values past {_LARGEST_VALUE:g}, and row {row}, "
+            f"column {column} is {X[row, column]}: fill in or drop such values first."
+        )
 
 
 def feature_indices(indices: ArrayLike, n_features: int) -> Indices:
@@ -51,6 +62,7 @@ class LinearExtractor(TransformerMixin, BaseEstimator):
     """A transformer of dense, finite rows whose features are inner products with atoms."""
 
     n_features_in_: int
+    _checks_values_itself = False
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
         """Return the name of each output feature."""
@@ -66,29 +78,34 @@ class LinearExtractor(TransformerMixin, BaseEstimator):
         rows = self._rows(X, reset=True)
         if len(rows) < 2:
             raise InputError(f"{type(self).__name__} cannot be fitted on 1 sample: give it two rows or more.")
+        largest = np.abs(rows[0], dtype=np.float64).max()
+        if largest < _SMALLEST_VALUE:  # The first row nearly always settles it.
+            largest = max(float(rows.max()), -float(rows.min()))
+        if 0 < largest < _SMALLEST_VALUE:
+            raise InputError(
+                f"{type(self).__name__} cannot square values under {_SMALLEST_VALUE:g}, and the largest is "
+                f"{largest:g}: scale them up."
+            )
+        if not self._checks_values_itself:
+            check_values(rows)
         return rows
 
     def _new_rows(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return self._rows(X, reset=False)
+        rows = self._rows(X, reset=False)
+        check_values(rows)
+        return rows
 
     def _rows(self, X: Any, *, reset: bool) -> Floats:
-        name = type(self).__name__
         if sparse.issparse(X):
-            raise InputError(f"{name} cannot take sparse input: make it dense, or use the extractor 'none'.")
-        # scikit-learn would check a DataFrame column by column, which on images takes longer than the transform.
-        if hasattr(X, "columns") and X.shape[0] and X.shape[1] and (values := np.asarray(X)).dtype == np.float64:
-            validate_data(self, X, reset=reset, skip_check_array=True)
-            X = values
-        else:
-            X = validate_data(self, X, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite=False)
-        if not (float(X.min()) > -_LARGEST_VALUE and float(X.max()) < _LARGEST_VALUE):
-            row, column = np.argwhere(~(np.abs(X, dtype=np.float64) < _LARGEST_VALUE))[0]
             raise InputError(
-                f"{name} cannot take NaN, infinity or values past {_LARGEST_VALUE:g}, and row {row}, "
-                f"column {column} is {X[row, column]}: fill in or drop such values first."
+                f"{type(self).__name__} cannot take sparse input: make it dense, or use the extractor 'none'."
             )
-        return X
+        # scikit-learn would check a DataFrame column by column, which on images takes longer than the transform.
+        if hasattr(X, "columns") and X.shape[0] and X.shape[1] and (values := np.asarray(X)).dtype in _TYPES:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            return values
+        return validate_data(self, X, reset=reset, dtype=_TYPES, ensure_all_finite=False)
 
     def _features(self, X: Any, n_features: int) -> Floats:
         """Check the argument of `inverse_transform`."""

@@ -38,14 +38,13 @@ def information_cost(cost: Cost, threshold: float, p: float, values: Floats, cen
 
 
 def cost_function(
-    cost: Cost, threshold: float | None, p: float, X: Floats, mean: Floats
+    cost: Cost, threshold: float | None, p: float, variance: Callable[[], float]
 ) -> Callable[[Floats, Floats], Floats]:
-    """Bind the options of `information_cost`. The default threshold follows the spread of `X`."""
+    """Bind the options of `information_cost`. The default threshold follows the columns' mean `variance`."""
     if not 0 < p < 2:
         raise InputError(f"p={p} does not reward concentration: give a value above 0 and below 2.")
     if threshold is None and cost in ("threshold", "log_energy"):
-        scatter = sum(np.square(X[rows] - mean).sum() for rows in row_chunks(*X.shape))
-        threshold = _THRESHOLD_IN_DEVIATIONS * np.sqrt(scatter / X.size)
+        threshold = _THRESHOLD_IN_DEVIATIONS * np.sqrt(variance())
     return partial(information_cost, cost, max(threshold or 0.0, _TINY), p)
 
 
@@ -53,13 +52,14 @@ def row_sums(
     tree: PacketTree, X: Floats, mean: Floats, cost: Callable[[Floats, Floats], Floats] | None = None
 ) -> tuple[Floats, Floats]:
     """Return each coefficient's sum of squares about its mean, and its summed `cost` (0 without one)."""
+    from evosift_plugins.extractors import kernels
+
     scatter, costs = np.zeros((2, tree.depth + 1, tree.size))
-    centres = list(tree.levels(mean[None]))
-    for rows in tree.chunks(len(X)):
-        for level, batch in enumerate(tree.levels(X[rows] - mean)):
-            scatter[level] += np.vecdot(batch, batch)
-            if cost is not None:
-                costs[level] += cost(batch, centres[level])
+    centres = [] if cost is None else list(tree.coefficients(mean)[..., None])
+    for _, level, batch in tree.levels(X, mean):
+        kernels.add_squares(batch, scatter[level])
+        if cost is not None:
+            costs[level] += cost(batch, centres[level])
     return scatter, costs
 
 
@@ -70,7 +70,7 @@ def discriminant_power(tree: PacketTree, X: Floats, classes: Sequence[Indices], 
         blocks = [members[rows] for rows in row_chunks(len(members), X.shape[1], 2**22)]
         mean = np.sum([X[block].sum(axis=0, dtype=np.float64) for block in blocks], axis=0) / len(members)
         scatter = sum(row_sums(tree, X[block], mean)[0] for block in blocks)
-        centre, variance = np.stack(list(tree.levels(mean[None])))[..., 0], scatter / len(members)
+        centre, variance = tree.coefficients(mean), scatter / len(members)
         # The class's time-frequency energy map, which sums to 1 over any basis (Saito and Coifman 1995).
         energy = variance + centre**2
         energy = energy / max(energy[0].sum(), _TINY) + _NEGLIGIBLE / tree.size

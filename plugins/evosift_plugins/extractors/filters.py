@@ -6,7 +6,10 @@ from functools import lru_cache
 import numpy as np
 
 from evosift import InputError
-from evosift_plugins.extractors.base import Floats
+from evosift_plugins.extractors.base import Floats, Indices
+
+Filtering = tuple[Indices, Indices, Floats]
+"""The places in a line that `kernels.filter_lines` reads and writes, and its two filters."""
 
 THESIS_FILTERS = (*(f"C{taps:02}" for taps in range(6, 31, 6)), *(f"D{taps:02}" for taps in range(2, 21, 2)))
 AUTO_FILTERS = (*(f"db{n}" for n in range(1, 11)), *(f"coif{n}" for n in range(1, 6)), "sym4", "sym8")
@@ -44,6 +47,21 @@ def filter_bank(name: str) -> Floats:
     if np.abs(defect).max() > 1e-15:
         low -= np.linalg.lstsq(jacobian, defect, rcond=1e-5)[0]
     return np.array([low, pywt.qmf(low)])
+
+
+def splitting(name: str, length: int) -> Filtering:
+    """Turn a line into its low-pass half and then its high-pass half, as `pywt.dwt` does by "periodization"."""
+    bank = filter_bank(name)
+    reach = bank.shape[1] // 2 - 1
+    places = np.arange(length)
+    return places.take(np.arange(-reach, length + reach), mode="wrap"), places.reshape(2, -1).ravel("F"), bank
+
+
+def merging(name: str, length: int) -> Filtering:
+    """Undo `splitting`, by its transpose: each of two filters draws on both halves for every other sample."""
+    samples, halves, bank = splitting(name, length)
+    phases = np.array([bank[:, phase::2][:, ::-1].T.ravel() for phase in (0, 1)])
+    return halves.take(np.arange(2 - bank.shape[1], length), mode="wrap"), samples[:length], phases
 
 
 def delays(name: str) -> Floats:

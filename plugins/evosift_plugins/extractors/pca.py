@@ -2,10 +2,11 @@
 
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from evosift_plugins.extractors.base import Floats, LinearExtractor, column_means, feature_indices, map_rows
+from evosift_plugins.extractors.base import Floats, LinearExtractor, centred_chunks, feature_indices
 from evosift_plugins.extractors.spectrum import (
     Keep,
     Seed,
@@ -25,8 +26,28 @@ class Projection(LinearExtractor):
 
     def transform(self, X: Any) -> Floats:
         """Return the coordinates of each row, in falling order of their training variance."""
-        X = self._new_rows(X)
-        return map_rows(lambda rows: (rows - self.mean_) @ self.components_.T, X, len(self.components_))
+        return self._project(self._new_rows(X))
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the components of the rows of `X`."""
+        self._learn(self._training_rows(X))
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        """Find the components of the rows of `X`, and return the coordinates of those rows."""
+        X = self._training_rows(X)
+        self._learn(X)
+        return self._project(X)
+
+    def _learn(self, X: Floats) -> None:
+        raise NotImplementedError
+
+    def _project(self, X: Floats) -> Floats:
+        features, start = np.empty((len(X), len(self.components_))), 0
+        for chunk in centred_chunks(X, self.mean_, least_rows=4 * len(self.components_)):
+            np.matmul(chunk, self.components_.T, out=features[start : start + len(chunk)])
+            start += len(chunk)
+        return features
 
     def inverse_transform(self, X: Any) -> Floats:
         """Return the rows in the span of the components that have these coordinates."""
@@ -68,24 +89,21 @@ class PrincipalComponents(Projection):
     """
 
     _prefix = "pc"
+    _checks_values_itself = True  # `principal_axes` does, from sums that it needs anyway.
 
     def __init__(self, *, keep: Keep = 0.99, random_state: Seed = 0) -> None:
         self.keep = keep
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the principal axes of the rows of `X`."""
-        X = self._training_rows(X)
-        mean = column_means(X)
+    def _learn(self, X: Floats) -> None:
         most = self.keep if isinstance(self.keep, int) and self.keep > 0 else None
-        variances, axes = principal_axes(X, mean, most)
+        mean, variances, axes = principal_axes(X, most)
         if self.keep == "significant":
-            axes = axes[: count_significant(X, self.random_state)]
+            count = count_significant(X, self.random_state)
         else:
-            axes = axes[: count_kept(self.keep, variances)]
-        self.mean_, self.eigenvalues_, self.components_ = mean, variances, axes * signs(axes)
+            count = count_kept(self.keep, variances)
+        self.mean_, self.eigenvalues_, self.components_ = mean, variances, axes[:count] * signs(axes[:count])
         self.features_are_fixed_ = False
-        return self
 
 
 class Eigenfaces(PrincipalComponents):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from evosift import Count, InputError, Range, Share
-from evosift_plugins.extractors.base import Floats, column_means, row_chunks
+from evosift_plugins.extractors.base import Floats, centred_chunks, check_values, column_means
 
 Keep = Count | Share | Literal["mean", "elbow", "significant"] | None
 Seed = Annotated[int, Range(0)] | None
@@ -34,14 +34,15 @@ def check_order(n_rows: int, n_columns: int) -> None:
         )
 
 
-def principal_axes(X: Floats, mean: Floats, most: int | None = None) -> tuple[Floats, Floats]:
-    """Return the `min(n_rows - 1, n_columns)` variances, falling, and the axes of those above zero.
+def principal_axes(X: Floats, most: int | None = None) -> tuple[Floats, Floats, Floats]:
+    """Return the mean, the `min(n_rows - 1, n_columns)` variances, falling, and the axes of those above zero.
 
     Axes past the first `most` may be left out.
     """
     n_rows, n_columns = X.shape
     check_order(n_rows, n_columns)
-    squares, axes = _wide_axes(X, mean, most) if n_rows <= n_columns else _tall_axes(X, mean)
+    with np.errstate(over="ignore", invalid="ignore"):  # `_diagonalise` names the value.
+        mean, squares, axes = _wide_axes(X, most) if n_rows <= n_columns else _tall_axes(X)
     real = squares > squares[0] * (max(X.shape) * _EPS) ** 2
     found = slice(len(axes))
     real[found] &= squares[found] > n_rows * rounding_variances(X, mean, axes)
@@ -49,7 +50,7 @@ def principal_axes(X: Floats, mean: Floats, most: int | None = None) -> tuple[Fl
         raise InputError(f"The {n_rows} training rows are all equal, so they have no components: check them.")
     variances = np.zeros(min(n_rows - 1, n_columns))
     variances[: real.sum()] = squares[real] / (n_rows - 1)
-    return variances, axes if real.all() else axes[real[found]]
+    return mean, variances, axes if real.all() else axes[real[found]]
 
 
 def rounding_variances(X: Floats, mean: Floats, axes: Floats) -> Floats:
@@ -60,43 +61,53 @@ def rounding_variances(X: Floats, mean: Floats, axes: Floats) -> Floats:
     return np.einsum("ij,ij,j->i", axes, axes, (4 * _EPS * mean * varying) ** 2)
 
 
-def _wide_axes(X: Floats, mean: Floats, most: int | None) -> tuple[Floats, Floats]:
+def _diagonalise(products: Floats, X: Floats, mean: Floats) -> tuple[Floats, Floats]:
+    """Return the rising eigenvalues, and the vectors, of the Gram or scatter matrix of `X`."""
+    check_values(X, np.trace(products) + len(X) * (mean @ mean))
+    return np.linalg.eigh(products)
+
+
+def _wide_axes(X: Floats, most: int | None) -> tuple[Floats, Floats, Floats]:
     """Diagonalise the rows x rows Gram matrix (Turk and Pentland 1991). Centring takes one rank away."""
+    mean = column_means(X)
     centred = X - mean
-    squares, vectors = np.linalg.eigh(centred @ centred.T)
+    squares, vectors = _diagonalise(centred @ centred.T, X, mean)
     squares, vectors = squares[:0:-1], vectors[:, :0:-1]
     if squares[-1] > _LEAST_COVARIANCE_RATIO * squares[0]:
         axes = (vectors / np.sqrt(squares)).T[:most] @ centred
         if squares[len(axes) - 1] < _LEAST_GRAM_RATIO * squares[0]:
             axes = np.linalg.inv(np.linalg.cholesky(axes @ axes.T)) @ axes
-        return squares, axes
+        return mean, squares, axes
     axes, singular, _ = np.linalg.svd(centred.T, full_matrices=False)
-    return singular[:-1] ** 2, axes.T[:-1]
+    return mean, singular[:-1] ** 2, axes.T[:-1]
 
 
-def _tall_axes(X: Floats, mean: Floats) -> tuple[Floats, Floats]:
-    """Diagonalise the scatter matrix, without a centred copy of `X`."""
+def _tall_axes(X: Floats) -> tuple[Floats, Floats, Floats]:
+    """Diagonalise the scatter matrix, found in one pass and without a centred copy of `X`."""
     n_rows, n_columns = X.shape
-    chunks = list(row_chunks(n_rows, n_columns, max(2**20, 2 * n_columns**2)))
-    scatter = np.zeros((n_columns, n_columns))
-    for rows in chunks:
-        centred = X[rows] - mean
-        scatter += centred.T @ centred
-    squares, vectors = np.linalg.eigh(scatter)
+    # The mean of every 16th row is within 4 deviations of the true one in any direction, so the correction is mild.
+    origin, least_rows = column_means(X[::16]), max(2048, 2 * n_columns)
+    sums, scatter = np.zeros(n_columns), np.zeros((n_columns, n_columns))
+    for chunk in centred_chunks(X, origin, least_rows):
+        sums += np.ones(len(chunk)) @ chunk
+        scatter += chunk.T @ chunk
+    mean = origin + sums / n_rows
+    scatter -= np.outer(sums, sums / n_rows)
+    squares, vectors = _diagonalise(scatter, X, mean)
     n_constant = np.count_nonzero(np.diag(scatter) == 0)
     if n_constant < n_columns and squares[n_constant] > _LEAST_COVARIANCE_RATIO * squares[-1]:
-        return squares[n_constant:][::-1], vectors.T[n_constant:][::-1]
+        return mean, squares[n_constant:][::-1], vectors.T[n_constant:][::-1]
     triangle = np.empty((0, n_columns))
-    for rows in chunks:
-        triangle = linalg.qr(np.vstack([triangle, X[rows] - mean]), mode="r")[0][:n_columns]
+    for chunk in centred_chunks(X, mean, least_rows):
+        triangle = linalg.qr(np.vstack([triangle, chunk]), mode="r")[0][:n_columns]
     _, singular, axes = linalg.svd(triangle)
-    return singular**2, axes
+    return mean, singular**2, axes
 
 
 def signs(axes: Floats) -> Floats:
     """Return the column of signs that makes each row's largest entry positive (the first, among equals)."""
-    sizes = np.abs(axes)
-    largest = np.argmax(sizes >= (1 - 1e-8) * sizes.max(axis=1, keepdims=True), axis=1)
+    sizes = (1 - 1e-8) * np.maximum(axes.max(axis=1), -axes.min(axis=1))[:, None]
+    largest = np.argmax((axes >= sizes) | (axes <= -sizes), axis=1)
     return np.sign(np.take_along_axis(axes, largest[:, None], axis=1))
 
 

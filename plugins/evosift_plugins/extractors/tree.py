@@ -10,12 +10,16 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from evosift import InputError
-from evosift_plugins.extractors import filters
-from evosift_plugins.extractors.base import Floats, Indices, map_rows, row_chunks
+from evosift_plugins.extractors.base import Floats, Indices, row_chunks
+from evosift_plugins.extractors.filters import Filtering, delays, merging, splitting
+
+Step = tuple[int, Indices, Indices, Indices, Floats]
+"""The arguments of `kernels.filter_lines` after the batch."""
 
 MAX_DICTIONARY = 2**24
 """The most coefficients in the tree of one row, over all levels."""
@@ -78,89 +82,114 @@ class PacketTree:
         """The number of coefficients in a level, and in any basis."""
         return math.prod(self.padded)
 
-    @property
-    def _unpadded(self) -> tuple[slice, ...]:
-        return tuple(slice(side) for side in self.sides)
+    @cached_property
+    def _samples(self) -> tuple[Indices, Indices]:
+        """The columns of a row, and their places in level 0."""
+        places = np.arange(self.size).reshape(self.padded)[tuple(map(slice, self.sides))].ravel()
+        return np.arange(len(places)), places
 
-    @property
-    def _n_columns(self) -> int:
-        return math.prod(self.sides) * self.channels
+    @cached_property
+    def _every_step(self) -> list[list[Step]]:
+        return [self._steps(level, ..., splitting) for level in range(self.depth)]
 
-    @property
-    def _chunk_rows(self) -> int:
-        """As many rows as stay in the cache, but enough to fill vector lanes while memory allows."""
-        return max(2**15 // self.size // 16 * 16, min(16, 2**22 // self.size), 1)
+    def _steps_to(self, addresses: Indices, filtering: Callable[[str, int], Filtering]) -> list[list[Step]]:
+        """Return the steps of each level above the deepest of `addresses`, less those that lead to none of them."""
+        above = range(addresses.max(initial=0) // self.size)
+        if len(addresses) > self.size // 8:  # Finding the few steps to spare would cost more than they do.
+            return [self._steps(level, ..., filtering) for level in above]
+        levels, *places, _ = np.unravel_index(addresses, (self.depth + 1, *self.padded))
+        leaves = np.array(places) // (np.array(self.padded[:-1])[:, None] >> self.depth)
+        return [self._steps(at, tuple(leaves[:, levels > at] >> (self.depth - at)), filtering) for at in above]
 
-    def chunks(self, n_rows: int) -> Iterator[slice]:
-        """Cut rows into the batches that `levels` is quickest on."""
-        return row_chunks(n_rows, 1, self._chunk_rows)
-
-    def levels(self, rows: Floats) -> Iterator[Floats]:
-        """Yield the coefficients of each level from 0, as arrays of shape (size, n_rows)."""
-        from evosift_plugins.extractors import kernels
-
-        batch = kernels.transpose(np.ascontiguousarray(rows, dtype=np.float64))
-        if self.size > self._n_columns:
-            padded = np.zeros((*self.padded, len(rows)))
-            padded[self._unpadded] = batch.reshape(*self.sides, self.channels, len(rows))
-            batch = padded.reshape(self.size, len(rows))
-        yield batch
-        for level in range(self.depth):
-            batch = self._step(kernels.split, batch, level)
-            yield batch
-
-    def _step(self, step: Callable[[Floats, Floats], Floats], batch: Floats, level: int) -> Floats:
-        """Filter the nodes of `level` along each side."""
-        for axis in range(len(self.sides)):
-            after = math.prod(self.padded[axis + 1 :]) * batch.shape[1]
-            nodes = batch.reshape(-1, self.padded[axis] >> level, after)
-            batch = step(nodes, filters.filter_bank(self.wavelet)).reshape(batch.shape)
-        return batch
+    def _steps(self, level: int, nodes: Any, filtering: Callable[[str, int], Filtering]) -> list[Step]:
+        """Return the steps that filter, along each side, the nodes of `level` that the index `nodes` picks."""
+        marked, steps = np.zeros([2**level] * len(self.sides), bool), []
+        marked[nodes] = True
+        blocks = [n for side in self.padded[:-1] for n in (2**level, side >> level)]
+        for within in range(1, len(blocks), 2):
+            # What follows these axes lies together in one node, and is filtered side by side.
+            grid = blocks[: within + 2]
+            cells = np.arange(math.prod(grid)).reshape(grid)
+            wanted = np.broadcast_to(np.expand_dims(marked, tuple(range(1, len(grid), 2))), grid).take(0, within)
+            starts, stride = cells.take(0, within)[wanted], math.prod(grid[within + 1 :])
+            reads, writes, bank = filtering(self.wavelet, grid[within])
+            steps.append((cells.size, starts, reads * stride, writes * stride, bank))
+        return steps
 
     def _by_level(self, addresses: Indices) -> list[tuple[Indices, Indices]]:
-        """For each level down to the deepest in use: which of `addresses` lie in it, and where."""
+        """For each level: which of `addresses` lie in it, and where."""
         levels, places = np.divmod(addresses, self.size)
-        members = [np.flatnonzero(levels == level) for level in range(levels.max(initial=0) + 1)]
+        members = [np.flatnonzero(levels == level) for level in range(self.depth + 1)]
         return [(which, places[which]) for which in members]
+
+    def _batches(self, n_rows: int) -> Iterator[tuple[slice, Floats]]:
+        """Yield runs of rows, each with a batch of zeros. All share one block of memory."""
+        # As many rows as stay in the cache, but enough to fill a strip of the kernel while memory allows.
+        step = max(2**15 // self.size // 16 * 16, min(16, 2**22 // self.size), 1)
+        memory = np.empty(self.size * min(step, n_rows) + 8)
+        memory = memory[-memory.ctypes.data % 64 // 8 :]  # Vectors across two cache lines are slow to load.
+        for start in range(0, n_rows, step):
+            batch = memory[: self.size * min(step, n_rows - start)].reshape(self.size, -1)
+            batch.fill(0)
+            yield slice(start, start + step), batch
+
+    def levels(
+        self, X: Floats, origin: Floats | float = 0.0, addresses: Indices | None = None
+    ) -> Iterator[tuple[slice, int, Floats]]:
+        """Yield runs of the rows of `X - origin`, and each level from 0 with its batch, which the next overwrites.
+
+        Given `addresses`, only the coefficients there are right.
+        """
+        from evosift_plugins.extractors import kernels
+
+        steps = self._every_step if addresses is None else self._steps_to(addresses, splitting)
+        columns, places = self._samples
+        # The kernels check no bounds, and the sides may come from a file.
+        X, origin = X.reshape(len(X), len(columns)), np.full(len(columns), origin)
+        for rows, batch in self._batches(len(X)):
+            kernels.put(np.ascontiguousarray(X[rows], np.float64), origin, columns, batch, places)
+            for level, own in enumerate([[], *steps]):
+                for step in own:
+                    kernels.filter_lines(batch, *step)
+                yield rows, level, batch
+
+    def coefficients(self, row: Floats) -> Floats:
+        """Return the whole tree of one row, of shape (depth + 1, size)."""
+        return np.array([batch[:, 0].copy() for _, _, batch in self.levels(row[None])])
 
     def analyse(self, X: Floats, addresses: Indices, origin: Floats | float = 0.0) -> Floats:
         """Return the coefficients at `addresses` of each row of `X - origin`."""
         from evosift_plugins.extractors import kernels
 
         check_output(len(X), len(addresses))
-        wanted = self._by_level(addresses)
-
-        def gather(rows: Floats) -> Floats:
-            features = np.empty((len(addresses), len(rows)))
-            for (which, places), batch in zip(wanted, self.levels(rows - origin), strict=False):
-                features[which] = batch[places]
-            return kernels.transpose(features)
-
-        return map_rows(gather, X, len(addresses), self._chunk_rows * X.shape[1])
+        features, wanted = np.empty((len(X), len(addresses))), self._by_level(addresses)
+        for rows, level, batch in self.levels(X, origin, addresses):
+            which, places = wanted[level]
+            kernels.take(features[rows], which, batch, places)
+        return features
 
     def synthesise(self, weights: Floats, addresses: Indices) -> Floats:
-        """Return, for each row of `weights`, the weighted sum of the atoms at the distinct `addresses`."""
+        """Return, for each row of `weights`, the weighted sum of the atoms at `addresses`."""
         from evosift_plugins.extractors import kernels
 
-        wanted = self._by_level(addresses)
-
-        def combine(rows: Floats) -> Floats:
-            batch = np.zeros((self.size, len(rows)))
-            for level, (which, places) in reversed(list(enumerate(wanted))):
-                batch[places] += rows.T[which]
-                if level:
-                    batch = self._step(kernels.merge, batch, level - 1)
-            return batch.reshape(*self.padded, len(rows))[self._unpadded].reshape(-1, len(rows)).T
-
-        return map_rows(combine, weights, self._n_columns, self._chunk_rows * len(addresses))
+        columns, samples = self._samples
+        result, origin = np.empty((len(weights), len(columns))), np.zeros(len(addresses))
+        upwards = list(zip(self._by_level(addresses), [[], *self._steps_to(addresses, merging)], strict=False))[::-1]
+        for rows, batch in self._batches(len(weights)):
+            for (which, places), steps in upwards:
+                kernels.put(np.ascontiguousarray(weights[rows], np.float64), origin, which, batch, places)
+                for step in steps:
+                    kernels.filter_lines(batch, *step)
+            kernels.take(result[rows], columns, batch, samples)
+        return result
 
     def atoms(self, addresses: Indices) -> Floats:
         """Return the waveform or image of each coefficient, without the padding."""
-        check_output(len(addresses), self._n_columns)
-        atoms = np.empty((len(addresses), self._n_columns))
-        for rows in self.chunks(len(addresses)):
-            distinct, which = np.unique(addresses[rows], return_inverse=True)
-            atoms[rows] = self.synthesise(np.eye(len(distinct))[which], distinct)
+        n_columns = len(self._samples[0])
+        check_output(len(addresses), n_columns)
+        atoms = np.empty((len(addresses), n_columns))
+        for rows in row_chunks(len(addresses), 1, 256):
+            atoms[rows] = self.synthesise(np.eye(len(addresses[rows])), addresses[rows])
         return atoms
 
     def cheapest_basis(self, costs: Floats) -> Indices:
@@ -207,10 +236,10 @@ class PacketTree:
         """
         levels, (bands,), (positions,), _ = self.locate(addresses)
         nodes, widths = bands ^ (bands >> 1), 2**levels
-        delays = filters.delays(self.wavelet)
+        lags = delays(self.wavelet)
         cells = positions.astype(np.float64)
         for back in range(self.depth):
-            cells += np.where(back < levels, delays[(nodes >> back) & 1] / 2 ** (back + 1), 0)
+            cells += np.where(back < levels, lags[(nodes >> back) & 1] / 2 ** (back + 1), 0)
         starts = np.rint(cells) * widths % self.padded[0]
         return np.column_stack([starts, starts + widths, bands / widths, (bands + 1) / widths])
 

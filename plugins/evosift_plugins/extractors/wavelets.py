@@ -8,7 +8,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from evosift import Count, InputError, NonNegative
-from evosift_plugins.extractors.base import Floats, Indices, LinearExtractor, column_means, feature_indices
+from evosift_plugins.extractors.base import (
+    Floats,
+    Indices,
+    LinearExtractor,
+    centred_chunks,
+    column_means,
+    feature_indices,
+)
 from evosift_plugins.extractors.basis import (
     Basis,
     KeepCoefficients,
@@ -86,7 +93,7 @@ def _format(template: str, *fields: Indices) -> list[str]:
     keys = np.ravel_multi_index(fields, [field.max() + 1 for field in fields])
     _, first, which = np.unique(keys, return_index=True, return_inverse=True)
     distinct = list(map(template.format, *(field[first].tolist() for field in fields)))
-    return [distinct[index] for index in which.tolist()]
+    return np.array(distinct, dtype=object)[which].tolist()
 
 
 class _Orthonormal(PacketCoefficients):
@@ -119,7 +126,11 @@ class _ByInformationCost(PacketCoefficients):
 
     def _best_basis(self, X: Floats) -> Basis:
         trees, mean = self._candidates(X), column_means(X)
-        cost = cost_function(self.cost, self.threshold, self.p, X, mean)
+
+        def variance() -> float:
+            return sum(np.einsum("ij,ij", chunk, chunk) for chunk in centred_chunks(X, mean)) / X.size
+
+        cost = cost_function(self.cost, self.threshold, self.p, variance)
         return choose_basis(trees, lambda tree: row_sums(tree, X, mean, cost))
 
 
@@ -256,13 +267,18 @@ class DiscriminantBasis(_Orthonormal):
 
 
 def _rows_by_class(y: Any, n_rows: int) -> list[Indices]:
+    import pandas as pd
+
     if y is None:
         raise InputError("DiscriminantBasis requires y to be passed, but the target y is None: give labels.")
     labels = np.asarray(y).ravel()
     if len(labels) != n_rows:
         raise InputError(f"DiscriminantBasis got {n_rows} rows but {len(labels)} labels: give one for each.")
-    if labels.dtype.kind == "f" and (fractions := labels[labels != np.round(labels)]).size:
-        raise InputError(f"DiscriminantBasis needs class labels, not {fractions[0]}: for regression use best_basis.")
+    for label in dict.fromkeys(labels.tolist()):
+        if pd.isna(label):
+            raise InputError(f"DiscriminantBasis got the label {label}: drop the rows that have no class.")
+        if isinstance(label, float) and not label.is_integer():
+            raise InputError(f"DiscriminantBasis needs class labels, not {label}: for regression use best_basis.")
     _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
     if len(counts) < 2:
         raise InputError(f"DiscriminantBasis got one class, {labels[0]}: give it rows of two or more.")

@@ -1,12 +1,15 @@
 """What every built-in extractor promises."""
 
+import re
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.utils import estimator_checks
 
 from evosift import InputError, make
@@ -59,9 +62,39 @@ def test_bad_rows_are_refused(name, rows):
     X, y = rows
     with pytest.raises(InputError, match="sparse"):
         make("extractor", name).fit(sparse.csr_array(X), y)
-    X[4, 7] = np.nan
-    with pytest.raises(InputError, match="row 4, column 7 is nan"):
-        make("extractor", name).fit(X, y)
+    fitted = make("extractor", name).fit(X, y)
+    for value in (np.nan, -np.inf, 1e141, 1e300):
+        X[4, 7] = value
+        for call in (fitted.transform, lambda X: clone(fitted).fit(X, y), lambda X: clone(fitted).fit(X[:9], y[:9])):
+            with pytest.raises(InputError, match=re.escape(f"row 4, column 7 is {value}")):
+                call(X)
+
+
+@pytest.mark.parametrize("name", LINEAR)
+def test_units_change_no_feature_until_their_squares_are_lost(name, rows):
+    X, y = rows
+    X[0] = 0
+    extractor = make("extractor", name, keep=5)
+    expected = extractor.fit_transform(X, y)
+    for unit in (1e-139, 1e138):
+        np.testing.assert_allclose(extractor.fit_transform(X * unit, y) / unit, expected, atol=1e-9)
+    np.testing.assert_allclose(extractor.fit_transform(np.float32(X * 1e30), y) / 1e30, expected, atol=1e-4)
+    with pytest.raises(InputError, match="cannot square values under 1e-140"):
+        extractor.fit(X * 1e-170, y)
+
+
+@pytest.mark.parametrize("name", LINEAR)
+@pytest.mark.parametrize("table", [np.asarray, pd.DataFrame])
+def test_pixels_are_not_converted_whole(name, table):
+    X, y = np.random.default_rng(0).integers(0, 256, (100_000, 64), dtype=np.uint8), np.arange(100_000) % 2
+    extractor, pixels = make("extractor", name, keep=2), table(X)
+    expected = extractor.fit_transform(X.astype(float), y)
+    tracemalloc.start()
+    features = extractor.fit_transform(pixels, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3 * X.nbytes
+    np.testing.assert_allclose(features, expected, atol=1e-8)
 
 
 def test_none_passes_names_gaps_and_sparse_rows():

@@ -5,15 +5,18 @@ from hypothesis import strategies as st
 from scipy.special import entr
 
 from evosift_plugins.extractors import kernels
-from evosift_plugins.extractors.filters import AUTO_FILTERS, filter_bank
+from evosift_plugins.extractors.filters import AUTO_FILTERS, merging, splitting
 
 
 @given(st.sampled_from(AUTO_FILTERS), st.integers(1, 20), st.integers(1, 40))
-def test_split_and_merge_equal_pywavelets(name, half, n_lanes):
+def test_splitting_and_merging_equal_pywavelets(name, half, n_lanes):
     nodes = np.random.default_rng(half).normal(size=(3, 2 * half, n_lanes))
     halves = np.concatenate(pywt.dwt(nodes, name, "periodization", axis=1), axis=1)
-    np.testing.assert_allclose(kernels.split(nodes, filter_bank(name)), halves, atol=1e-9)
-    np.testing.assert_allclose(kernels.merge(halves, filter_bank(name)), nodes, atol=1e-9)
+    batch, starts = nodes.reshape(-1, n_lanes).copy(), np.array([0, 4 * half])
+    kernels.filter_lines(batch, len(batch), starts, *splitting(name, 2 * half))
+    np.testing.assert_allclose(batch, np.vstack([halves[0], nodes[1], halves[2]]), atol=1e-9)
+    kernels.filter_lines(batch, len(batch), starts, *merging(name, 2 * half))
+    np.testing.assert_allclose(batch, np.vstack(nodes), atol=1e-9)
 
 
 def test_entropy_equals_scipy_at_every_scale():
@@ -23,6 +26,12 @@ def test_entropy_equals_scipy_at_every_scale():
 
 
 @given(st.integers(1, 30), st.integers(1, 30))
-def test_transpose_equals_numpy(n_rows, n_columns):
-    values = np.random.default_rng(0).normal(size=(n_rows, n_columns))
-    np.testing.assert_array_equal(kernels.transpose(values), values.T)
+def test_put_and_take_equal_numpy(n_rows, n_columns):
+    rng = np.random.default_rng(0)
+    rows, origin, batch = rng.normal(size=(n_rows, n_columns)), rng.normal(size=n_columns), np.ones((40, n_rows))
+    columns, places, expected = rng.permutation(n_columns), rng.permutation(40)[:n_columns], batch.copy()
+    expected[places] += (rows - origin)[:, columns].T
+    kernels.put(rows, origin, columns, batch, places)
+    np.testing.assert_array_equal(batch, expected)
+    kernels.take(rows, columns, batch, places)
+    np.testing.assert_array_equal(rows[:, columns], batch[places].T)

@@ -36,6 +36,17 @@ def test_keeps_the_rank_and_no_noise(n_rows, n_columns, rank, offset):
     assert np.count_nonzero(pca.eigenvalues_) == rank
 
 
+@pytest.mark.parametrize("offset", [0, 1e15])
+def test_an_offset_costs_no_digits_even_where_every_16th_row_is_unlike_the_rest(offset):
+    X = np.random.default_rng(0).integers(-100, 100, (40_000, 9)).cumsum(axis=1).astype(float)
+    X[::16] += 1000
+    ours, theirs = fit(X + offset, keep=None), PCA(svd_solver="full").fit(X)
+    np.testing.assert_allclose(ours.eigenvalues_, theirs.explained_variance_, rtol=1e-10)
+    np.testing.assert_allclose(ours.mean_, theirs.mean_ + offset, rtol=1e-15, atol=1e-9)
+    features = ours.transform(X + offset)
+    np.testing.assert_allclose(features - features[0], (X - X[0]) @ theirs.components_.T, atol=1e-6)
+
+
 def test_badly_scaled_columns_keep_their_components():
     X = np.random.default_rng(0).normal(size=(200, 4)) * [1e9, 1, 1e-2, 0] + [0, 0, 0, 1e18]
     np.testing.assert_allclose(fit(X, keep=None).eigenvalues_, [1e18, 1, 1e-4, 0], rtol=0.3)

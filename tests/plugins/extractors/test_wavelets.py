@@ -190,6 +190,23 @@ def test_auto_finds_the_filter_that_made_the_rows(name):
     assert {fit(name, X, y, wavelet=thesis).wavelet_ for thesis in THESIS_FILTERS} <= set(AUTO_FILTERS)
 
 
+@given(st.lists(st.integers(5, 19), min_size=1, max_size=2), st.integers(1, 3), st.integers(1, 12), st.integers(1, 20))
+def test_a_few_coefficients_equal_those_of_the_whole_tree(sides, channels, keep, n_rows):
+    options = {"shape": (*sides, channels), "kind": ["signals", "images"][len(sides) - 1], "level": 3}
+    X = textured(keep, 20, options["shape"])
+    whole = fit("wavelet_packets", X, **options).set_output(transform="pandas").transform(X[:n_rows])
+    few = fit("wavelet_packets", X, keep=keep, **options)
+    np.testing.assert_array_equal(few.transform(X[:n_rows]), whole[few.get_feature_names_out()])
+    np.testing.assert_allclose(few.transform(X), X @ few.atoms(range(keep)).T, atol=1e-10)
+
+
+def test_sides_that_do_not_match_the_rows_never_reach_the_kernels():
+    extractor = fit("best_basis", np.eye(16), level=1)
+    extractor.sides_ = [4096]
+    with pytest.raises(ValueError, match="reshape"):
+        extractor.transform(np.eye(16))
+
+
 def test_faces_pad_to_128_by_128():
     X = textured(0, 3, (112, 92))
     extractor = fit("best_basis", X, level=7, shape=(112, 92))
@@ -250,7 +267,15 @@ def test_limits_are_refused():
 
 
 @pytest.mark.parametrize(
-    ("y", "message"), [([1, 1, 1], "one class"), ([0.5, 1, 2], "regression"), ([0, 1], "2 labels")]
+    ("y", "message"),
+    [
+        ([1, 1, 1], "one class"),
+        ([0.5, 1, 2], "regression"),
+        ([0, 1], "2 labels"),
+        (["a", None, "b"], "label None"),
+        ([0, np.nan, 1], "label nan"),
+        (np.array([0.5, 1, 2], object), "regression"),
+    ],
 )
 def test_discriminant_basis_needs_classes(y, message):
     with pytest.raises(InputError, match=message):
