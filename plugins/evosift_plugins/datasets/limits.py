@@ -13,6 +13,8 @@ from evosift import InputError
 
 MOST_VALUES = 500_000_000
 MOST_COLUMNS = 2_000_000
+MOST_TEXT_COLUMNS = 1_100_000
+"""pandas takes 2 kB for each column that it reads."""
 MOST_MADE_DENSE = 100_000_000
 """A sparse table of more values stays sparse. A smaller one becomes an array, which every extractor takes."""
 MOST_WORKBOOK_BYTES = 3_000_000_000
@@ -31,10 +33,10 @@ def check_size(what: object, shape: tuple[int, ...], fix: str = "save fewer rows
     check_columns(what, math.prod(shape[1:]), fix)
 
 
-def check_columns(what: object, n_columns: int, fix: str = "save fewer columns") -> None:
+def check_columns(what: object, n_columns: int, fix: str = "save fewer columns", most: int = MOST_COLUMNS) -> None:
     """Refuse columns whose names and bookkeeping alone would fill the memory."""
-    if n_columns > MOST_COLUMNS:
-        raise InputError(f"{what} would take {n_columns:,} columns, past the limit of {MOST_COLUMNS:,}: {fix}.")
+    if n_columns > most:
+        raise InputError(f"{what} would take {n_columns:,} columns, past the limit of {most:,}: {fix}.")
 
 
 def dense(what: object, X: Any) -> NDArray[Any]:

@@ -15,7 +15,7 @@ from evosift import InputError, unknown
 from evosift_plugins.datasets.cells import Cells, Format, name_key
 from evosift_plugins.datasets.common import counted, listed, reading, text_encoding
 from evosift_plugins.datasets.headers import Row, check_widths, column_names, edges, find_start, fit_header
-from evosift_plugins.datasets.limits import check_columns, check_size, check_workbook, occurrences
+from evosift_plugins.datasets.limits import MOST_TEXT_COLUMNS, check_columns, check_size, check_workbook, occurrences
 from evosift_plugins.datasets.values import as_cells, decimal_mark, tidy
 
 _HEAD_ROWS = 60
@@ -37,8 +37,9 @@ def read_delimited(path: Path, form: Format) -> Cells:
     with reading(path, "a table", fix), path.open(encoding=encoding) as file:
         lines = list(islice(file, form.skip_rows or 0))
         lines += [*file.readlines(_HEAD_CHARACTERS), *islice(file, 5)][:_HEAD_ROWS]
-        # Guessing and splitting take long on millions of columns.
-        check_columns(path.name, 1 + max(map("".join(lines[-1:]).count, "\t;|,")))
+        last = "".join(lines[-1:])  # It is counted roughly and first, since guesses take long on millions of columns.
+        n_columns = max(len(last.split()), 1 + max(map(last.count, "\t;|,")))
+        check_columns(path.name, n_columns, "save fewer columns, or an .npz file", MOST_TEXT_COLUMNS)
         separator = _separator(lines[form.skip_rows :], form.separator)
         file.seek(0)
         head = list(islice(_records(file, separator), len(lines)))
@@ -87,14 +88,15 @@ def read_delimited(path: Path, form: Format) -> Cells:
 
 def read_spreadsheet(path: Path, form: Format) -> Cells:
     """Read one sheet of an Excel or OpenDocument workbook."""
-    from python_calamine import CalamineWorkbook
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     fix = "clear any stray cells far from the table, or save it again as .xlsx or .csv"
     with reading(path, "a workbook", fix), path.open("rb") as file:
         check_workbook(path)
         book = CalamineWorkbook.from_filelike(file)
-        sheets = book.sheet_names
+        sheets = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         if form.sheet is not None:
+            sheets = book.sheet_names
             named = [name for name in sheets if name_key(name) == name_key(form.sheet)]
             sheets = named or [name for position, name in enumerate(sheets) if str(position) == str(form.sheet)]
             if not sheets:

@@ -85,6 +85,15 @@ def test_workbook_with_a_cover_sheet_and_a_title(people, tmp_path):
         table(path, sheet="Wave 3")
 
 
+def test_a_hidden_sheet_is_read_only_by_name(people, tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx", engine="openpyxl") as book:
+        people[:20].to_excel(book, sheet_name="Draft", index=False)
+        people.to_excel(book, sheet_name="Final", index=False)
+        book.sheets["Draft"].sheet_state = "hidden"
+    assert_is(table(tmp_path / "a.xlsx"), people)
+    assert_is(table(tmp_path / "a.xlsx", sheet="Draft"), people[:20])
+
+
 def test_workbook_with_merged_labels_dates_and_truths(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["x", "ok", "day", "kind"])

@@ -66,8 +66,10 @@ def test_numpy_arrays(tmp_path):
 
 def test_columns(tmp_path, save):
     np.savez_compressed(tmp_path / "a.npz", X=np.zeros((2, 3_500_000), bool), y=[0, 1])
-    for path in (tmp_path / "a.npz", save(("0," * 3_499_999 + "a\n") * 3)):
-        assert "3,500,000 columns, past the limit of 2,000,000" in refusal("table", path=path)
+    assert "3,500,000 columns, past the limit of 2,000,000" in refusal("table", path=tmp_path / "a.npz")
+    for separator in ", ":
+        path = save((f"0{separator}" * 3_499_999 + "a\n") * 3)
+        assert "3,500,000 columns, past the limit of 1,100,000" in refusal("table", path=path)
 
 
 def test_sparse_arff_counts_as_dense(save):
