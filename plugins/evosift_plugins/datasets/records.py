@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from evosift import InputError, unknown
@@ -128,9 +127,7 @@ def _cut(header: Path, marks: Any, lead: Lead, length: int, wanted: list[str]) -
     samples = np.rint(marks.sample * (own.rate / (marks.fs or own.rate))).astype(np.int64)
     chosen = np.isin(symbols, wanted)
     starts = samples[chosen] - length // 2
-    windows = sliding_window_view(np.pad(signal, length, "edge"), length)[
-        np.clip(starts, -length, len(signal)) + length
-    ]
+    windows = signal.take(starts[:, None] + np.arange(length), mode="clip")
     whole = (starts >= 0) & (starts + length <= len(signal)) & ~np.isnan(windows).any(axis=1)
     rr = rr_features(samples[chosen] / own.rate, samples[np.isin(symbols, _BEATS)] / own.rate)
     return Beats(windows, rr, symbols[chosen], samples[chosen], whole)
