@@ -18,6 +18,7 @@ MOST_CATEGORIES = 1000
 
 _MANY_NAMES = 10
 _ENOUGH_GROUPS_PER_CLASS = 3
+_FEW_SUBJECTS = 3
 _PROBED_PAIRS = 12
 _NUMBERED = r"([\W_]*(id|no\.?|nr\.?|num|number|code|#))?"
 _SUBJECT = re.compile(rf"(subj|subject|patient|participant){_NUMBERED}", re.IGNORECASE)
@@ -88,20 +89,22 @@ def _is_identifier(name: str, column: NDArray[Any] | Text) -> bool:
         n_distinct = len(column.levels)
         if n_distinct == len(column.codes) > 3 or n_distinct > MOST_CATEGORIES:
             return True
+        if _names_subject(name) and all(re.search(r"\d", level) for level in column.levels):  # S1, unlike History.
+            return n_distinct >= _FEW_SUBJECTS
         return n_distinct >= _MANY_NAMES and (2 * n_distinct > column.present.sum() or names_identifier(name))
     values = column[~np.isnan(column)]
     if (values > np.floor(values)).any():
         return False
     if names_identifier(name):
-        return len(pd.unique(values)) >= min(3 if _names_subject(name) else _MANY_NAMES, len(column))
+        return len(pd.unique(values)) >= min(_FEW_SUBJECTS if _names_subject(name) else _MANY_NAMES, len(column))
     return len(values) >= _MANY_NAMES and _counts_rows(values.astype(np.float64))
 
 
 def _counts_rows(values: NDArray[np.float64]) -> bool:
     """Tell a count or a clock, perhaps shuffled or with a few rows gone or repeated. Few rows need more proof."""
     steps, long = np.diff(values), len(values) >= 50
-    step = steps[len(steps) // 3] if long else np.sign(steps[0])
-    steady = max(np.mean(steps == usual) for usual in (step, 1)) >= 0.9
+    step = np.median(steps)
+    steady = np.mean(steps == step) >= 0.9 and (long or abs(step) == 1)
     packed = len(values) >= 20 and np.ptp(values) < 1.2 * len(values)
     return bool((steady or packed) and len(np.unique(values)) >= (0.9 if long else 1) * len(values))
 

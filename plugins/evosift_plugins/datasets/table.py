@@ -84,12 +84,13 @@ def table(
         raise InputError(f"{cells.path.name} holds signals of several channels: use dataset=signals.")
     notes = list(cells.notes)
     roles = Roles.of(cells, target, groups, ignore)
-    if target is None and roles.target is None:
-        check_guess(cells, roles.others[-1], roles.others)
+    target_name = roles.target or roles.others[-1]
+    if roles.target is None:
+        check_guess(cells, target_name, roles.others)
     if target is None:
         how = "by its name" if roles.target else "the last column"
-        notes.append(f"The target is {roles.target or roles.others[-1]!r}, {how}; dataset.target names another.")
-    labels, cells = read_target(cells, roles.target or roles.others[-1], task, notes)
+        notes.append(f"The target is {target_name!r}, {how}; dataset.target names another.")
+    labels, cells = read_target(cells, target_name, task, notes)
     screened = screen(cells, roles, labels, notes, cells.find_all(text, "text"), cells.find_all(keep, "keep"))
     numbers, block, texts = _varying(cells, screened)
     kept, usable = {*numbers, *texts}, {*screened.numbers, *screened.texts}
@@ -121,11 +122,8 @@ def table(
         y = np.concatenate([y, test_y])
     width = len(features) + sum(min(len(levels), Dataset.MOST_LEVELS) - 1 for levels in categories.values())
     what = f"{cells.path.name}, with a column for each category of its text," if categories else cells.path.name
-    check_size(
-        what,
-        (block.size,) if source["sparse"] else (len(y), width),
-        "use fewer rows, or list columns in dataset.ignore",
-    )
+    shape = (block.size,) if source["sparse"] else (len(y), width)
+    check_size(what, shape, "use fewer rows, or list columns in dataset.ignore")
     data = Dataset(
         X=_matrix(features, block, words),
         y=y,

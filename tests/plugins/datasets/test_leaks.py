@@ -88,6 +88,7 @@ def test_a_few_rows_of_counts_are_not_taken_for_shuffled_identifiers(tmp_path):
     [
         (ROWS // 6, CLASSES),
         (ROWS // 20, CLASSES),
+        (np.repeat(["S1", "S2", "S3", "S4"], 30), CLASSES),
         (ROWS // 15, ROWS // 60),
         (np.repeat(list("abcdefgh"), 15), ROWS // 60),
     ],
@@ -96,6 +97,10 @@ def test_subjects_with_several_rows_become_groups(load, kind, subject, y):
     data = load("subject", subject, y, kind)
     np.testing.assert_array_equal(data.X, NOISE)
     assert data.groups.tolist() == subject.tolist()
+
+
+def test_school_subjects_are_categories(load):
+    assert load("subject", ["History", "Maths", "Art"] * 40).text_columns == ("subject",)
 
 
 def test_a_copy_of_the_label_is_no_sample(load):
