@@ -13,8 +13,10 @@ from evosift_plugins.classifiers.ensembles.blocks import block_numbers, split_in
 from evosift_plugins.classifiers.ensembles.panels import split_scores, stacks_of
 from evosift_plugins.classifiers.parametric.answers import held_out
 from evosift_plugins.classifiers.parametric.rules import DISCRIMINANTS
+from evosift_plugins.compiling import kernel
 
 _MOST_CACHED_CELLS = 2**25
+_TERMS = 5
 _TYPICAL_BLOCKS = 10
 _TYPICAL_SUBSETS = 2000
 
@@ -34,6 +36,7 @@ class BlockEvaluator:
             seen, codes = np.unique(data.codes[split.train], return_inverse=True)
             self._biases[seen, start : start + len(split.test)] = estimator.class_biases(codes)[:, None]
         self._room = max(1, _MOST_CACHED_CELLS // self._biases.size)
+        self._zeros = np.zeros_like(self._biases)
         self._cache: OrderedDict[Block, Floats] = OrderedDict()
         self._lock = threading.Lock()
         self.nominal_seconds = self._nominal_seconds()
@@ -44,13 +47,15 @@ class BlockEvaluator:
     def _scores(self, subsets: Subsets) -> Iterator[Floats]:
         listed = [split_into_blocks(subset, self._numbers) for subset in subsets]
         needed = list(dict.fromkeys(block for blocks in listed for block in blocks))
-        if len(needed) <= self._room:
-            self._evidence(needed)  # Many blocks at once cost less than a few at a time.
+        # Many blocks at once cost less than a few at a time.
+        found = dict(zip(needed, self._evidence(needed), strict=True)) if len(needed) <= self._room else {}
+        step = min(self._room, _TERMS)
         for blocks in listed:
             total = self._biases.copy()
-            for start in range(0, len(blocks), self._room):
-                for evidence in self._evidence(blocks[start : start + self._room]):
-                    total += evidence
+            for start in range(0, len(blocks), step):
+                some = blocks[start : start + step]
+                terms = [found[block] for block in some] if found else self._evidence(some)
+                _add(total, *terms, *[self._zeros] * (_TERMS - len(terms)))
             yield total
 
     def _evidence(self, blocks: list[Block]) -> list[Floats]:
@@ -91,3 +96,11 @@ class BlockEvaluator:
         each = sum(stacked if type(member) in DISCRIMINANTS else other for member in recipe.members)
         fitted = max(n_blocks / _TYPICAL_SUBSETS, _TYPICAL_BLOCKS * (1 - self._room / n_blocks))
         return self._biases.size * _TYPICAL_BLOCKS * 1e-9 + each * min(fitted, _TYPICAL_BLOCKS)
+
+
+@kernel
+def _add(total: Floats, a: Floats, b: Floats, c: Floats, d: Floats, e: Floats) -> None:
+    """Add `_TERMS` arrays in order, in one pass over the total."""
+    for row in range(len(total)):
+        for i in range(total.shape[1]):
+            total[row, i] = total[row, i] + a[row, i] + b[row, i] + c[row, i] + d[row, i] + e[row, i]
