@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import make_classification
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import fbeta_score, make_scorer
@@ -112,7 +113,10 @@ def test_nan_is_refused_unless_the_estimator_takes_it():
         ({"y": X[:, 0]}, "continuous"),
         ({"y": np.r_[np.nan, y[1:]]}, "target of row 0"),
         ({"y": np.round(X[:, 0] * 1000)}, "looks continuous"),
-        ({"y": np.where(y, "M", "R"), "scoring": "f1"}, "use f1_macro"),
+        ({"y": np.where(y, "M", "R"), "scoring": "f1"}, "use 'f1:R' or 'f1:M'"),
+        ({"y": np.where(y, "M", "R"), "scoring": "average_precision:X"}, "Choices: M, R"),
+        ({"y": np.arange(90) % 3, "scoring": "f1:2"}, "use f1_macro"),
+        ({"scoring": "accuracy:1"}, "Choices: f1:CLASS"),
         ({"y": np.arange(90) % 3, "scoring": "roc_auc"}, "use roc_auc_ovr"),
         ({"y": np.r_[2, y[1:]], "scoring": "neg_log_loss"}, "2 is missing from one"),
         ({"X": pd.DataFrame(X[:, :5]).assign(site="a")}, "'site' holds text"),
@@ -172,3 +176,16 @@ def test_scorers_with_a_formula_equal_scikit_learns(scoring, labels, estimator):
         return
     expected = [cross_val_score(estimator, X[:, mask], rows, cv=cv, scoring=scoring).mean() for mask in MASKS[:2]]
     np.testing.assert_allclose(cross_val_subsets(estimator, X, rows, MASKS[:2], cv=cv, scoring=scoring), expected)
+
+
+@pytest.mark.parametrize("estimator", [KNeighborsClassifier(3), LogisticRegression(), LinearDiscriminantAnalysis()])
+@pytest.mark.parametrize("name", ["f1", "precision", "recall", "jaccard", "average_precision", "neg_brier_score"])
+@pytest.mark.parametrize(("labels", "typed"), [(["no", "Yes"], "yes"), (["no", "yes"], "no"), ([1.0, 2.0], "2")])
+def test_a_named_positive_class_scores_as_if_it_were_labelled_1(estimator, name, labels, typed):
+    rows, cv = np.array(labels)[y], list(StratifiedKFold(3).split(X, y))
+    ones = 1 - y if typed == "no" else y
+    expected = [cross_val_score(estimator, X[:, mask], ones, cv=cv, scoring=name).mean() for mask in MASKS]
+    np.testing.assert_allclose(cross_val_subsets(estimator, X, rows, MASKS, cv=cv, scoring=f"{name}:{typed}"), expected)
+    np.testing.assert_allclose(cross_val_subsets(estimator, X, ones, MASKS, cv=cv, scoring=name), expected)
+    refitted = cross_val_subsets(make_pipeline(estimator), X, rows, MASKS, cv=cv, scoring=f"{name}:{typed}")
+    np.testing.assert_allclose(refitted, expected)

@@ -1,10 +1,15 @@
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import balanced_accuracy_score
-from sklearn.neighbors import NearestCentroid
+from sklearn.metrics import balanced_accuracy_score, make_scorer, recall_score
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
+from sklearn.svm import SVC
 
+from evosift import evaluate
 from evosift.study.design import Design
 from evosift.study.inference import binomial_p_value, holm, interval, measure, paired_p_value
 
@@ -54,6 +59,33 @@ def test_coverage_and_level_in_a_small_simulation(group_size):
     truth = np.mean([estimate.score for estimate in estimates])
     assert np.mean([estimate.low <= truth <= estimate.high for estimate in estimates]) >= 0.93
     assert np.mean(np.array(p_values) < 0.05) <= 0.05
+
+
+@pytest.mark.parametrize("sensitivity", [0.2, 0.5, 0.8])
+def test_the_interval_holds_its_level_on_each_side_with_ten_rows_of_a_class(sensitivity):
+    y = (np.arange(200) < 10) * 1
+    design, truth, misses = design_for(y, scoring="balanced_accuracy"), (1 + sensitivity) / 2, np.zeros(2)
+    for hits in range(11):
+        found = interval(measured(design, (np.arange(200) < hits) * 1), "balanced_accuracy")
+        misses += stats.binom.pmf(hits, 10, sensitivity) * np.array([found.high < truth, found.low > truth])
+    assert misses.max() < 0.025
+
+
+@pytest.mark.parametrize("estimator", [SVC(), KNeighborsClassifier(), LogisticRegression()])
+@pytest.mark.parametrize("scoring", ["roc_auc", "average_precision", "neg_brier_score", "neg_log_loss"])
+def test_held_out_scores_of_probabilities_are_scikit_learns(estimator, scoring):
+    if isinstance(estimator, SVC) and scoring.startswith("neg_"):
+        estimator = GaussianNB()
+    X, y = make_classification(80, 5, flip_y=0.3, random_state=0)
+    found = evaluate(estimator, X, y, cv=KFold(3), scoring=scoring)
+    assert found.measurement.folds == pytest.approx(cross_val_score(estimator, X, y, cv=KFold(3), scoring=scoring))
+
+
+def test_a_made_scorer_has_its_metrics_name_and_range():
+    X, y = make_classification(60, 5, class_sep=2, flip_y=0.05, random_state=0)
+    found = evaluate("nn", X, y, scoring=make_scorer(recall_score, pos_label=0))
+    assert found.scoring == "recall_score"
+    assert found.estimate.score <= found.estimate.high <= 1
 
 
 def test_the_binomial_test_matches_table_5_1_of_the_thesis():

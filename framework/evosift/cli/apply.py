@@ -4,8 +4,6 @@ import hashlib
 from collections import Counter
 from typing import Any
 
-from sklearn.metrics import get_scorer_names
-
 from evosift.checkpoint import digest
 from evosift.cli.job import Done, Job
 from evosift.dataset import NewRows
@@ -16,6 +14,7 @@ from evosift.report.folder import Folder
 from evosift.report.storage import model_path
 from evosift.report.terminal import listed, number, wrapped
 from evosift.scoring import Metric
+from evosift.scoring.metrics import is_named
 
 
 def apply(job: Job, /) -> Done:
@@ -49,11 +48,12 @@ def _outputs(model: Model, rows: NewRows) -> tuple[Document, dict[str, dict[str,
     if hasattr(estimator, "predict_proba"):
         shares = zip(estimator.classes_, estimator.predict_proba(features).T, strict=True)
         columns |= {f"probability_{label}": share.tolist() for label, share in shares}
-    metric = Metric.of(model.scoring if model.scoring in get_scorer_names() else None, estimator)
+    classes = getattr(estimator, "classes_", None)
+    metric = Metric.of(model.scoring if is_named(model.scoring) else None, estimator, classes)
     if rows.y is not None:
         try:
             if metric.reads_only_predictions:
-                score = metric.replay({"predict": predicted}, getattr(estimator, "classes_", None), rows.y)
+                score = metric.replay({"predict": predicted}, classes, rows.y)
             else:
                 score = float(metric.scorer(estimator, features, rows.y))
         except (TypeError, ValueError) as error:

@@ -56,29 +56,32 @@ _RATIOS: dict[str, Callable[..., tuple[Any, Any]]] = {
 }
 
 
-def of_counts(name: str, classes: NDArray[Any]) -> Formula | None:
+def of_counts(name: str, n_classes: int, positive: int) -> Formula | None:
     """Return a scorer that counts each class's hits, predictions and rows, as a formula of class codes."""
     measure, _, average = name.partition("_")
     if name == "matthews_corrcoef":
-        return lambda *given: _matthews(*_counts(len(classes), *given))
+        return lambda *given: _matthews(*_counts(n_classes, *given))
     if measure not in _RATIOS or average not in ("", "macro", "weighted"):
         return None
 
     def formula(*given: Any) -> Floats:
-        hits, predicted, actual = _counts(len(classes), *given)
+        hits, predicted, actual = _counts(n_classes, *given)
         ratios = _divide(*_RATIOS[measure](hits, predicted, actual))
         if not average:
-            return ratios[..., classes.tolist().index(1)]
+            return ratios[..., positive]
         weights = predicted + actual > 0 if average == "macro" else actual
         return (ratios * weights).sum(axis=-1) / weights.sum(axis=-1)
 
     return formula
 
 
-def of_probabilities(name: str, log_odds: bool) -> Formula | None:
-    """Return a scorer as a formula of probabilities. `log_odds` tells that the decision values are those."""
-    areas = {"roc_auc": partial(_area_under_roc, log_odds), "roc_auc_ovr": partial(_area_under_roc, False)}
-    return _neg_log_loss if name == "neg_log_loss" else areas.get(name)
+def of_table(name: str, n_classes: int, positive: int) -> Formula | None:
+    """Return a scorer as a formula of each class's probability or, if it only ranks rows, of its decision value."""
+    formulas: dict[str, Formula] = {"neg_log_loss": _neg_log_loss, "roc_auc_ovr": _area_under_roc}
+    if n_classes == 2:
+        formulas |= {"roc_auc": _area_under_roc, "neg_brier_score": _neg_brier_score}
+        formulas |= {"average_precision": partial(_average_precision, positive)}
+    return formulas.get(name)
 
 
 def _divide(numerator: Any, denominator: Any) -> Floats:
@@ -107,14 +110,26 @@ def _neg_log_loss(table: Floats, truth: Indices, offsets: Indices) -> Floats:
     return _fold_means(np.log(np.clip(table[:, np.arange(len(truth)), truth], least, 1 - least)), offsets)
 
 
-def _area_under_roc(log_odds: bool, table: Floats, truth: Indices, offsets: Indices) -> Floats:
+def _neg_brier_score(table: Floats, truth: Indices, offsets: Indices) -> Floats:
+    return -_fold_means((table[..., 1] - truth) ** 2, offsets)
+
+
+def _area_under_roc(table: Floats, truth: Indices, offsets: Indices) -> Floats:
     """Average over the classes the chance that a row of the class outranks another row (Mann and Whitney's U)."""
     codes = np.arange(table.shape[2] == 2, table.shape[2])
-    with np.errstate(divide="ignore"):
-        values = np.diff(np.log(table)) if log_odds else table[..., codes]
     areas = []
     for start, stop in pairwise(offsets):
         own = truth[start:stop, None] == codes
-        n, ranks = own.sum(axis=0), (rankdata(values[:, start:stop], axis=1) * own).sum(axis=1)
+        n, ranks = own.sum(axis=0), (rankdata(table[:, start:stop, codes], axis=1) * own).sum(axis=1)
         areas.append(((ranks - n * (n + 1) / 2) / (n * (len(own) - n))).mean(axis=1))
     return np.column_stack(areas)
+
+
+def _average_precision(positive: int, table: Floats, truth: Indices, offsets: Indices) -> Floats:
+    """Average over the positive rows the share of positive ones among those that score as high."""
+    means = []
+    for start, stop in pairwise(offsets):
+        own, doubts = truth[start:stop] == positive, -table[:, start:stop, positive]
+        precisions = rankdata(doubts[:, own], "max", axis=1) / rankdata(doubts, "max", axis=1)[:, own]
+        means.append(precisions.sum(axis=1) / own.sum())
+    return np.column_stack(means)

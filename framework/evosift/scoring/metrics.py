@@ -1,23 +1,47 @@
 """A scorer, and how to get its score from stored predictions: by a formula, or by replay."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import metrics
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
-from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
+from sklearn.metrics import check_scoring, get_scorer, get_scorer_names, make_scorer
 from sklearn.utils import ClassifierTags, RegressorTags
 
 from evosift.errors import InputError, unknown
 from evosift.scoring.folds import Indices, Split
-from evosift.scoring.formulas import OF_HITS, OF_VALUES, Floats, Formula, class_weights
+from evosift.scoring.formulas import OF_HITS, OF_VALUES, Floats, Formula, class_weights, of_counts, of_table
 
 _FOR_TWO_CLASSES = {name: f"{name}_macro" for name in ("f1", "precision", "recall", "jaccard")}
 _FOR_TWO_CLASSES |= {"roc_auc": "roc_auc_ovr", "positive_likelihood_ratio": "balanced_accuracy"}
-_NEED_EVERY_CLASS = ("roc_auc", "neg_log_loss", "top_k")
+_NEED_EVERY_CLASS = ("roc_auc", "average_precision", "neg_log_loss", "top_k")
+_WITH_A_POSITIVE_CLASS = {
+    name: partial(make_scorer, getattr(metrics, f"{name}_score")) for name in ("f1", "precision", "recall", "jaccard")
+}
+_WITH_A_POSITIVE_CLASS |= {
+    "average_precision": partial(
+        make_scorer, metrics.average_precision_score, response_method=("decision_function", "predict_proba")
+    ),
+    "neg_brier_score": partial(
+        make_scorer, metrics.brier_score_loss, response_method="predict_proba", greater_is_better=False
+    ),
+}
+
+
+def is_named(scoring: str) -> bool:
+    """Tell whether `scoring` is a scorer's name, perhaps with its positive class, as in "f1:yes"."""
+    name, colon, _ = scoring.partition(":")
+    return name in (_WITH_A_POSITIVE_CLASS if colon else get_scorer_names())
+
+
+def is_for_values(scoring: str) -> bool:
+    """Tell whether a named scorer is one of regression."""
+    return scoring in ("r2", "explained_variance") or "_error" in scoring.partition(":")[0] or "_deviance" in scoring
 
 
 @dataclass(frozen=True)
@@ -28,32 +52,55 @@ class Metric:
     ----------
     formula : Formula or None
         The same score from class codes, or from a regressor's values.
+    table_formula : Formula or None
+        The same score from a table of each row's probabilities.
     """
 
     name: str
     scorer: Callable[..., float]
-    formula: Formula | None
+    formula: Formula | None = None
+    table_formula: Formula | None = None
 
     @classmethod
-    def of(cls, scoring: Any, estimator: Any) -> "Metric":
-        """Resolve `scoring`. None means accuracy for a classifier and r2 for a regressor."""
+    def of(cls, scoring: Any, estimator: Any, classes: NDArray[Any] | None) -> "Metric":
+        """Resolve `scoring` for a classifier's `classes`. None means accuracy, or r2 for a regressor."""
         if scoring is None and (is_classifier(estimator) or is_regressor(estimator)):
             scoring = "accuracy" if is_classifier(estimator) else "r2"
         if not isinstance(scoring, str):
             if scoring is not None and not callable(scoring):
                 raise InputError(f"scoring={scoring!r} must be one scorer, by name or as a callable.")
-            return cls(getattr(scoring, "__name__", "score"), check_scoring(estimator, scoring), None)
-        if scoring not in get_scorer_names():
-            raise unknown("scoring", scoring, get_scorer_names())
-        if is_regressor(estimator) and scoring in OF_HITS:
+            return cls(_title(scoring), check_scoring(estimator, scoring))
+        name, colon, label = scoring.partition(":")
+        if not is_named(scoring):
+            raise unknown(
+                "scoring", scoring, [f"{n}:CLASS" for n in _WITH_A_POSITIVE_CLASS] if colon else get_scorer_names()
+            )
+        if is_regressor(estimator) and (name in OF_HITS or colon):
             raise InputError(f"scoring={scoring!r} is for classes: give a regressor one such as 'r2'.")
-        formulas = OF_HITS if is_classifier(estimator) else OF_VALUES
-        return cls(scoring, get_scorer(scoring), formulas.get(scoring))
+        if classes is None:
+            return cls(name, get_scorer(name), OF_VALUES.get(name))
+        labels = classes.tolist()
+        if (other := _FOR_TWO_CLASSES.get(name, colon and "balanced_accuracy")) and len(labels) > 2:
+            raise InputError(f"The scorer {scoring} is for two classes, not {len(labels)}: use {other}.")
+        positive = _positive_class(name, label if colon else None, labels)
+        scorer = _WITH_A_POSITIVE_CLASS[name](pos_label=labels[positive]) if colon else get_scorer(name)
+        formula = OF_HITS.get(name) or of_counts(name, len(labels), positive)
+        return cls(scoring, scorer, formula, of_table(name, len(labels), positive))
 
     @property
     def counts_hits(self) -> bool:
         """Whether the score is a weighted share of rows that were classified rightly."""
         return self.formula is not None and self.name in OF_HITS
+
+    @property
+    def averages_rows(self) -> bool:
+        """Whether the score comes from a mean over the rows, so that a sample of them estimates it fairly."""
+        return self.formula is not None and self.name in OF_HITS | OF_VALUES
+
+    @property
+    def ranks(self) -> bool:
+        """Whether the scorer only ranks the rows, by decision values if the estimator has them."""
+        return self.name.partition(":")[0] in ("roc_auc", "average_precision")
 
     @property
     def replayable(self) -> bool:
@@ -74,17 +121,9 @@ class Metric:
             pass  # The scorer took the empty predictions, and its metric then refused them.
         return True
 
-    def check_classes(self, y: NDArray[Any], splits: Sequence[Split]) -> None:
-        """Refuse classes and splits on which the scorer is undefined, in words that name a way out."""
+    def check_splits(self, y: NDArray[Any], splits: Sequence[Split]) -> None:
+        """Refuse splits on which the scorer is undefined, in words that name a way out."""
         classes, codes = np.unique(y, return_inverse=True)
-        other = _FOR_TWO_CLASSES.get(self.name)
-        if other and len(classes) > 2:
-            raise InputError(f"The scorer {self.name} is for two classes, not {len(classes)}: use {other}.")
-        if other and self.name != "roc_auc" and 1 not in classes.tolist():
-            raise InputError(
-                f"The scorer {self.name} takes the label 1 as positive, but the labels are {classes.tolist()}: use "
-                f"{other}, or label the positive class 1."
-            )
         for split in splits if self.name.startswith(_NEED_EVERY_CLASS) else ():
             for rows in (split.test, split.train):
                 if not (counts := np.bincount(codes[rows], minlength=len(classes))).all():
@@ -102,6 +141,36 @@ class Metric:
     def replay(self, outputs: dict[str, Any], classes: NDArray[Any] | None, y: NDArray[Any]) -> float:
         """Score stored `outputs`, keyed by the name of the method that gave them."""
         return float(self.scorer(_Recording(outputs, classes), None, y))
+
+
+def _title(scoring: Any) -> str:
+    """Name a callable, or the metric inside what `make_scorer` made."""
+    if made := re.match(r"make_scorer\((\w+)(, greater_is_better=False)?", repr(scoring)):
+        return f"negated_{made[1]}" if made[2] else made[1]
+    return getattr(scoring, "__name__", "score")
+
+
+def _positive_class(name: str, given: str | None, labels: list[Any]) -> int:
+    """Return the position of the class that is `given`, or else of the one that scikit-learn takes as positive."""
+    if given is not None:
+        spellings = [str(label).removesuffix(".0") if isinstance(label, float) else str(label) for label in labels]
+        alike = [spelling for spelling in spellings if spelling.casefold() == given.casefold()]
+        if len(alike) != 1 and given not in alike:
+            raise unknown(f"positive class of {name}:", given, spellings)
+        return spellings.index(given if given in alike else alike[0])
+    if 1 in labels:
+        return labels.index(1)
+    symmetric = name == "neg_brier_score" and not isinstance(labels[0], str)
+    if name in _WITH_A_POSITIVE_CLASS and len(labels) == 2 and not symmetric:
+        raise InputError(
+            f"The scorer {name} needs to know the positive class: use '{name}:{labels[1]}' or '{name}:{labels[0]}'."
+        )
+    return len(labels) - 1
+
+
+def as_table_of_two(decisions: Floats) -> Floats:
+    """Turn decision values (..., row) into a table (..., row, class) that ranks the rows alike."""
+    return np.stack([-decisions, decisions], axis=-1)
 
 
 class _Recording(BaseEstimator):

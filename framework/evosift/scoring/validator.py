@@ -23,8 +23,8 @@ from evosift.errors import InputError
 from evosift.registry import registry, resolve
 from evosift.scoring.evaluator import FoldedData, HeldOut, Subsets
 from evosift.scoring.folds import Split, make_splits
-from evosift.scoring.formulas import Floats, of_counts, of_probabilities
-from evosift.scoring.metrics import Metric
+from evosift.scoring.formulas import Floats
+from evosift.scoring.metrics import Metric, as_table_of_two
 from evosift.scoring.refit import Refitter, narrowed
 from evosift.workers import count_workers, received, sent_once
 
@@ -71,7 +71,8 @@ class Validator:
         scoring: Any,
         n_jobs: int | None,
     ) -> None:
-        self.metric = Metric.of(scoring, estimator)
+        classes, codes = np.unique(y, return_inverse=True)
+        self.metric = Metric.of(scoring, estimator, classes if is_classifier(estimator) else None)
         self.n_jobs = count_workers(n_jobs)
         if hasattr(estimator, "for_columns"):
             estimator = narrowed(estimator, X, np.arange(X.shape[1]))
@@ -81,24 +82,26 @@ class Validator:
             _refuse_gaps(estimator, X, numbers)
         if numbers is None and is_frame(X) and not takes_anything(estimator):
             _refuse_text(estimator, X)
-        classes, codes = np.unique(y, return_inverse=True)
-        named = scoring if isinstance(scoring, str) and is_classifier(estimator) else ""
         if is_classifier(estimator) and self.metric.formula is None:
-            self.metric.check_classes(y, splits)
-            self.metric = replace(self.metric, formula=of_counts(named, classes))
+            self.metric.check_splits(y, splits)
         self.data = FoldedData(numbers, codes, classes, splits, regression=not is_classifier(estimator))
         self._truth = (y if self.data.regression else codes)[self.data.test_rows]
-        self.evaluator = None
-        decides = not self.metric.reads_only_predictions and hasattr(estimator, "decision_function")
-        self._of_probabilities = of_probabilities(named, decides) if hasattr(estimator, "predict_proba") else None
-        if finite and self.metric.replayable and (self._of_probabilities or not decides):
-            self.evaluator = registry().manager.hook.evosift_evaluator(estimator=estimator, data=self.data)
-        if decides and named == "roc_auc" and not getattr(self.evaluator, "decides_by_log_odds", False):
-            self.evaluator = None  # That scorer prefers decision values, which evaluators do not give.
+        self._by_log_odds = self.metric.ranks and hasattr(estimator, "decision_function")
+        self.evaluator = self._fast_evaluator(estimator) if finite else None
         if is_frame(X) and numbers is not None and _ignores_names(estimator):
             X = X.to_numpy() if finite else numbers
         self._refitter = Refitter(estimator, X, y, classes, splits, self.metric, finite)
         self._seconds_each = np.inf
+
+    def _fast_evaluator(self, estimator: Any) -> Any:
+        """Return a plugin's evaluator, if one gives all that the scorer reads. None gives decision values."""
+        metric = self.metric
+        has_formula = metric.table_formula is not None and hasattr(estimator, "predict_proba")
+        may_decide = not metric.reads_only_predictions and hasattr(estimator, "decision_function")
+        if not metric.replayable or (may_decide and not has_formula):
+            return None
+        found = registry().manager.hook.evosift_evaluator(estimator=estimator, data=self.data)
+        return None if self._by_log_odds and not getattr(found, "decides_by_log_odds", False) else found
 
     @property
     def row_weights(self) -> Floats:
@@ -160,8 +163,11 @@ class Validator:
     def _finish(self, answer: Floats | HeldOut, soft: bool) -> Scores:
         if not isinstance(answer, HeldOut):
             return Scores(answer)
-        if self._of_probabilities and answer.probabilities is not None:
-            return Scores(self._of_probabilities(answer.probabilities, self._truth, self.data.test_offsets))
+        if self.metric.table_formula and (table := answer.probabilities) is not None:
+            if self._by_log_odds:
+                with np.errstate(divide="ignore"):
+                    table = as_table_of_two(np.log(table[..., 1]) - np.log(table[..., 0]))
+            return Scores(self.metric.table_formula(table, self._truth, self.data.test_offsets))
         if self.metric.formula is None:
             return Scores(np.array([self._replay(answer, row) for row in range(len(answer.predictions))]))
         folds = self.metric.formula(answer.predictions, self._truth, self.data.test_offsets)

@@ -14,6 +14,7 @@ from evosift.arrays import as_groups, as_table, as_target
 from evosift.dataset import Dataset
 from evosift.errors import InputError
 from evosift.scoring import Indices, Metric, Split, make_splits
+from evosift.scoring.metrics import as_table_of_two
 from evosift.seeding import seeded_splitter
 
 Outputs = Mapping[str, NDArray[Any]]
@@ -61,7 +62,8 @@ class Design:
         X = as_table(X)
         y, groups = as_target(y, X.shape[0], estimator), as_groups(groups, X.shape[0])
         cv = _DEFAULT_FOLDS if cv is None else list(cv) if hasattr(cv, "__next__") else seeded_splitter(cv, seed)
-        return cls(X, y, groups, cv, scoring, Metric.of(scoring, estimator), not is_classifier(estimator), seed, notes)
+        metric = Metric.of(scoring, estimator, np.unique(y) if is_classifier(estimator) else None)
+        return cls(X, y, groups, cv, scoring, metric, not is_classifier(estimator), seed, notes)
 
     @cached_property
     def splits(self) -> list[Split]:
@@ -75,7 +77,7 @@ class Design:
                     "several rows, and several groups if there are groups."
                 )
         if not self.regression:
-            self.metric.check_classes(self.y, splits)
+            self.metric.check_splits(self.y, splits)
         return splits
 
     @cached_property
@@ -105,8 +107,14 @@ class Design:
             return float(outputs["score"][0])
         if len(truth) == 0:
             return np.nan
-        if self.metric.formula is not None:
-            return float(self.metric.formula(outputs["predict"], truth, np.array([0, len(truth)]))[0])
+        metric, whole = self.metric, np.array([0, len(truth)])
+        if metric.formula is not None:
+            return float(metric.formula(outputs["predict"][None], truth, whole)[0, 0])
+        decides = metric.ranks and "decision_function" in outputs
+        if metric.table_formula is not None and (decides or "predict_proba" in outputs):
+            table = as_table_of_two(outputs["decision_function"]) if decides else outputs["predict_proba"]
+            with np.errstate(invalid="ignore"):
+                return float(metric.table_formula(table[None], truth, whole)[0, 0])
         try:
             answers = {**outputs, "predict": self.decode(outputs["predict"])}
             return self.metric.replay(answers, self.classes, self.decode(truth))

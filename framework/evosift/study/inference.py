@@ -21,9 +21,22 @@ LEVEL = 0.05
 # In simulation the true variance was up to 2.1 times the jackknife's over rows, and 2.6 times over 20 groups, where
 # the estimate of it is noisy too.
 _OVERLAP_FACTOR, _OVERLAP_FACTOR_OF_FEW = 3.0, 4.0
+_OVERLAP_FACTOR_OF_A_CLASS = 2.0
+_Z2 = stats.norm.ppf(1 - LEVEL / 2) ** 2
 _FEW_BLOCKS = 40
 _BLOCKS, _REPLAYED_BLOCKS = 200, 40
-_SHARES = ("accuracy", "balanced_", "f1", "precision", "recall", "jaccard", "roc_auc", "average_precision", "top_k")
+_SHARES = (
+    "accuracy",
+    "balanced_",
+    "f1",
+    "fbeta",
+    "precision",
+    "recall",
+    "jaccard",
+    "roc_auc",
+    "average_precision",
+    "top_k",
+)
 
 
 @dataclass(frozen=True)
@@ -48,12 +61,16 @@ class Measurement:
         The score with one block of rows or groups left out, for each block.
     least_variance : float
         What counting hits leaves uncertain even when every block agrees.
+    least_reach : (float, float)
+        How far down and up one class alone could move the score. The jackknife misses that where a rare class has
+        hardly a hit, or hardly a miss.
     """
 
     score: float
     folds: Floats
     replicates: Floats
     least_variance: float = 0.0
+    least_reach: tuple[float, float] = (0.0, 0.0)
 
     def standard_errors(self) -> list[tuple[float, int]]:
         """Return each usable standard error with its degrees of freedom."""
@@ -74,7 +91,7 @@ class Measurement:
 
 def mean_of(measurements: Sequence[Measurement]) -> Measurement:
     """Average measurements that were made on the same folds."""
-    parts = ("score", "folds", "replicates", "least_variance")
+    parts = ("score", "folds", "replicates", "least_variance", "least_reach")
     return Measurement(*(np.mean([getattr(m, part) for m in measurements], axis=0) for part in parts))
 
 
@@ -85,7 +102,7 @@ def measure(design: Design, folds: Sequence[Outputs]) -> Measurement:
         return Measurement(_defined(design, scores.mean()), scores, np.empty(0))
     metric, truth = design.metric, design.encode(design.y[design.rows])
     outputs = {method: np.concatenate([fold[method] for fold in folds]) for method in folds[0]}
-    blocks = _blocks(design, _BLOCKS if metric.formula else _REPLAYED_BLOCKS)
+    blocks = _blocks(design, _BLOCKS if metric.averages_rows else _REPLAYED_BLOCKS)
 
     def pooled(kept: NDArray[np.bool_]) -> float:
         return design.score({method: values[kept] for method, values in outputs.items()}, truth[kept])
@@ -125,7 +142,16 @@ def _measure_hits(right: NDArray[np.bool_], cells: Indices, blocks: Indices, fol
         replicates = ((all_hits - hits) / np.maximum(left, 1)).sum(axis=1) / (left > 0).sum(axis=1)
     smoothed = (all_hits + 0.5) / (all_counts + 1)
     least_variance = (smoothed * (1 - smoothed) / (all_counts + 1)).sum() / shape[1] ** 2
-    return Measurement(float((all_hits / all_counts).mean()), fold_scores, replicates, float(least_variance))
+    shares = all_hits / all_counts
+    low, high = _wilson(shares, all_counts / (_OVERLAP_FACTOR_OF_A_CLASS if len(fold_scores) > 1 else 1))
+    reach = float((shares - low).max() / shape[1]), float((high - shares).max() / shape[1])
+    return Measurement(float(shares.mean()), fold_scores, replicates, float(least_variance), reach)
+
+
+def _wilson(share: Any, n: Any) -> tuple[Any, Any]:
+    """Return the bounds of Wilson's interval for a share of `n` independent rows."""
+    centre, half = share + _Z2 / (2 * n), np.sqrt(_Z2 * (share * (1 - share) + _Z2 / (4 * n)) / n)
+    return (centre - half) / (1 + _Z2 / n), (centre + half) / (1 + _Z2 / n)
 
 
 def interval(measurement: Measurement, scoring: str) -> Estimate:
@@ -135,12 +161,11 @@ def interval(measurement: Measurement, scoring: str) -> Estimate:
     half = max((stats.t.ppf(1 - LEVEL / 2, freedom) * error for error, freedom in errors), default=np.nan)
     if scoring.startswith(_SHARES) and 0 <= score <= 1 and errors:
         # Wilson's interval, for as many independent rows as would give that width.
-        z2 = stats.norm.ppf(1 - LEVEL / 2) ** 2
         spread = score * (1 - score)
         units = max(len(measurement.replicates), 2) / (_OVERLAP_FACTOR if len(measurement.folds) > 1 else 1)
-        n = z2 * spread / half**2 if spread * half > 0 else units
-        centre, half = (score + z2 / (2 * n)) / (1 + z2 / n), np.sqrt(z2 * (spread + z2 / (4 * n)) / n) / (1 + z2 / n)
-        return Estimate(score, float(np.clip(centre - half, 0, score)), float(np.clip(centre + half, score, 1)))
+        low, high = _wilson(score, _Z2 * spread / half**2 if spread * half > 0 else units)
+        down, up = measurement.least_reach
+        return Estimate(score, float(np.clip(low, 0, max(score - down, 0))), float(min(max(high, score + up), 1)))
     ceiling = 0 if scoring.startswith("neg_") else 1 if scoring in ("r2", "explained_variance") else np.inf
     return Estimate(score, float(score - half), float(min(score + half, ceiling)))
 

@@ -116,12 +116,12 @@ def _is_compiled(job: FoldJob) -> bool:
     selector = job.procedure.selector
     if selector is None:
         return True
-    y = np.arange(200) % 2
+    codes = np.arange(200) % 2
     estimator = selector.estimator_for(job.design.y)
     if hasattr(estimator, "for_columns"):
         return True
-    X = (np.random.default_rng(0).normal(size=(200, 16)) + y[:, None]) * np.logspace(0, 5, 16)
-    probe = Validator(estimator, X, y, [Split(200, np.arange(4))], selector.scoring, None)
+    X = (np.random.default_rng(0).normal(size=(200, 16)) + codes[:, None]) * np.logspace(0, 5, 16)
+    probe = Validator(estimator, X, job.design.decode(codes), [Split(200, np.arange(4))], selector.scoring, None)
     return probe.evaluator is not None and probe.metric.formula is not None
 
 

@@ -102,7 +102,7 @@ class Trial:
 
     def sample(self, size: int | None, rng: np.random.Generator) -> Indices:
         """Return up to `size` test rows, or all where the scorer is not known to be fair on a sample."""
-        if self.design.metric.formula is None:
+        if not self.design.metric.averages_rows:
             return np.arange(len(self.y_test))
         by_class = self.design.metric.name == "balanced_accuracy"
         order = sampling_order(self.y_test, None, False, rng) if by_class else rng.permutation(len(self.y_test))
