@@ -260,6 +260,23 @@ def test_an_outlier_costs_no_digits():
     np.testing.assert_allclose(model.nearest_distances([[1, 0.25]])[0], [[0.25]])
 
 
+@pytest.mark.parametrize("flat", FLATS)
+@pytest.mark.parametrize("nearest", [None, 5])
+def test_an_outlying_query_changes_no_other_answer(flat, nearest):
+    X, y = np.random.default_rng(0).normal(size=(90, 6)), np.arange(60) % 3
+    model = classifier(flat, nearest=nearest).fit(X[:60], y)
+    expected = model.nearest_distances(X[60:-1])[0]
+    for outlier in 10.0 ** np.arange(10, 140, 3):
+        X[-1, 0] = outlier
+        np.testing.assert_array_equal(model.nearest_distances(X[60:])[0][:-1], expected)
+    X[-1, 0] = -np.finfo(float).max
+    for table in X, sparse.csr_array(X):
+        with pytest.raises(InputError, match=r"1.79769e\+308.*missing value"):
+            model.predict(table[60:])
+        with pytest.raises(InputError, match="missing value"):
+            cross_val_subsets(model, table, np.arange(90) % 3, [[1] * 6])
+
+
 def test_memory_does_not_grow_with_lines_times_queries():
     X, y = np.random.default_rng(0).normal(size=(1500, 4)), np.arange(1500) % 3
     cross_val_subsets("nfl", X[:50], y[:50], [[1] * 4])

@@ -39,7 +39,7 @@ def stride_of(width: int) -> int:
 @inlined
 def inner(span: bool, inverse: Any, pq: Any, ap: Any, aq: Any) -> Any:
     """The dot product of rows p and q, once a is subtracted or, with `inverse` = 1 / aa, projected out."""
-    return pq - ap * aq * inverse if span else (ap + aq - pq) * 0.5
+    return pq - ap * (aq * inverse) if span else (ap + aq - pq) * 0.5
 
 
 @inlined
@@ -53,7 +53,8 @@ def bound(sign: float, span: bool, vertices: int, terms: Any) -> Any:
     """Bound a flat's squared distance from below (`sign` -1) or above (+1).
 
     The distance is a Schur complement of the Gram matrix, and so grows with the matrix: shifting the diagonal
-    by more than the matrix's error gives a bound, however ill-conditioned the flat.
+    by more than the matrix's error gives a bound, however ill-conditioned the flat. No two terms are multiplied
+    before one is divided: beside an outlier they are so small that their product would vanish.
     """
     zz, za, zb, zc, aa, ab, ac, bb, bc, cc = terms
     inverse = where(aa == 0.0, 0.0, 1.0 / aa) if span else aa
@@ -63,13 +64,13 @@ def bound(sign: float, span: bool, vertices: int, terms: Any) -> Any:
     if vertices > 1:
         along = inner(span, inverse, zb, za, ab)
         first = _pivot(inner(span, inverse, bb, ab, ab) + shift, ab == same)
-        left = left - where(first < 0.0, along + 1e100, along * along * first)
+        left = left - where(first < 0.0, along + 1e100, along * (along * first))
         if vertices > 2:
             cross = inner(span, inverse, bc, ab, ac)
-            along = inner(span, inverse, zc, za, ac) - along * cross * first
-            height = inner(span, inverse, cc, ac, ac) + shift - cross * cross * first
+            along = inner(span, inverse, zc, za, ac) - along * (cross * first)
+            height = inner(span, inverse, cc, ac, ac) + shift - cross * (cross * first)
             second = _pivot(height, (ac == same) | (bc == same))
-            left = left - where(second < 0.0, along + 1e100, along * along * second)
+            left = left - where(second < 0.0, along + 1e100, along * (along * second))
     return left
 
 

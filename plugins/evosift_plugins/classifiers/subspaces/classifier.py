@@ -96,6 +96,7 @@ class NearestFeatureLineClassifier(_SubspaceClassifier):
 
     Equal distances go to the line with the earlier row, and a tied vote to the first class in sorted order.
     Points stand in for lines where two rows coincide, a class has one row, or the rows fill one dimension.
+    A class of one or two rows has one vote at most, so it needs `k=1` to win reliably.
 
     Parameters
     ----------
@@ -123,7 +124,8 @@ class NearestFeaturePlaneClassifier(_SubspaceClassifier):
 
     Equal distances go to the plane with the earlier row, and a tied vote to the first class in sorted order.
     Lines or points stand in for planes where three rows are collinear, a class has fewer than three rows, or
-    the rows fill so few dimensions that all planes are the same.
+    the rows fill so few dimensions that all planes are the same. A class of up to three rows has one vote at
+    most, so it needs `k=1` to win reliably.
 
     Parameters
     ----------

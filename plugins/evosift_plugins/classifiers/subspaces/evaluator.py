@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
+from evosift import InputError
 from evosift.scoring import FoldedData, HeldOut, Subsets
 from evosift_plugins.classifiers.subspaces.layout import TILE, forest_for, keeps_pairs, layouts_of, work_for
 
 _USUAL_WIDTH = 16
+_WIDEST_RANGE = 1e140  # All rows share one scale, on which the squares of smaller values would vanish.
 
 
 class SubspaceEvaluator:
@@ -18,6 +21,7 @@ class SubspaceEvaluator:
     has_margins = True
 
     def __init__(self, data: FoldedData, k: int, vertices: int, span: bool, nearest: int | None) -> None:
+        _check_range(data.X)
         self._data, self._vertices, self._span, self._layouts = data, vertices, span, layouts_of(data)
         # For each round, the number of queries and the sizes of the classes.
         self._rounds = [(len(own.rows) - int(own.starts[-1]), np.diff(own.starts).tolist()) for own in self._layouts]
@@ -94,3 +98,14 @@ class SubspaceEvaluator:
             inputs = columns, subsets.columns, subsets.offsets, layout, work
             predict(*inputs, vertices, self._span, *scans, forest, votes, out)
         return out
+
+
+def _check_range(X: Any) -> None:
+    """Refuse a value so large that it would wipe out the distances between the other rows."""
+    values = X.data if sparse.issparse(X) else X
+    largest = max(float(values.max(initial=0)), -float(values.min(initial=0)))
+    if largest > 1e100 and largest / _WIDEST_RANGE > np.median(np.abs(values[values != 0])):
+        raise InputError(
+            f"A value of size {largest:g} is over {_WIDEST_RANGE:g} times the usual one, so lines and planes cannot "
+            "be measured: if it stands for a missing value, impute it or drop its row."
+        )

@@ -27,7 +27,7 @@ class Layout(NamedTuple):
     ranks: Indices  # Equal distances go to the flat whose first vertex has the lower rank.
     answers: Indices  # Where a query's answer goes.
     starts: Indices  # The first place of each class that has prototypes, then that of the queries.
-    query_folds: Indices  # The queries' folds are numbered from 0; these are their numbers, by place.
+    query_folds: Indices  # `folds` as integers. Those of the queries are numbered from 0.
     fewest: Indices  # The fewest prototypes that each of those classes has for any query.
 
 
