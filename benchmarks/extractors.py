@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from common import beats, data_folder
 from evosift import make
+from evosift_plugins.extractors import kernels
 
 
 def seconds(function, repeat=3):
@@ -56,6 +57,21 @@ def best_basis(label, samples, level):
     print(f"best_basis, {label}, level {level}: {fast:.3f} s, {slow / fast:.1f}x the loop over packet objects")
 
 
+def best_basis_floor(samples, level):
+    """Time what no design can spare, all in the cache: one transform at BLAS's best rate, and the logarithms."""
+    square, block = np.ones((1000, 1000)), np.random.default_rng(0).normal(size=(32, 128))
+    multiply_add = seconds(partial(np.dot, square, square.copy())) / 1000**3
+    centres = np.zeros((len(block), 1))
+    logarithm = seconds(lambda: [kernels.entropy(block, centres) for _ in range(1000)]) / 1000 / block.size
+    filters = samples.size * level * (samples.ndim - 1) * pywt.Wavelet("db5").dec_len * multiply_add
+    entropies = samples.size * (level + 1) * logarithm
+    loop = seconds(partial(packet_loop, samples, "db5", level), 5)
+    print(
+        f"best_basis floor, level {level}: {filters * 1e3:.1f} ms of filters and {entropies * 1e3:.1f} ms of "
+        f"entropies, {loop / (filters + entropies):.1f}x the loop"
+    )
+
+
 def eigenfaces(X):
     # covariance_eigh, the other exact solver, would diagonalise 10,304 x 10,304 values and take minutes.
     for keep, solvers in ((None, ["full"]), (20, ["full", "arpack"])):
@@ -82,16 +98,17 @@ def main():
     padded = np.pad(faces.X[:32].reshape(-1, 112, 92), [(0, 0), (0, 16), (0, 36)])
     for level in (3, 6):
         best_basis("32 faces", padded, level)
+    best_basis_floor(padded, 3)
     eigenfaces(faces.X)
     approximate_kl("beats", heartbeats.X, keep=32)
     approximate_kl("faces", faces.X, shape=(112, 92), level=7, keep=360)
-    for size in (256, 1024, 2048):
-        walks = np.random.default_rng(0).normal(size=(size, size)).cumsum(axis=1)
+    for size in ((256, 256), (1024, 1024), (2048, 2048), (20_000, 1024)):
+        walks = np.random.default_rng(0).normal(size=size).cumsum(axis=1)
         approximate_kl("random walks", walks, repeat=1, level=6, keep=64)
     wide = np.random.default_rng(0).normal(size=(200, 100_000)).cumsum(axis=1)
     for label, X in ("beats", heartbeats.X), ("random walks", wide):
         ours, theirs = seconds(partial(extract, "pca", X, keep=20)), seconds(partial(PCA(20).fit_transform, X))
-        print(f"pca, keep=20, {label} {X.shape}: {ours:.2f} s, {theirs / ours:.1f}x scikit-learn's default solver")
+        print(f"pca, keep=20, {label} {X.shape}: {ours:.2f} s, {theirs / ours:.2f}x scikit-learn's default solver")
     for name in ("best_basis", "discriminant_basis"):
         print(f"{name}, all beats: {seconds(partial(extract, name, heartbeats.X, heartbeats.y), 1):.2f} s")
 

@@ -43,7 +43,9 @@ def check_values(X: Floats, squares: float | None = None) -> None:
     """Refuse values that are missing or too large to square. The sum of their `squares` spares a pass over them."""
     if X.dtype.kind != "f" or (float(np.einsum("ij,ij", X, X)) if squares is None else squares) < _LARGEST_VALUE**2:
         return
-    for row, column in np.argwhere(~(np.abs(X) < np.float64(_LARGEST_VALUE)))[:1]:
+    ordinary = np.abs(X) < np.float64(_LARGEST_VALUE)
+    if not ordinary.all():
+        row, column = np.unravel_index(ordinary.argmin(), X.shape)
         raise InputError(
             f"This extractor cannot take NaN, infinity or values past {_LARGEST_VALUE:g}, and row {row}, "
             f"column {column} is {X[row, column]}: fill in or drop such values first."

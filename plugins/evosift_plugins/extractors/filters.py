@@ -11,7 +11,6 @@ from evosift_plugins.extractors.base import Floats, Indices
 Filtering = tuple[Indices, Indices, Floats]
 """The places in a line that `kernels.filter_lines` reads and writes, and its two filters."""
 
-THESIS_FILTERS = (*(f"C{taps:02}" for taps in range(6, 31, 6)), *(f"D{taps:02}" for taps in range(2, 21, 2)))
 AUTO_FILTERS = (*(f"db{n}" for n in range(1, 11)), *(f"coif{n}" for n in range(1, 6)), "sym4", "sym8")
 
 

@@ -44,7 +44,7 @@ class Projection(LinearExtractor):
 
     def _project(self, X: Floats) -> Floats:
         features, start = np.empty((len(X), len(self.components_))), 0
-        for chunk in centred_chunks(X, self.mean_, least_rows=4 * len(self.components_)):
+        for chunk in centred_chunks(X, self.mean_, least_rows=len(self.components_)):
             np.matmul(chunk, self.components_.T, out=features[start : start + len(chunk)])
             start += len(chunk)
         return features

@@ -1,6 +1,6 @@
 """The wavelet-packet tree of signals or images of one shape.
 
-Each level is stored in place, as an array of the padded shape in which a node is a block and its children
+Each level overwrites the one above, as an array of the padded shape in which a node is a block and its children
 are the halves (for images, the quarters) of that block. A coefficient's *address* is its flat index in the
 stack of levels `(level, *padded sides, channel)`. Batches have one row of the data in each *column*, so that
 every filtering step runs along contiguous memory however small the nodes get.

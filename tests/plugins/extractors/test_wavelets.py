@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evosift import InputError, make
-from evosift_plugins.extractors.filters import AUTO_FILTERS, THESIS_FILTERS
+from evosift_plugins.extractors.filters import AUTO_FILTERS
 
+THESIS_FILTERS = (*(f"C{taps:02}" for taps in range(6, 31, 6)), *(f"D{taps:02}" for taps in range(2, 21, 2)))
 ORTHOGONAL = [name for family in ("haar", "db", "sym", "coif") for name in pywt.wavelist(family)]
 COSTS = {
     "entropy": lambda c: -np.sum(c**2 * np.log(c**2)),
