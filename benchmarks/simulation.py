@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 from evosift import EvolutionarySelector, compare, evaluate
 
-FIRST_SEED = 1000  # The factors of the variance were chosen on seeds 0 to 199.
+FIRST_SEED = 1000  # The factors of the variance were chosen on seeds 0 to 299.
 
 # Rows, rows in a group, shift of the informative columns, share of the first class, scorer.
 CASES = {
@@ -23,6 +23,11 @@ CASES = {
     "100 rows, easy": (100, 1, 2.2, 0.5, "accuracy"),
     "400 rows": (400, 1, 0.7, 0.5, "accuracy"),
     "200 rows, 10% rare, balanced": (200, 1, 1.2, 0.9, "balanced_accuracy"),
+    "100 rows, 10% rare, balanced": (100, 1, 1.5, 0.9, "balanced_accuracy"),
+    "400 rows, 5% rare, balanced": (400, 1, 1.0, 0.95, "balanced_accuracy"),
+    "200 rows, 10% rare, F1": (200, 1, 1.2, 0.9, "f1"),
+    "200 rows, 20% rare, ROC AUC": (200, 1, 1.2, 0.8, "roc_auc"),
+    "100 rows, easy, ROC AUC": (100, 1, 2.2, 0.5, "roc_auc"),
     "20 groups of 15": (300, 15, 1.0, 0.5, "accuracy"),
     "20 groups of 15, one label each": (300, -15, 1.0, 0.5, "accuracy"),
     "20 groups of 15, 20% rare, balanced": (300, 15, 1.2, 0.8, "balanced_accuracy"),

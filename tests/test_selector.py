@@ -239,3 +239,29 @@ def test_a_time_limit_stops_the_search():
 def test_bad_settings_name_their_cause(options, message):
     with pytest.raises(InputError, match=message):
         quick(**options).fit(X, y)
+
+
+def test_a_series_is_read_by_its_index():
+    table = pd.DataFrame(np.eye(4), columns=list("abcd"))
+    backwards = list("dcba")
+    space = EvolutionarySelector(
+        feature_costs=pd.Series([8, 4, 2, 1], backwards),
+        feature_groups=pd.Series(["x", "y", "z", "x"], ["d", "b", "c", "a"]),
+        include=pd.Series([False, False, True, False], backwards),
+    ).space_for(table)
+    assert [(name, space.cost((unit,))) for unit, name in enumerate(space.names)] == [("x", 9), ("y", 2), ("z", 4)]
+    assert space.required == (1,)
+
+
+@pytest.mark.parametrize("most_training_rows", [None, 50])
+def test_a_sample_keeps_the_few_rows_that_a_splitter_tests(most_training_rows):
+    rows = np.random.default_rng(0).normal(size=(5000, 3))
+    cv = TimeSeriesSplit(3, test_size=10, max_train_size=most_training_rows)
+    tested = []
+
+    def scoring(model, X, y):
+        tested.append(len(y))
+        return model.score(X, y)
+
+    found = EvolutionarySelector(Ridge(), cv=cv, scoring=scoring, max_rows=200, random_state=0).fit(rows, rows[:, 1])
+    assert (set(tested), found.selected_.columns) == ({10}, (1,))

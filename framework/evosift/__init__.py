@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from evosift.dataset import Dataset, Layout, NewRows
+    from evosift.dataset import Dataset, Layout, NewRows, looks_continuous
     from evosift.errors import InputError, unknown
     from evosift.hookspecs import Factories, hookimpl
     from evosift.options import Count, NonNegative, Range, Share, check_options
@@ -35,6 +35,7 @@ __all__ = [
     "evaluate",
     "hookimpl",
     "load_model",
+    "looks_continuous",
     "make",
     "pipeline_for",
     "register",

@@ -55,6 +55,7 @@ def build_space(
 ) -> Space:
     """Return the space for columns with these names."""
     columns = _Columns(names)
+    feature_costs = feature_costs.to_dict() if _is_series(feature_costs) else feature_costs
     groups = _groups(feature_groups, columns)
     members, unit_names, unit_of = None, names, list(range(len(names)))
     if groups:
@@ -98,8 +99,15 @@ def build_space(
     )
 
 
+def _is_series(given: Any) -> bool:
+    """Tell a pandas Series, whose index says which column or group each value is about."""
+    return hasattr(given, "iloc") and given.ndim == 1
+
+
 def _references(given: Any, n_columns: int) -> list[Any]:
     """Return one name or position, several, or a boolean mask as a list."""
+    if _is_series(given) and given.dtype.kind == "b":
+        return given.index[given].tolist()
     items = [] if given is None else [given] if np.isscalar(given) else list(given)
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) != n_columns:
@@ -125,6 +133,9 @@ def _groups(given: Any, columns: _Columns) -> dict[str, Subset]:
 
     if given is None or len(given) == 0:
         return {}
+    if _is_series(given):
+        are_labels = all(map(np.isscalar, given))
+        given = dict(given.groupby(given, observed=True).groups) if are_labels else given.to_dict()
     if isinstance(given, Mapping):
         return {str(name): resolve(group) for name, group in given.items()}
     if not all(map(np.isscalar, given)):

@@ -139,7 +139,21 @@ class Dataset:
         else:
             parts = [self.X]
         for part in parts:
-            digest.update(np.ascontiguousarray(part, dtype=np.float64).data)
+            values = part.to_numpy(np.float64, na_value=np.nan) if hasattr(part, "iloc") else part
+            digest.update(np.ascontiguousarray(values, dtype=np.float64).data)
         for values in (self.y, self.groups, self.test_mask):
             digest.update(repr(None if values is None else np.asarray(values).tolist()).encode())
         return digest.hexdigest()
+
+
+def looks_continuous(y: NDArray[Any]) -> bool:
+    """Tell whether finite numbers are more likely measurements than the labels of classes."""
+    values, counts = np.unique(y, return_counts=True)
+    mostly_distinct = 2 * len(values) > len(y)
+    if (values % 1).any():
+        return len(values) > 10 or (mostly_distinct and len(values) > 2)
+    if len(values) <= 20:
+        return len(values) > 10 and mostly_distinct
+    # Many classes are either numbered from 0 or 1 and hardly ever alone, or all of one size.
+    numbered = values[0] in (0, 1) and values[-1] <= 1.1 * len(values) and np.mean(counts == 1) < 0.1
+    return not (numbered or counts.min() == counts.max() > 1)

@@ -1,13 +1,15 @@
 """A sample of many rows that keeps every class and group in view."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evosift.scoring import Indices
+from evosift.scoring import Indices, Split
 
 _SHARE_KEPT_FOR_RARE_CLASSES = 0.5
+_SHARE_KEPT_FOR_TEST_ROWS = 0.2
 
 
 def sampling_order(y: NDArray[Any], groups: Indices | None, regression: bool, rng: np.random.Generator) -> Indices:
@@ -24,6 +26,21 @@ def sampling_order(y: NDArray[Any], groups: Indices | None, regression: bool, rn
     return np.argsort(
         within_class / np.maximum(shares, _SHARE_KEPT_FOR_RARE_CLASSES / len(shares))[codes], kind="stable"
     )
+
+
+def for_splits(order: Indices, splits: Sequence[Split]) -> Indices:
+    """Bring test rows forward where they are few, and put the rows that no split uses last."""
+    tested, used = np.zeros(len(order), bool), np.full(len(order), any(s.given_train is None for s in splits))
+    for split in splits:
+        tested[split.test] = used[split.test] = True
+        if split.given_train is not None:
+            used[split.given_train] = True
+    order, unused = order[used[order]], order[~used[order]]
+    if (is_test := tested[order]).mean() < _SHARE_KEPT_FOR_TEST_ROWS:
+        share = _SHARE_KEPT_FOR_TEST_ROWS
+        turns = np.where(is_test, is_test.cumsum() / share, (~is_test).cumsum() / (1 - share))
+        order = order[np.argsort(turns, kind="stable")]
+    return np.concatenate([order, unused])
 
 
 def _ranks_within(cells: Indices, keys: NDArray[Any]) -> Indices:

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evosift.arrays import as_groups, as_table, as_target, column_names, takes_anything, takes_nan
 from evosift.checkpoint import Checkpoint
 from evosift.constraints import build_space
+from evosift.dataset import looks_continuous
 from evosift.errors import InputError
 from evosift.genetic import (
     Budget,
@@ -35,8 +35,9 @@ from evosift.genetic import (
 from evosift.options import Count, NonNegative, Range, check_options
 from evosift.problem import Fitness, Problem
 from evosift.registry import resolve
-from evosift.sampling import sampling_order
+from evosift.sampling import for_splits, sampling_order
 from evosift.scoring import Indices, make_splits
+from evosift.scoring.metrics import is_for_values
 from evosift.seeding import seed_of, seeded, seeded_splitter
 
 _log = logging.getLogger(__name__)
@@ -180,7 +181,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         n_rows = len(whole.y)
         order = np.arange(n_rows)
         if n_rows > (self.max_rows or n_rows):
-            order = sampling_order(whole.y, as_groups(groups, n_rows), whole.regression, rng)
+            order = for_splits(sampling_order(whole.y, as_groups(groups, n_rows), whole.regression, rng), whole.splits)
         problem = whole.on_rows(np.sort(order[: self.max_rows]))
 
         objective, budget = fitness.prepare(problem), self._budget(search, problem)
@@ -194,6 +195,10 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
                 f"finalists were rescored on {len(judged.y):,}."
             ]
             _log.info(self.notes_[0])
+        if isinstance(self.estimator, str) and self.scoring is None and whole.regression and not (whole.y % 1).any():
+            self.notes_.append(
+                "The target's whole numbers were taken for values; scoring='accuracy' makes them classes."
+            )
         self.front_ = front_of(individuals, whole.space, self._prune(individuals[0].units, fitness, judged))
         self.history_, self.stop_reason_ = outcome.history, outcome.stop_reason
         self.n_evaluations_, self.cross_validated_ = len(outcome.individuals), problem.validates
@@ -207,15 +212,20 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         return other._select()
 
     def estimator_for(self, y: Any) -> Any:
-        """Return the unfitted estimator that scores subsets. For a continuous `y`, "nn" is a regressor."""
+        """Return the unfitted estimator that scores subsets. "nn" is a regressor if `y` or the scorer calls for one."""
         estimator = resolve("classifier", self.estimator)
         if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")) or isinstance(estimator, type):
             raise InputError(f"estimator={estimator!r} must be a name or an instance of a scikit-learn estimator.")
-        if isinstance(self.estimator, str) and hasattr(estimator, "as_regressor"):
-            values = np.asarray(y)
-            if values.dtype.kind == "f" and type_of_target(values[np.isfinite(values)]) == "continuous":
-                return estimator.as_regressor()
+        if isinstance(self.estimator, str) and hasattr(estimator, "as_regressor") and _is_regression(y, self.scoring):
+            return estimator.as_regressor()
         return estimator
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Setting `estimator__k` turns a named estimator into the instance that has that option."""
+        if any(name.startswith("estimator__") for name in params):
+            params["estimator"] = resolve("classifier", params.get("estimator", self.estimator))
+        super().set_params(**params)
+        return self
 
     def space_for(self, X: Any) -> Space:
         """Return what may be selected from the columns of `X`."""
@@ -309,6 +319,16 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = hasattr(self.estimator, "get_params") and takes_nan(self.estimator)
         return tags
+
+
+def _is_regression(y: Any, scoring: Any) -> bool:
+    """Fractions are values. Of whole numbers a named scorer decides, and otherwise how they are spread."""
+    values = np.asarray(y)
+    if values.dtype.kind not in "iuf" or not len(values := values[np.isfinite(values)]):
+        return False
+    if (values % 1).any():
+        return True
+    return is_for_values(scoring) if isinstance(scoring, str) else looks_continuous(values)
 
 
 def _default_evaluations(problem: Problem) -> int:

@@ -44,7 +44,10 @@ def curve(job: Job, /, *, dimensions: Count | Sequence[Count] = 30) -> Done:
     def work() -> study.Curve:
         features = study.features_for(job.dataset, job.settings.make("extractor"), job.settings.scale)
         classifiers = {name: estimator_for(job.dataset, s.make("classifier")) for name, s in setups.items()}
-        return study.dimension_curve(features, classifiers, job.dataset, dimensions=dimensions, **job.study_options)
+        found = study.dimension_curve(features, classifiers, job.dataset, dimensions=dimensions, **job.study_options)
+        if job.dataset.text_columns or job.dataset.n_side_columns:
+            found.notes.append("Side columns and the levels of text columns come after the extractor's features.")
+        return found
 
     return Done(terminal.curve_lines(job.once(work, write_curve)))
 

@@ -49,7 +49,6 @@ def describe_evaluation(evaluation: Evaluation) -> Document:
     selector = selector_of(evaluation.model)
     return {
         "selected": evaluation.selected,
-        "selected_columns": selector.get_feature_names_out(),
         "n_candidates": len(selector.unit_names_),
         "scoring": evaluation.scoring,
         "estimate": asdict(evaluation.estimate),

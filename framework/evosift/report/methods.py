@@ -11,7 +11,7 @@ from evosift.dataset import Dataset
 from evosift.registry import registry, resolve
 from evosift.report.document import selector_of
 from evosift.report.model import Model
-from evosift.report.search import choice_text, limit_texts
+from evosift.report.search import choice_text, limit_texts, search_scoring
 from evosift.report.terminal import number
 from evosift.study import Evaluation
 from evosift.study.evidence import BASELINE_TITLES
@@ -27,9 +27,11 @@ def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) ->
     if steps := list(dict.fromkeys(filter(None, map(_step, leaves(model.before))))):
         said.append(f"Preprocessing consisted of {_series(steps)}.")
     inner = f"{selector.cv}-fold cross-validation" if isinstance(selector.cv, int) else f"splits by {selector.cv!r}"
-    rated = (
-        f"with {inner} inside the search" if selector.cross_validated_ else "a filter that does not use the predictor"
-    )
+    predictor, rated = _named("classifier", model.after[-1][1]), "a filter that does not use the predictor"
+    if selector.cross_validated_:
+        judge, scoring = _named("classifier", selector.estimator), search_scoring(selector, evaluation)
+        rated = f"with {inner}{f' of {judge}' * (judge != predictor)} inside the search"
+        rated += f", scored by {scoring}" * (scoring != evaluation.scoring)
     said.append(
         f"Features were selected among {len(selector.unit_names_):,} candidates with evosift {version('evosift')}, by "
         f"the search {_named('search', selector.search)} and the fitness {_named('fitness', selector.fitness)}, "
@@ -40,7 +42,8 @@ def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) ->
     if selector.feature_costs is not None:
         said.append(f"Features had given costs, and the reported subset costs {selector.selected_.cost:g}.")
     said.append(f"Each search returned {choice_text(selector)}.")
-    said.append(f"The predictor was {_named('classifier', model.after[-1][1])}.")
+    later = list(filter(None, map(_step, leaves(model.after[:-1]))))
+    said.append(f"The predictor was {predictor}{f', after {_series(later)}' if later else ''}.")
     n_folds = len(evaluation.selections)
     if n_folds > 1:
         said.append(
@@ -52,6 +55,10 @@ def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) ->
             f"Performance was estimated on {len(evaluation.rows):,} test rows, which took no part in preprocessing, "
             "in the search or in fitting the predictor."
         )
+    if evaluation.splitter:
+        said.append(f"The rows were held out by {evaluation.splitter}.")
+    if evaluation.scoring == "r2" and n_folds > 1:
+        said.append("R² is that of all held-out predictions together, about the mean of all their targets.")
     if dataset.groups is not None and n_folds > 1:
         groups = np.unique(dataset.groups[evaluation.rows], return_inverse=True)[1]
         if len(set(zip(groups.tolist(), evaluation.folds.tolist(), strict=True))) == groups.max() + 1:

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import OneToOneFeatureMixin
+from sklearn import preprocessing
 from sklearn.feature_selection import SelectorMixin
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import OneHotEncoder
 
 from evosift.arrays import is_frame, take_columns
 from evosift.dataset import Dataset, Layout, NewRows
@@ -22,9 +21,21 @@ from evosift.registry import registry
 from evosift.report.document import selector_of
 from evosift.study import Evaluation
 from evosift.study.pipelines import level_name
-from evosift.study.procedure import Prepared, Steps, leaves
+from evosift.study.procedure import Prepared, Steps, is_identity, leaves
 
-_KEEP_COLUMNS = (OneToOneFeatureMixin, SimpleImputer, OneHotEncoder, SelectorMixin)
+_ENCODERS = (preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder, preprocessing.TargetEncoder)
+_BY_COLUMN = (  # That a step keeps the columns' names is not enough: a Normalizer does.
+    *_ENCODERS,
+    SelectorMixin,
+    SimpleImputer,
+    preprocessing.Binarizer,
+    preprocessing.MaxAbsScaler,
+    preprocessing.MinMaxScaler,
+    preprocessing.PowerTransformer,
+    preprocessing.QuantileTransformer,
+    preprocessing.RobustScaler,
+    preprocessing.StandardScaler,
+)
 _MOST_NAMED = 20
 
 
@@ -74,14 +85,17 @@ class Model:
         place = [step for _, step in steps].index(selector)
         columns, by_name = selector.get_support(indices=True).tolist(), hasattr(steps[0][1], "feature_names_in_")
         names = [str(name) for name in selector.get_feature_names_out()]
+        if by_name and tuple(steps[0][1].feature_names_in_) != dataset.feature_names:
+            raise InputError("These columns are not those of the evaluation: pass the data that it was made on.")
+        named = by_name or sparse.issparse(dataset.X)
+        inputs = dataset.feature_names if named else [f"x{column}" for column in range(dataset.X.shape[1])]
         if not hasattr(selector, "feature_names_in_"):
-            names = Prepared(steps[:place]).name_units(names, np.empty((0, selector.n_features_in_)))
-        inputs = dataset.feature_names if by_name else [f"x{column}" for column in range(dataset.X.shape[1])]
+            names = list(map(Prepared(steps[:place]).renaming(np.empty((0, selector.n_features_in_)), inputs), names))
         origins = {name: column for column, name in enumerate(inputs)}
         for text, levels in _levels(steps[:place]).items():
             origins |= {level_name(text, level): origins.get(text, -1) for level in [*levels, "infrequent_sklearn"]}
         sources = list(dict.fromkeys(origins.get(name, -1) for name in names))
-        unmixed = -1 not in sources and all(isinstance(step, _KEEP_COLUMNS) for step in leaves(steps[:place]))
+        unmixed = -1 not in sources and all(map(_works_by_column, leaves(steps[:place])))
         if name is None or name not in [reader.name for reader in registry().components("reader")]:
             name = dataset.kind if dataset.kind == "images" or (name is None and dataset.reading) else "table"
         return cls(
@@ -169,9 +183,12 @@ class Model:
         import pandas as pd
 
         names, texts = list(self.layout.feature_names), list(self.layout.text_columns)
+        levels = _levels(self.before)
         if is_frame(X) and any(isinstance(name, str) for name in X.columns):
             X = X.iloc[:, _positions(self._needed, X.columns)].set_axis(self._needed, axis=1)
-            X = X.reindex(columns=names, fill_value=0.0)  # Columns that were not selected change nothing.
+            # Columns that were not selected change nothing, so they get a value that no step refuses.
+            fillers = {name: known[0] for name, known in levels.items() if name not in X.columns and name in names}
+            X = X.reindex(columns=names, fill_value=1.0).assign(**fillers)
         else:
             X = X.tocsr() if sparse.issparse(X) else np.asarray(X, dtype=object if texts else None)
             X = X.reshape(len(X), -1) if X.shape[1:] == self.layout.sample_shape and X.ndim > 2 else X
@@ -180,7 +197,6 @@ class Model:
             if not self.by_name:
                 return X
             X = pd.DataFrame(X.toarray() if sparse.issparse(X) else X, columns=names, copy=False)
-        levels = _levels(self.before)
         for name in texts:
             # An encoder would take another spelling of a known level for a new one, in silence.
             known = levels.get(name, [])
@@ -198,9 +214,14 @@ class Model:
         return f"<Model: {type(self.estimator).__name__} on {len(self.selected)} selected features>"
 
 
+def _works_by_column(step: Any) -> bool:
+    passes_through = isinstance(step, preprocessing.FunctionTransformer) and step.func is None
+    return isinstance(step, _BY_COLUMN) or passes_through or is_identity(step)
+
+
 def _levels(steps: Steps) -> dict[str, list[Any]]:
-    """Return the levels that each one-hot column had in training."""
-    encoders = [step for step in leaves(steps) if isinstance(step, OneHotEncoder)]
+    """Return the levels that each encoded column had in training."""
+    encoders = [step for step in leaves(steps) if isinstance(step, _ENCODERS)]
     return {
         name: levels.tolist()
         for encoder in encoders

@@ -8,6 +8,7 @@ import numpy as np
 from evosift.errors import InputError
 from evosift.report.axes import BLUE, GREY, ORANGE, framed, name_lines, name_ticks
 from evosift.report.document import selector_of
+from evosift.report.search import search_scoring
 from evosift.report.terminal import number
 from evosift.selector import EvolutionarySelector
 from evosift.study import Comparison, Curve, Estimate, Evaluation
@@ -41,7 +42,11 @@ def plot_front(result: Evaluation | EvolutionarySelector, ax: Any = None) -> Any
     chosen = selector.selected_
     ax.plot(sizes, scores, ".-", color=GREY, label=_score_label(selector))
     ax.plot(chosen.size, chosen.score, "o", color=ORANGE, markersize=8, label="selected")
-    if isinstance(result, Evaluation) and selector.cross_validated_:
+    if (
+        isinstance(result, Evaluation)
+        and selector.cross_validated_
+        and search_scoring(selector, result) == result.scoring
+    ):
         estimate = result.estimate
         ax.axhspan(estimate.low, estimate.high, color=BLUE, alpha=0.12, linewidth=0)
         ax.axhline(estimate.score, color=BLUE, label="held-out estimate, 95% interval")

@@ -1,6 +1,8 @@
 """What a fitted selector's own scores are, and how it came to its subset."""
 
+from evosift.scoring.metrics import title_of
 from evosift.selector import EvolutionarySelector
+from evosift.study import Evaluation
 
 _RULES = {
     "best": "the fittest subset",
@@ -15,6 +17,11 @@ def choice_text(selector: EvolutionarySelector) -> str:
     if rule == "best" and selector.selected_.pruned:
         return "the fittest subset, less the features that added too little to the votes"
     return _RULES[rule] if isinstance(rule, str) else f"the fittest subset of the size nearest to {rule}"
+
+
+def search_scoring(selector: EvolutionarySelector, evaluation: Evaluation) -> str:
+    """Name the scorer of the search, which need not be that of the estimate."""
+    return evaluation.scoring if selector.scoring is None else title_of(selector.scoring)
 
 
 def limit_texts(selector: EvolutionarySelector) -> list[str]:

@@ -31,7 +31,11 @@ def write_selection(evaluation: Evaluation, dataset: Dataset, folder: Folder) ->
     """Write every file but `result.json`, and return the body of that."""
     body = describe_evaluation(evaluation)
     model = Model.of(evaluation, dataset, folder.header.get("config", {}).get("dataset", {}).get("_name_"))
-    body |= {"methods": methods_paragraph(evaluation, dataset, model), "model_error": _save(model, folder)}
+    body |= {
+        "selected_columns": model.column_names,
+        "methods": methods_paragraph(evaluation, dataset, model),
+        "model_error": _save(model, folder),
+    }
     _write_tables(evaluation, folder)
     sections = [
         tag("h2", "The selected features"),

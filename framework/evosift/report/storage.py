@@ -59,7 +59,9 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
     if not path.is_file():
         why = load_document(path.parent).get("model_error") if (path.parent / RESULT).is_file() else None
         if why:
-            raise InputError(f"The run in {path.parent} could not save its model ({why!r}): use another classifier.")
+            raise InputError(
+                f"The run in {path.parent} could not save its model ({why!r}): replace the step that holds that."
+            )
         raise InputError(f"{path.parent} holds no {MODEL}: name the folder of a finished task=select run.")
     content = path.read_bytes()
     try:

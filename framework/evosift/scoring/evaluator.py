@@ -119,7 +119,7 @@ class Evaluator(Protocol):
     default budget, and a job that would take hours is refused with that advice.
 
     `has_margins = True` earns a longer default search. `decides_by_log_odds = True` says that the estimator's
-    `decision_function` is the log-odds of two classes, so that `roc_auc` can be taken from the probabilities.
+    `decision_function` is the log-odds of two classes, so that rows can be ranked by their probabilities.
     """
 
     def __call__(self, subsets: Subsets, *, soft: bool, probabilities: bool) -> HeldOut:

@@ -69,7 +69,7 @@ class Metric:
         if not isinstance(scoring, str):
             if scoring is not None and not callable(scoring):
                 raise InputError(f"scoring={scoring!r} must be one scorer, by name or as a callable.")
-            return cls(_title(scoring), check_scoring(estimator, scoring))
+            return cls(title_of(scoring), check_scoring(estimator, scoring))
         name, colon, label = scoring.partition(":")
         if not is_named(scoring):
             raise unknown(
@@ -143,8 +143,10 @@ class Metric:
         return float(self.scorer(_Recording(outputs, classes), None, y))
 
 
-def _title(scoring: Any) -> str:
-    """Name a callable, or the metric inside what `make_scorer` made."""
+def title_of(scoring: Any) -> str:
+    """Name a scorer. What `make_scorer` made is named after its metric."""
+    if isinstance(scoring, str):
+        return scoring
     if made := re.match(r"make_scorer\((\w+)(, greater_is_better=False)?", repr(scoring)):
         return f"negated_{made[1]}" if made[2] else made[1]
     return getattr(scoring, "__name__", "score")

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Literal
 
+import numpy as np
+
 from evosift.errors import InputError, unknown
 from evosift.study.inference import binomial_p_value, holm, paired_p_value
 from evosift.study.jobs import run_jobs
@@ -83,6 +85,10 @@ def compare(
     if test == "binomial" and design.regression:
         raise InputError(
             "The binomial test counts rows that are classified rightly: use test=corrected for regression."
+        )
+    if test == "binomial" and len(np.unique(design.rows)) < len(design.rows):
+        raise InputError(
+            "cv holds rows out more than once, and the binomial test would count each time: use test=corrected."
         )
     jobs = [job for n, procedure in enumerate(procedures) for job in fold_jobs(f"setup-{n}", procedure, design)]
     records, n_folds = run_jobs(jobs, n_jobs, open_checkpoint(checkpoint, design, procedures)), len(design.splits)

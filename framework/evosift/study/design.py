@@ -45,11 +45,13 @@ class Design:
     regression: bool
     seed: int
     notes: tuple[str, ...] = ()
+    names: tuple[str, ...] | None = None  # Those of a sparse table's columns.
 
     @classmethod
     def of(cls, estimator: Any, X: Any, y: Any, groups: Any, cv: Any, scoring: Any, seed: int) -> "Design":
         """Check a study's input. A `Dataset` as `X` supplies whatever else is None."""
         notes: tuple[str, ...] = ()
+        names = X.feature_names if isinstance(X, Dataset) and sparse.issparse(X.X) else None
         if isinstance(X, Dataset):
             if cv is not None and X.test_mask is not None:
                 notes = ("Because cv is set, the dataset's own split is not used: all its rows are split anew.",)
@@ -63,7 +65,7 @@ class Design:
         y, groups = as_target(y, X.shape[0], estimator), as_groups(groups, X.shape[0])
         cv = _DEFAULT_FOLDS if cv is None else list(cv) if hasattr(cv, "__next__") else seeded_splitter(cv, seed)
         metric = Metric.of(scoring, estimator, np.unique(y) if is_classifier(estimator) else None)
-        return cls(X, y, groups, cv, scoring, metric, not is_classifier(estimator), seed, notes)
+        return cls(X, y, groups, cv, scoring, metric, not is_classifier(estimator), seed, notes, names)
 
     @cached_property
     def splits(self) -> list[Split]:

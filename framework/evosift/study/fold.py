@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
 
-from evosift.arrays import as_table, take_rows
+from evosift.arrays import as_table, is_frame, take_rows
 from evosift.scoring.refit import narrowed
 from evosift.selector import EvolutionarySelector
 from evosift.study.design import Design, Outputs
@@ -19,6 +20,10 @@ from evosift.study.procedure import Procedure
 from evosift.study.trial import Trial
 
 _MOST_DROPPED = 200
+_HIDDEN = (
+    "The selector lies inside another estimator. The estimate holds, but there are no baselines or selections, and "
+    "the selector's own folds get groups only through scikit-learn's metadata routing."
+)
 
 
 @dataclass(frozen=True)
@@ -89,9 +94,13 @@ class FoldJob:
             X_test = as_table(prepared.transform(take_rows(design.X, split.test)))
             trial = Trial(design, procedure.estimator, X, y, X_test, design.y[split.test])
         if procedure.selector is None:
-            model = Pipeline([("estimator", clone(procedure.estimator).fit(X, y))])
+            estimator = clone(procedure.estimator)
+            splits_by_group = get_routing_for_object(getattr(estimator, "cv", None)).consumes("split", ["groups"])
+            options = {"groups": take_rows(design.groups, train)} if splits_by_group else {}
+            model = Pipeline([("estimator", estimator.fit(X, y, **options))])
             return FoldRecord(
                 {"selection": trial.outputs_of(model[0], trial.X_test)} if trial else {},
+                notes=[_HIDDEN] if _holds_a_selector(estimator) else [],
                 model=model if self.keep_model else None,
             )
 
@@ -99,13 +108,19 @@ class FoldJob:
         selector.set_params(n_jobs=n_jobs or selector.n_jobs).fit(X, y, groups=take_rows(design.groups, train))
         selector.set_params(checkpoint=None, n_jobs=procedure.selector.n_jobs)
         columns = selector.get_support(indices=True)
-        names = prepared.name_units(selector.selected_.names, X)
+        rename = prepared.renaming(X, design.names)
+        names, notes = list(map(rename, selector.selected_.names)), list(map(rename, selector.notes_))
         n_units, fixed = len(selector.unit_names_), prepared.features_are_fixed
         outputs = {"selection": trial.outputs(columns)} if trial else {}
-        record = FoldRecord(outputs, names, selector.search_score_, n_units, fixed, notes=selector.notes_)
+        record = FoldRecord(outputs, names, selector.search_score_, n_units, fixed, notes=notes)
         if trial is not None and self.baselines:
             record = self._with_baselines(record, trial, selector, n_jobs)
         if self.keep_model:
+            selector.front_ = [replace(point, names=tuple(map(rename, point.names))) for point in selector.front_]
+            selector.unit_names_, selector.notes_ = list(map(rename, selector.unit_names_)), notes
+            selector = selector.with_choice(selector.choose)
+            if is_frame(X):  # The folds' estimators saw the columns' types too.
+                selector.set_output(transform="pandas")
             estimator = narrowed(procedure.estimator, X, columns).fit(selector.transform(X), y)
             after = estimator.steps if len(procedure.after) > 1 else [(procedure.after[0][0], estimator)]
             record = replace(record, model=Pipeline([*prepared.steps, (procedure.selector_name, selector), *after]))
@@ -123,3 +138,7 @@ class FoldJob:
         drop_one = dict(zip(record.selected, losses, strict=False))
         n_sampled = len(rows) if len(rows) < len(trial.y_test) else 0
         return replace(record, outputs=outputs, drop_one=drop_one, n_sampled=n_sampled)
+
+
+def _holds_a_selector(estimator: Any) -> bool:
+    return any(isinstance(part, EvolutionarySelector) for part in estimator.get_params().values())

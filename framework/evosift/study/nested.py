@@ -73,6 +73,8 @@ class Evaluation:
         The features of `model`.
     measurement : Measurement
         What a paired test with another evaluation needs.
+    splitter : str
+        The outer splitter, if one was given.
     design_digest : str
         Equal for evaluations that share their labels, groups, folds and scorer.
     """
@@ -96,6 +98,7 @@ class Evaluation:
     model: Pipeline | None
     selected: list[str]
     measurement: Measurement
+    splitter: str
     design_digest: str
 
     def __repr__(self) -> str:
@@ -178,11 +181,17 @@ def evaluate(
 def plan(
     models: Sequence[Any], X: Any, y: Any, groups: Any, cv: Any, scoring: Any, random_state: Any
 ) -> tuple[Design, list[Procedure]]:
-    """Settle the folds, scorer and seeds, taking what is not given from the first model's selector."""
-    procedures = [Procedure.of(model, X.y if y is None and isinstance(X, Dataset) else y) for model in models]
-    if (selector := procedures[0].selector) is not None:
-        scoring = scoring or selector.scoring
-        random_state = selector.random_state if random_state is None else random_state
+    """Settle the folds, scorer and seeds, taking what is not given from the models' selectors."""
+    labels, own = (X.y if y is None else y, X.scoring) if isinstance(X, Dataset) else (y, None)
+    procedures = [Procedure.of(model, labels, scoring or own) for model in models]
+    selectors = [procedure.selector for procedure in procedures if procedure.selector is not None]
+    stated = {repr(selector.scoring): selector.scoring for selector in selectors if selector.scoring is not None}
+    if scoring is None and len(stated) == 1:
+        (scoring,) = stated.values()
+    elif scoring is None and stated and own is None:
+        raise InputError(f"The selectors search by {' and '.join(stated)}: pass scoring, to compare them by one.")
+    if random_state is None and selectors:
+        random_state = selectors[0].random_state
     design = Design.of(procedures[0].estimator, X, y, groups, cv, scoring, seed_of(random_state or 0))
     for procedure in procedures:
         if (
@@ -244,7 +253,8 @@ def conclude(
     against = cautions(scoring, estimate, baselines, stability, classes)
     if final and stability and stability.index >= UNSTABLE_BELOW and (lone := _in_no_fold(final.selected, selections)):
         against.append(f"No outer fold chose {', '.join(lone)}, so the estimate and the stability say nothing for it.")
-    notes = [*design.notes, *(final.notes if final else (f"Outer fold 1: {note}" for note in first.notes))]
+    own = (final or first).notes
+    notes = [*design.notes, *(f"Outer fold 1: {note}" if first.selected and not final else note for note in own)]
     if n_sampled := max(record.n_sampled for record in records):
         notes.append(f"The loss without each feature was measured on {n_sampled:,} of a fold's held-out rows.")
     order = np.argsort(design.rows, kind="stable")
@@ -268,6 +278,7 @@ def conclude(
         model=final.model if final else None,
         selected=final.selected if final else [],
         measurement=ours,
+        splitter=" ".join(repr(design.cv).split()) if hasattr(design.cv, "split") else "",
         design_digest=digest((design.y, design.groups, design.rows, design.folds, scoring)),
     )
 

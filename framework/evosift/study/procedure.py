@@ -1,13 +1,15 @@
 """A model taken apart into what comes before the selector, the selector, and the estimator after it."""
 
 import copy
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, clone
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, clone, is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline
@@ -34,7 +36,7 @@ class Procedure:
     selector_name: str = "select"
 
     @classmethod
-    def of(cls, model: Any, y: Any) -> "Procedure":
+    def of(cls, model: Any, y: Any, scoring: Any = None) -> "Procedure":
         """Read a selector, a Pipeline that holds one, or an estimator or its name."""
         model = resolve("classifier", model)
         steps = _flatten(model) if isinstance(model, Pipeline) else [("select", model)]
@@ -44,9 +46,10 @@ class Procedure:
                 raise InputError(f"{model!r} is neither a selector, a Pipeline that holds one, nor an estimator.")
             return cls([], None, [("estimator", model)])
         name, selector = steps[places[-1]]
-        selector = _portable(selector, y)
         after = steps[places[-1] + 1 :]
-        if not after or not hasattr(after[-1][1], "predict"):
+        predictor = after[-1][1] if after and hasattr(after[-1][1], "predict") else None
+        selector = _portable(_with_task(selector, predictor, y, scoring), y)
+        if predictor is None:
             after.append(("estimator", selector.estimator_for(y)))
         return cls(steps[: places[-1]], selector, after, name)
 
@@ -92,12 +95,15 @@ class Prepared:
                 X = _relabelled(nameless.transform(values), step, X.index)
         return X
 
-    def name_units(self, units: Sequence[str], transformed: Any) -> list[str]:
-        """Replace the selector's names for unnamed columns (x0, x1, ...) with those that the steps give them."""
-        if is_frame(transformed) or not self.steps or not all(map(_names_outputs, leaves(self.steps))):
-            return list(units)
-        names = dict(zip(column_names(transformed), Pipeline(self.steps).get_feature_names_out(), strict=True))
-        return [str(names.get(unit, unit)) for unit in units]
+    def renaming(self, transformed: Any, inputs: Sequence[str] | None = None) -> Callable[[str], str]:
+        """Return what puts real names for the selector's x0, x1, ... in a text. `inputs` names a bare table."""
+        if is_frame(transformed) or not all(map(_names_outputs, leaves(self.steps))):
+            return str
+        names = Pipeline(self.steps).get_feature_names_out(inputs) if self.steps else inputs
+        if names is None:
+            return str
+        real = dict(zip(column_names(transformed), map(str, names), strict=True))
+        return partial(re.sub, r"\bx\d+\b", lambda found: real.get(found[0], found[0]))
 
     @property
     def features_are_fixed(self) -> bool:
@@ -147,6 +153,16 @@ def _relabelled(output: Any, step: Any, index: Any) -> Any:
     if is_frame(output):
         output.index, output.columns = index, step.get_feature_names_out()
     return output
+
+
+def _with_task(selector: EvolutionarySelector, predictor: Any, y: Any, scoring: Any) -> EvolutionarySelector:
+    """Settle once for all folds whether a named estimator classifies numbers: as the predictor or the scorer does."""
+    named = resolve("classifier", selector.estimator)
+    if not (isinstance(selector.estimator, str) and hasattr(named, "as_regressor")):
+        return selector
+    if predictor is None:
+        predictor = clone(selector).set_params(scoring=selector.scoring or scoring).estimator_for(y)
+    return clone(selector).set_params(estimator=named.as_regressor() if is_regressor(predictor) else named)
 
 
 def _portable(selector: EvolutionarySelector, y: Any) -> EvolutionarySelector:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from evosift import InputError
+from evosift import InputError, looks_continuous
 from evosift_plugins.datasets.cells import TARGET_NAMES, Cells, name_key
 from evosift_plugins.datasets.common import counted, respelt
 from evosift_plugins.datasets.values import holds_categories, tidy
@@ -65,7 +65,7 @@ def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) ->
         y = cells.numbers(name, parsed, ", or set dataset.task=classification" * (task is None))
         labelled = ~np.isnan(y)
         y = y[labelled]
-        found = task or ("regression" if name not in cells.categorical and _is_continuous(y) else "classification")
+        found = task or ("regression" if name not in cells.categorical and looks_continuous(y) else "classification")
         values = np.unique(y)
     if len(values) < 2:
         held = f"only the value {tidy(values[0])!r}" if len(values) else "no values"
@@ -116,18 +116,6 @@ def only_labelled(cells: Cells, labelled: NDArray[np.bool_], notes: list[str]) -
     if not labelled.all():
         notes.append(f"Left out {counted(int((~labelled).sum()), 'row')} of {cells.path.name} without a label.")
     return cells.take(np.flatnonzero(labelled))
-
-
-def _is_continuous(y: NDArray[np.float64]) -> bool:
-    values, counts = np.unique(y, return_counts=True)
-    mostly_distinct = 2 * len(values) > len(y)
-    if (values % 1).any():
-        return len(values) > 10 or (mostly_distinct and len(values) > 2)
-    if len(values) <= 20:
-        return len(values) > 10 and mostly_distinct
-    # Many classes are either numbered from 0 or 1 and hardly ever alone, or all of one size.
-    numbered = values[0] in (0, 1) and values[-1] <= 1.1 * len(values) and np.mean(counts == 1) < 0.1
-    return not (numbered or counts.min() == counts.max() > 1)
 
 
 def _as_classes(y: NDArray[np.float64]) -> NDArray[Any]:

@@ -1,0 +1,130 @@
+"""A study evaluates, names and stores the model that the user wrote, whatever its shape."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, GroupKFold, RepeatedKFold, TimeSeriesSplit, cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import Normalizer, OneHotEncoder, OrdinalEncoder, PowerTransformer, StandardScaler
+
+from evosift import Dataset, EvolutionarySelector, InputError, compare, evaluate, load_model, pipeline_for, write_report
+from evosift.report import plot_front
+
+RNG = np.random.default_rng(0)
+X = pd.DataFrame(RNG.normal(size=(150, 6)), columns=list("abcdef"))
+VALUE = X.a + X.b + 0.2 * RNG.normal(size=150)
+y = (VALUE > 0).astype(int)
+
+
+def selector(*estimator, **options):
+    return EvolutionarySelector(*estimator, **{"max_evaluations": 30, "random_state": 0} | options)
+
+
+def fitted(model, X, y=y, **options):
+    return evaluate(model, X, y, **{"cv": 2, "refit": True, "baselines": False} | options)
+
+
+@pytest.mark.parametrize(
+    ("model", "scale", "scoring"),
+    [
+        (selector(), 20, None),
+        (selector(scoring="r2"), 1, None),
+        (selector(), 1, "r2"),
+        (make_pipeline(selector(), Ridge()), 1, None),
+    ],
+)
+def test_whole_numbers_that_are_values_give_what_fractions_give(model, scale, scoring):
+    whole = (scale * VALUE).round().astype(int)
+    found, expected = (fitted(model, X, target, scoring=scoring) for target in (whole, whole + 0.5))
+    assert (found.scoring, found.selections) == ("r2", expected.selections)
+    assert found.estimate.score == pytest.approx(expected.estimate.score)
+
+
+def test_whole_numbers_stay_classes_unless_they_look_like_values():
+    assert fitted(selector(), X, VALUE.round()).scoring == "accuracy"
+    many = (4 * VALUE).round()
+    assert "taken for values" in selector().fit(X, many).notes_[0]
+    assert fitted(selector(scoring="accuracy"), X, many).confusion is not None
+
+
+def test_the_final_model_sees_categories_as_the_folds_did():
+    codes = np.arange(300) % 4
+    table = pd.DataFrame({"noise": np.resize(X.a, 300), "site": pd.Categorical([f"s{code}" for code in codes])})
+    stump = HistGradientBoostingClassifier(max_iter=1, max_depth=1, min_samples_leaf=5)
+    result = fitted(selector(stump, cv=2), table, codes % 2)
+    assert (result.estimate.score, result.model.score(table, codes % 2)) == (1, 1)
+
+
+def encoding(encoder):
+    return make_column_transformer((encoder, ["site"]), remainder="passthrough", verbose_feature_names_out=False)
+
+
+@pytest.mark.parametrize(
+    ("step", "table"),
+    [
+        (Normalizer(), X),
+        (PowerTransformer("box-cox"), np.exp(X)),
+        (encoding(OneHotEncoder()), X.assign(site=["north", "south"] * 75)),
+        (encoding(OrdinalEncoder()), X.assign(site=[20, 30] * 75)),
+        (SimpleImputer(), X.astype("Float64").mask(np.eye(150, 6, dtype=bool))),
+    ],
+)
+def test_a_stored_model_predicts_as_the_fitted_one(step, table, tmp_path):
+    result = fitted(make_pipeline(step, selector(max_features=2), KNeighborsClassifier()), table)
+    write_report(result, tmp_path, table, y)
+    np.testing.assert_array_equal(load_model(tmp_path).predict_proba(table), result.model.predict_proba(table))
+
+
+def test_a_report_refuses_columns_in_another_order(tmp_path):
+    with pytest.raises(InputError, match="not those of the evaluation"):
+        write_report(fitted(selector(), X), tmp_path, X.iloc[:, ::-1], y)
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_every_file_has_the_columns_own_names(is_sparse, tmp_path):
+    data = Dataset(X=sparse.csr_array(X) if is_sparse else X, y=y.to_numpy(), feature_names=tuple(X.columns))
+    chooser = selector(max_features=2)
+    model = pipeline_for(data, chooser) if is_sparse else make_pipeline(StandardScaler(), chooser)
+    write_report(fitted(model, data, None), tmp_path, data)
+    found = json.loads((tmp_path / "result.json").read_text(encoding="utf-8"))
+    assert found["selected"] == found["selected_columns"] == found["front"][1]["names"] == ["a", "b"]
+    assert list(load_model(tmp_path).transform(data.X)) == ["a", "b"]
+
+
+def test_the_report_tells_the_search_from_the_estimate(tmp_path):
+    model = make_pipeline(selector(scoring="f1"), StandardScaler(), LogisticRegression())
+    result = fitted(model, X, scoring="roc_auc", cv=TimeSeriesSplit(2))
+    write_report(result, tmp_path, X, y)
+    methods = json.loads((tmp_path / "result.json").read_text(encoding="utf-8"))["methods"]
+    assert all(words in methods for words in ["of “nn”", "scored by f1", "after standardisation", "TimeSeriesSplit("])
+    assert not any("held-out" in line.get_label() for line in plot_front(result).lines)
+
+
+def test_a_comparison_does_not_take_its_scorer_from_the_order():
+    models = {"plain": LogisticRegression(), "selecting": selector(scoring="roc_auc")}
+    assert compare(models, X, y, cv=2).evaluations["plain"].scoring == "roc_auc"
+    with pytest.raises(InputError, match="pass scoring"):
+        compare(models | {"other": selector(scoring="f1")}, X, y)
+
+
+def test_the_binomial_test_refuses_to_count_a_row_twice():
+    with pytest.raises(InputError, match="more than once"):
+        compare({"a": "nn", "b": LogisticRegression()}, X, y, cv=RepeatedKFold(n_repeats=2), test="binomial")
+
+
+def test_a_grid_search_gets_the_groups_that_its_splitter_needs():
+    groups, outer = np.arange(150) // 10, GroupKFold(2)
+    inner = make_pipeline(selector(), KNeighborsClassifier())
+    grid = GridSearchCV(inner, {"evolutionaryselector__estimator__k": [1, 9]}, cv=GroupKFold(2))
+    result = evaluate(grid, X, y, groups, cv=outer)
+    expected = cross_val_predict(grid, X, y, groups=groups, cv=outer, params={"groups": groups})
+    np.testing.assert_array_equal(result.predictions, expected)
+    assert "inside another estimator" in result.notes[0]
