@@ -1,6 +1,9 @@
 import tracemalloc
+from collections import Counter
 from fractions import Fraction
 from itertools import combinations
+from math import comb
+from statistics import median_low
 
 import numpy as np
 import pytest
@@ -106,7 +109,8 @@ def test_ties_fall_as_in_exact_arithmetic(flat, seed, width, levels, k, nearest)
         offset = 0.7 * (unit != 1 and flat != "span")
         model = classifier(flat, k=k, nearest=nearest).fit(X * unit + offset, y)
         np.testing.assert_array_equal(model.nearest_distances(queries * unit + offset)[1], expected)
-        winners = [np.bincount(row).argmax() for row in expected]
+        flats_of_the_median_class = max(comb(median_low(Counter(y.tolist()).values()), FLATS[flat][0]), 1)
+        winners = [np.bincount(row[: 2 * flats_of_the_median_class - 1]).argmax() for row in expected]
         np.testing.assert_array_equal(model.predict(queries * unit + offset), winners)
 
 
@@ -354,3 +358,13 @@ def test_accuracy_on_the_faces_matches_the_reference(real_data):
 @parametrize_with_checks([*map(classifier, FLATS), classifier("line", nearest=5)])
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize(("flat", "rows_each"), [("line", 1), ("line", 2), ("affine", 3), ("span", 3)])
+def test_classes_with_one_flat_each_go_to_the_nearest(flat, rows_each):
+    rng = np.random.default_rng(0)
+    y = np.arange(20 * (rows_each + 1)) % 20
+    X = rng.normal(size=(20, 30))[y] + 0.1 * rng.normal(size=(len(y), 30))
+    model = classifier(flat)
+    assert model.fit(X[20:], y[20:]).score(X[:20], y[:20]) == 1
+    assert cross_val_subsets(model, X, y, np.ones(30, bool), cv=rows_each + 1) == 1

@@ -45,7 +45,7 @@ class _SubspaceClassifier(ClassifierMixin, BaseEstimator):
         return table[0]
 
     def nearest_distances(self, X: Any) -> tuple[NDArray[np.float64], NDArray[Any]]:
-        """Return the distances to the lines or planes that vote, nearest first, and their classes.
+        """Return the distances to the k nearest lines or planes, nearest first, and their classes.
 
         Both have shape (n_samples, k), or fewer columns if the training rows give fewer than k.
         """
@@ -96,12 +96,11 @@ class NearestFeatureLineClassifier(_SubspaceClassifier):
 
     Equal distances go to the line with the earlier row, and a tied vote to the first class in sorted order.
     Points stand in for lines where two rows coincide, a class has one row, or the rows fill one dimension.
-    A class of one or two rows has one vote at most, so it needs `k=1` to win reliably.
 
     Parameters
     ----------
     k : int
-        The number of lines that vote. With fewer lines, all of them do.
+        The number of lines that vote. Fewer do where the median class has too few for a majority.
     nearest : int, optional
         Use only the lines among each query's so many nearest rows of each class.
 
@@ -124,13 +123,12 @@ class NearestFeaturePlaneClassifier(_SubspaceClassifier):
 
     Equal distances go to the plane with the earlier row, and a tied vote to the first class in sorted order.
     Lines or points stand in for planes where three rows are collinear, a class has fewer than three rows, or
-    the rows fill so few dimensions that all planes are the same. A class of up to three rows has one vote at
-    most, so it needs `k=1` to win reliably.
+    the rows fill so few dimensions that all planes are the same.
 
     Parameters
     ----------
     k : int
-        The number of planes that vote. With fewer planes, all of them do.
+        The number of planes that vote. Fewer do where the median class has too few for a majority.
     plane : {"affine", "span"}
         The plane through the three rows, or their linear span, as in Eq. 21 of the thesis.
     nearest : int, optional

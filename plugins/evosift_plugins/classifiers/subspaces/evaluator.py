@@ -22,7 +22,8 @@ class SubspaceEvaluator:
 
     def __init__(self, data: FoldedData, k: int, vertices: int, span: bool, nearest: int | None) -> None:
         _check_range(data.X)
-        self._data, self._vertices, self._span, self._layouts = data, vertices, span, layouts_of(data)
+        self._data, self._vertices, self._span = data, vertices, span
+        self._layouts = layouts_of(data, int(k), vertices)
         # For each round, the number of queries and the sizes of the classes.
         self._rounds = [(len(own.rows) - int(own.starts[-1]), np.diff(own.starts).tolist()) for own in self._layouts]
         largest = max(max(sizes) for _, sizes in self._rounds)
@@ -70,7 +71,7 @@ class SubspaceEvaluator:
         return HeldOut(labels, shares if soft else None, margins if soft else None, table if probabilities else None)
 
     def nearest_flats(self, subsets: Subsets) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-        """Return the distances and class codes of the flats that vote, as (subset, test row, flat).
+        """Return the distances and class codes of the k nearest flats, as (subset, test row, flat).
 
         Where a row has fewer flats than another, infinite distances fill the gap.
         """

@@ -1,5 +1,7 @@
 """The rows of a round as the kernels read them, and the memory that the kernels work in."""
 
+from math import comb
+from statistics import median_low
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,9 +31,10 @@ class Layout(NamedTuple):
     starts: Indices  # The first place of each class that has prototypes, then that of the queries.
     query_folds: Indices  # `folds` as integers. Those of the queries are numbered from 0.
     fewest: Indices  # The fewest prototypes that each of those classes has for any query.
+    n_voters: Indices  # For each fold of queries, how many of the nearest flats vote.
 
 
-def layouts_of(data: FoldedData) -> list[Layout]:
+def layouts_of(data: FoldedData, k: int, vertices: int) -> list[Layout]:
     """Lay out all splits, so that the folds of one partition share their lines and planes."""
     layouts = []
     for merged in rounds_of(data, pure=False):
@@ -57,9 +60,22 @@ def layouts_of(data: FoldedData) -> list[Layout]:
                 starts,
                 folds,
                 np.array(fewest, np.intp),
+                _count_voters(own_folds, len(names), fewest, k, vertices),
             )
         )
     return layouts
+
+
+def _count_voters(own_folds: list[Indices], n_folds: int, fewest: list[int], k: int, vertices: int) -> Indices:
+    """Lower `k` until the median class has flats enough for a majority. Otherwise nearly every vote would tie."""
+
+    def allowed(sizes: Any) -> int:
+        return min(k, 2 * max(comb(int(median_low(sizes)), vertices), 1) - 1)
+
+    if allowed(fewest) == k:
+        return np.full(n_folds, k, np.intp)
+    sizes = np.array([len(own) - np.bincount(own[own >= 0], minlength=n_folds) for own in own_folds])
+    return np.array([allowed(fold[fold > 0].tolist()) for fold in sizes.T], np.intp)
 
 
 # What is known about a vector of 8 queries. All distances are squared.

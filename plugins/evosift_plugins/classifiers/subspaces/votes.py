@@ -75,7 +75,10 @@ def _count_votes(work: Any, layout: Any, size: int, scale: float, votes: Any, nu
     for query in range(size):
         ballot, lane, total = work.ballots[query // LANES], query % LANES, 0
         answer = layout.answers[ballot.places[lane]]
-        while total < k and distances[query, total] < np.inf:
+        while (
+            total < min(k, layout.n_voters[layout.query_folds[ballot.places[lane]]])
+            and distances[query, total] < np.inf
+        ):
             votes[codes[voters[query, total]]] += 1
             total += 1
         if len(shares):
@@ -90,10 +93,11 @@ def _count_votes(work: Any, layout: Any, size: int, scale: float, votes: Any, nu
                 winner, most = code, vote
             if len(table) and vote:
                 table[number, answer, code] = vote / total
-            if len(nearest):
-                nearest[number, answer, slot, 0] = math.sqrt(distances[query, slot]) / scale
-                nearest[number, answer, slot, 1] = code
         labels[number, answer] = winner
+        for slot in range(k if len(nearest) else 0):
+            if distances[query, slot] < np.inf:
+                nearest[number, answer, slot, 0] = math.sqrt(distances[query, slot]) / scale
+                nearest[number, answer, slot, 1] = codes[voters[query, slot]]
 
 
 @kernel
