@@ -27,6 +27,8 @@ from evosift.study import features_for
 
 DATA = data_folder().resolve()
 STUDY = {"random_state": 0, "n_jobs": -1}
+SMALL_TUNING = {"samples": 16, "repeats": 5, "evaluations": 500}
+SMALL_TUNING_TYPED = [f"tune.{name}={value}" for name, value in SMALL_TUNING.items()]
 SOURCES = {
     "iris": ("table", {"path": "iris.csv", "target": "target"}),
     "breast cancer": ("breast_cancer", {}),
@@ -83,15 +85,14 @@ def apply(folder):
 
 def tasks():
     folder = select("iris")  # This also loads what the library needs.
-    small = {"samples": 16, "repeats": 5, "evaluations": 500}
     cases = [(f"select, {source}", partial(select, source), words(source)) for source in list(SOURCES)[:3]]
     cases += [
         ("curve, 1,100 beats", partial(curve, "1,100 beats"), ["task=curve", "extractor=pca", *words("1,100 beats")]),
         ("compare, iris", partial(compare, "iris"), ["task=compare", "classifier.k=1,5", *words("iris")]),
         (
             "tune, F1, one core",
-            partial(evosift.tune, "F1", **small, random_state=0),
-            ["task=tune", "tune.problem=F1", "n_jobs=1", *(f"tune.{name}={value}" for name, value in small.items())],
+            partial(evosift.tune, "F1", **SMALL_TUNING, random_state=0),
+            ["task=tune", "tune.problem=F1", "n_jobs=1", *SMALL_TUNING_TYPED],
         ),
         ("apply, iris", partial(apply, folder), ["task=apply", f"run={folder}", "dataset.path=iris.csv"]),
     ]
@@ -106,6 +107,9 @@ def sweeps():
     for title, typed in [
         ("select, iris", words("iris")),
         ("curve, 1,100 beats", ["task=curve", "extractor=pca", *words("1,100 beats")]),
+        ("compare, iris", ["task=compare", "setups=['classifier=nn','classifier=fda']", *words("iris")]),
+        ("tune, F1", ["task=tune", "tune.problem=F1", *SMALL_TUNING_TYPED]),
+        ("apply, iris", ["task=apply", f"run={select('iris')}", "dataset.path=iris.csv"]),
     ]:
         singles = sum(seconds(partial(run, *typed, f"seed={seed}"), 1) for seed in range(3))
         swept = (partial(run, "-m", *typed, "seed=0,1,2", f"hydra/launcher={name}") for name in ("basic", "joblib"))

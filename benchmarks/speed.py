@@ -105,6 +105,14 @@ def generic():
     ]:
         theirs, ours = per_subset(estimator, scale(X[y < 2]), y[y < 2], 8, 10)
         row(f"{estimator}, 200 beats", f"{theirs * 1e3:.1f}", f"{ours * 1e3:.1f}", f"{theirs / ours:.2f}x")
+    for estimator in (DecisionTreeClassifier(), SVC()):
+        rows, labels = scale(X[y < 2]), y[y < 2]
+        selector = EvolutionarySelector(estimator, cv=FOLDS, random_state=0)
+        ours = seconds(partial(selector.fit, rows, labels), 1) / selector.n_evaluations_
+        width = round(np.mean([step.size for step in selector.history_]))
+        theirs = per_subset(estimator, rows, labels, width, 10)[0]
+        title = f"A whole default fit with {estimator}, about {width} columns"
+        row(title, f"{theirs * 1e3:.1f}", f"{ours * 1e3:.1f}", f"{theirs / ours:.2f}x")
     for n_classes in (2, 11):
         theirs, ours = per_subset(LogisticRegression(), scale(X[y < n_classes]), y[y < n_classes], 8, 50)
         title = f"LogisticRegression(), compiled, {n_classes * 100:,} beats of {n_classes} classes"
