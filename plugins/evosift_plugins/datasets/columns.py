@@ -12,8 +12,19 @@ from evosift_plugins.datasets import arrays
 from evosift_plugins.datasets.cells import Cells, Column, Columns
 from evosift_plugins.datasets.common import counted, listed, respelt
 from evosift_plugins.datasets.labels import Target, target_by_name
-from evosift_plugins.datasets.leaks import MOST_CATEGORIES, Leak, can_group, find_leak, names_identifier, suspects
+from evosift_plugins.datasets.leaks import (
+    MOST_CATEGORIES,
+    Leak,
+    can_group,
+    codes_subjects,
+    find_leak,
+    names_identifier,
+    suspects,
+)
 from evosift_plugins.datasets.values import Text, distinct, holds_categories, parse_numbers, parse_words
+
+OUTER_COLUMNS = 3
+"""Identifiers are expected among so many columns at either end."""
 
 
 @dataclass(frozen=True)
@@ -90,29 +101,25 @@ def screen(
     numbers = [name for name in names if name not in texts and name not in free]
     doubtful = {*free, *texts, *suspects(cells, numbers, target)}.difference(keep)
 
-    left_out, identifiers, groups = set(), [], roles.groups
-    for name in filter(doubtful.__contains__, names):
+    def whole(name: str) -> NDArray[Any] | Text:
         column = texts.get(name) or cells.column(name)
-        if not isinstance(column, Text) and column.dtype.kind == "f":  # Long integers would lose digits.
-            column = cells.numbers(name)
-        leak = find_leak(cells.heading(name), column, target)
-        if leak is None:
-            continue
-        left_out.add(name)
+        # Long integers would lose digits.
+        return cells.numbers(name) if not isinstance(column, Text) and column.dtype.kind == "f" else column
+
+    found = {name: find_leak(cells.heading(name), whole(name), target) for name in names if name in doubtful}
+    left_out = {name: leak for leak in Leak for name in found if found[name] is leak}
+    identifiers = [name for name, leak in left_out.items() if leak is Leak.IDENTIFIER]
+    groups, classes = roles.groups, target.codes if target.task == "classification" else np.zeros(len(cells))
+    for name, leak in left_out.items():
         if leak is Leak.IDENTIFIER:
-            identifiers.append(name)
-        elif leak is Leak.COPY or groups is not None:
-            notes.append(f"Left out {name!r}, {leak.value}; dataset.keep overrules that.")
-        elif can_group(column, target.codes if target.task == "classification" else np.zeros(len(cells))):
-            groups = name
-            notes.append(
-                f"Left out {name!r}, {leak.value}. Rows that share one stay in one fold; "
-                "dataset.groups names other groups."
-            )
+            continue
+        if leak is Leak.COPY or groups is not None:
+            advice = "; dataset.keep overrules that"
+        elif can_group(whole(name), classes):
+            groups, advice = name, ". Rows that share a value stay in one fold; dataset.groups names other groups"
         else:
-            notes.append(
-                f"Left out {name!r}, {leak.value}. If rows that share one belong together, name it as dataset.groups."
-            )
+            advice = ". If rows that share a value belong together, name it as dataset.groups"
+        notes.append(f"Left out {name!r}, {leak.value}{advice}.")
     if identifiers:
         notes.append(
             f"Left out as identifiers or free text: {listed(identifiers)}. If one names the subject "
@@ -121,11 +128,21 @@ def screen(
     if roles.ignored:
         notes.append(f"Left out as asked: {listed(roles.ignored)}.")
     identifiers += [name for name in roles.ignored if len(set(cells.column(name).tolist())) == len(cells)]
+    identifiers += [name for name, leak in left_out.items() if leak in (Leak.SUBJECTS, Leak.RECORDS, Leak.REPEATS)]
+    identifier, numbers = next(iter(identifiers), groups), [name for name in numbers if name not in left_out]
+    # A subject's income would look like its code, so the column stays. Once it groups the rows, it cannot leak.
+    for name in [*numbers[:OUTER_COLUMNS], *numbers[-OUTER_COLUMNS:]]:
+        if groups is None and name not in keep and codes_subjects(cells.numbers(name), target):
+            groups = name
+            notes.append(
+                f"Rows that share a value of {name!r} share their class, as a subject's would, so they stay in one "
+                "fold. If it is an identifier, give it as dataset.groups; if not, list it in dataset.keep."
+            )
     return Screened(
         cells=cells,
-        numbers=[name for name in numbers if name not in left_out],
+        numbers=numbers,
         texts={name: column for name, column in texts.items() if name not in left_out},
-        identifier=next(iter(identifiers), None),
+        identifier=identifier,
         groups=groups,
     )
 

@@ -93,6 +93,7 @@ def images(
         notes.append(f"Left out {counted(len(failures), 'unreadable image')}: {unreadable}.")
     is_test = np.delete(np.arange(len(files)) >= len(found), list(failures))
     names = [file for row, (_, file) in enumerate(files) if row not in failures]
+    notes += _grey_note(X[is_test], shape)
     y = np.array([tidy(file.parts[0]) for file in names])
     classes = np.unique(y[~is_test]).tolist()
     if len(classes) < 2:
@@ -137,6 +138,7 @@ def read_images(layout: Layout, /, *, path: PathLike) -> NewRows:
     X, failures = _stack([folder / file for file in files], layout.sample_shape, notes)
     if failures:
         raise next(iter(failures.values()))
+    notes += _grey_note(X, layout.sample_shape)
     X *= layout.reading.get("scale", 1)
     classes = {str(label): label for label in layout.reading.get("classes", ())}
     folders = [tidy(file.parts[0]) if len(file.parts) > 1 else "" for file in files]
@@ -204,6 +206,13 @@ def _has_colour(path: Path) -> bool:
         image = _decode(file, (_LONGEST_SIDE, _LONGEST_SIDE))
         return image.mode == "RGB" and bool(np.diff(np.asarray(image.reduce(max(image.size) // 256 + 1))).any())
     return False
+
+
+def _grey_note(X: NDArray[np.float64], shape: tuple[int, ...]) -> list[str]:
+    """Return the note, if any, on test images or new images without the colour that the model reads."""
+    n_grey = sum(not np.diff(row.reshape(shape)).any() for row in X) if len(shape) == 3 else 0
+    note = f"The model reads colour, but got {counted(n_grey, 'grey image')}: train with dataset.color=false for such."
+    return [note] if n_grey else []
 
 
 def _choose_size(sizes: list[tuple[int, int]], size: int | Sequence[int] | None) -> tuple[int, int]:

@@ -20,23 +20,37 @@ _MANY_NAMES = 10
 _ENOUGH_GROUPS_PER_CLASS = 3
 _FEW_SUBJECTS = 3
 _PROBED_PAIRS = 12
-_NUMBERED = r"([\W_]*(id|no\.?|nr\.?|num|number|code|#))?"
-_SUBJECT = re.compile(rf"(subj|subject|patient|participant){_NUMBERED}", re.IGNORECASE)
+_MANY_CODES = 20
+_NUMBER = r"[\W_]*(id|no\.?|nr\.?|nbr|num|number|code|key|#)"
+_BEING = "subj|subject|patient|participant|person|respondent|volunteer|donor|animal|mouse|rat"
+_SUBJECT = re.compile(rf"({_BEING})({_NUMBER})?|(.*[\W_])?({_BEING}|usubj|pat|pt){_NUMBER}", re.IGNORECASE)
+# With few values these may be something else: PID is also a party, and a hospital has a number too.
+_RECORD = re.compile(
+    rf"[eprs]?id|mrn|seqn|(record|case)({_NUMBER})?|(({_BEING})[\W_]?)?name"
+    rf"|(medical[\W_]?record|nhs|hospital|chart|study|user|customer){_NUMBER}",
+    re.IGNORECASE,
+)
 # NO in capitals is nitric oxide.
 _IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?(id|uid|uuid|identifier)|id([\W_].*|\d+)|index|idx|nr\.?|#|unnamed: \d+|mrn|sr?\W+no\.?"
-    rf"|(row|record|sample|sample code|case|serial){_NUMBERED}|(user|customer)[\W_]?(id|no|number))"
+    r"(?i:(.*[\W_])?(id|uid|uuid|identifier)|id([\W_].*|\d+)|index|idx|nr\.?|#|unnamed: \d+|sr?\W+no\.?"
+    rf"|(row|sample|sample code|serial)({_NUMBER})?|(encounter|specimen|accession){_NUMBER})"
     r"|[Nn]o\.?|NO\.|.*[a-z](Id|ID)"
+)
+_NO_SUBJECT = re.compile(
+    rf"index|idx|unnamed: \d+|(row|.*(type|category|status|source|disposition|site|cent(er|re)|region))({_NUMBER})?",
+    re.IGNORECASE,
 )
 
 
 class Leak(Enum):
-    """Why a column is no feature."""
+    """Why a column is no feature. Those whose values repeat come first, from the likeliest to name subjects."""
 
-    COPY = "a copy of the target"
+    SUBJECTS = "which names subjects with several rows"
+    RECORDS = "an identifier that several rows share"
     NAMES = "whose names give the target away"
-    SUBJECTS = "whose names are those of subjects with several rows"
+    REPEATS = "which looks like an identifier, and repeats"
     IDENTIFIER = "an identifier or free text"
+    COPY = "a copy of the target"
 
 
 def find_leak(name: str, column: NDArray[Any] | Text, target: Target) -> Leak | None:
@@ -51,21 +65,39 @@ def find_leak(name: str, column: NDArray[Any] | Text, target: Target) -> Leak | 
         return None
     codes = column.codes if isinstance(column, Text) else pd.factorize(column)[0]
     n_names = codes.max() + 1
+    # A count or a remark may repeat now and then, and mean nothing by it.
+    repeats = identifies and np.count_nonzero(codes >= 0) > n_names * (1 if named else 1.2)
+    if repeats and _SUBJECT.fullmatch(name):
+        return Leak.SUBJECTS
+    if repeats and _RECORD.fullmatch(name) and _fits_folds(codes):
+        return Leak.RECORDS
     if n_names >= (2 if named else _MANY_NAMES) and _gives_target_away(codes, target):
         return Leak.NAMES
-    if identifies and _names_subject(name) and np.count_nonzero(codes >= 0) > n_names:
-        return Leak.SUBJECTS
+    if repeats and not _NO_SUBJECT.fullmatch(name) and _fits_folds(codes):
+        return Leak.REPEATS
     return Leak.IDENTIFIER if identifies else None
 
 
-def _names_subject(name: str) -> bool:
-    """Tell whether a column is called what the people in a study are called."""
-    return _SUBJECT.fullmatch(name) is not None
+def _fits_folds(codes: NDArray[np.intp]) -> bool:
+    """Tell whether each name, and the lack of one, has at most a fifth of the rows."""
+    return bool(5 * np.bincount(codes + 1).max() <= len(codes))
+
+
+def codes_subjects(values: NDArray[np.float64], target: Target) -> bool:
+    """Tell whether many repeated whole numbers give the classes away, though their order says little about them."""
+    if target.task == "regression" or not (values == np.floor(values)).all():
+        return False
+    _, first, codes = np.unique(values, return_index=True, return_inverse=True)
+    if not (_MANY_CODES <= len(first) <= len(values) / 2 and _fits_folds(codes) and _gives_target_away(codes, target)):
+        return False
+    y = target.codes[first]
+    changes_by_chance = 1 - ((np.bincount(y) / len(y)) ** 2).sum()
+    return bool(np.mean(np.diff(y) != 0) > 0.6 * changes_by_chance) and can_group(codes, target.codes)
 
 
 def names_identifier(name: str) -> bool:
     """Tell whether a column is called what identifiers are called."""
-    return _names_subject(name) or _IDENTIFIER.fullmatch(name) is not None
+    return any(pattern.fullmatch(name) for pattern in (_SUBJECT, _RECORD, _IDENTIFIER))
 
 
 def suspects(cells: Cells, names: list[str], target: Target) -> set[str]:
@@ -89,14 +121,14 @@ def _is_identifier(name: str, column: NDArray[Any] | Text) -> bool:
         n_distinct = len(column.levels)
         if n_distinct == len(column.codes) > 3 or n_distinct > MOST_CATEGORIES:
             return True
-        if _names_subject(name) and all(re.search(r"\d", level) for level in column.levels):  # S1, unlike History.
+        if _SUBJECT.fullmatch(name) and all(re.search(r"\d", level) for level in column.levels):  # S1, unlike History.
             return n_distinct >= _FEW_SUBJECTS
         return n_distinct >= _MANY_NAMES and (2 * n_distinct > column.present.sum() or names_identifier(name))
     values = column[~np.isnan(column)]
     if (values > np.floor(values)).any():
         return False
     if names_identifier(name):
-        return len(pd.unique(values)) >= min(_FEW_SUBJECTS if _names_subject(name) else _MANY_NAMES, len(column))
+        return len(pd.unique(values)) >= min(_FEW_SUBJECTS if _SUBJECT.fullmatch(name) else _MANY_NAMES, len(column))
     return len(values) >= _MANY_NAMES and _counts_rows(values.astype(np.float64))
 
 

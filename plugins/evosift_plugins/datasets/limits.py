@@ -16,7 +16,7 @@ MOST_COLUMNS = 2_000_000
 MOST_TEXT_COLUMNS = 1_100_000
 """pandas takes 2 kB for each column that it reads."""
 MOST_MADE_DENSE = 100_000_000
-"""A sparse table of more values stays sparse. A smaller one becomes an array, which every extractor takes."""
+"""A sparse table that keeps more cells stays sparse. A smaller one becomes an array, which every extractor takes."""
 MOST_WORKBOOK_BYTES = 3_000_000_000
 """Unpacked. That is about the 100 million cells at which calamine stops, but only after it has read them."""
 

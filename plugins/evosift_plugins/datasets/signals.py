@@ -8,7 +8,7 @@ import numpy as np
 
 from evosift import Dataset, InputError, Layout, NewRows, Range
 from evosift_plugins.datasets.cells import Cells, Column, Columns, Decimal, Format, Skip, Words, align, describe
-from evosift_plugins.datasets.columns import Roles, Screened, check_guess, read_groups, screen
+from evosift_plugins.datasets.columns import OUTER_COLUMNS, Roles, Screened, check_guess, read_groups, screen
 from evosift_plugins.datasets.common import PathLike, existing, listed, sample_names
 from evosift_plugins.datasets.labels import (
     Target,
@@ -24,7 +24,6 @@ from evosift_plugins.datasets.series import SERIES, read_series, signals_of, to_
 from evosift_plugins.datasets.splits import guard_split
 
 _PREFERRED = (".ts", ".tsv", ".arff", ".txt", ".csv")
-_OUTER_COLUMNS = 3
 
 
 def signals(
@@ -166,7 +165,7 @@ def _find_samples(cells: Cells, roles: Roles, target: Target, notes: list[str]) 
     unused = {SERIES, target.name, *cells.beside}
     names = [name for name in roles.others if name not in unused]
     named = {name for name in names if cells.named and names_identifier(cells.heading(name))}
-    doubtful = {*names[:_OUTER_COLUMNS], *names[-_OUTER_COLUMNS:], *named, *filter(cells.holds_objects, names)}
+    doubtful = {*names[:OUTER_COLUMNS], *names[-OUTER_COLUMNS:], *named, *filter(cells.holds_objects, names)}
     screened = screen(cells, replace(roles, others=[name for name in names if name in doubtful]), target, notes)
     if others := [*screened.texts, *(name for name in screened.numbers if name in named)]:
         notes.append(f"Left out as no samples: {listed(others)}.")

@@ -1,8 +1,6 @@
 """What must not lie on both sides of a split, such as copies of a row, and what must: the classes."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,15 +10,19 @@ from scipy.sparse.csgraph import connected_components
 
 from evosift import Dataset, InputError
 from evosift_plugins.datasets.common import counted, listed
+from evosift_plugins.datasets.copies import find_copies
+
+_FEWEST_GROUPS = 3
+"""One to test on, and two for the folds of a search."""
 
 
 def guard_split(data: Dataset, group_copies: bool) -> Dataset:
-    """Keep rows with equal features on one side of every split, and say what a given split shares."""
+    """Keep the copies of a row on one side of every split, and say what a given split shares."""
     data = _check_test_classes(data)
-    copy_of = _copies(data) if group_copies else None
-    if copy_of is not None and not sparse.issparse(data.X) and _must_repeat(data):
-        note = "The columns allow so few combinations that equal rows are not taken for copies."
-        data, copy_of = replace(data, notes=(*data.notes, note)), None
+    copy_of, n_alike = find_copies(data) if group_copies else (None, 0)
+    if n_alike:
+        note = f"Did not take {counted(n_alike, 'row')} equal to an earlier one for copies: chance can explain that."
+        data = replace(data, notes=(*data.notes, note))
     if copy_of is not None and data.test_mask is not None:
         keep = data.test_mask | ~np.isin(copy_of, copy_of[data.test_mask])
         if not keep.all():
@@ -33,8 +35,8 @@ def guard_split(data: Dataset, group_copies: bool) -> Dataset:
     if copy_of is None or not (n_copies := len(copy_of) - int(np.count_nonzero(np.bincount(copy_of)))):
         return data
     note = f"Found {counted(n_copies, 'row')} with the same features as an earlier one; copies stay in one fold."
-    groups = copy_of if data.groups is None else _merge(data.groups, copy_of)
-    return replace(data, groups=groups, notes=(*data.notes, note))
+    data = replace(data, notes=(*data.notes, note))
+    return replace(data, groups=copy_of) if data.groups is None else _join_groups(data, data.groups, copy_of)
 
 
 def _check_test_classes(data: Dataset) -> Dataset:
@@ -49,51 +51,6 @@ def _check_test_classes(data: Dataset) -> Dataset:
         )
     note = f"No training row has the class {listed(unseen)}, so its test rows can only be predicted wrongly."
     return replace(data, notes=(*data.notes, note))
-
-
-def _columns(data: Dataset) -> Iterable[NDArray[Any]]:
-    if not data.text_columns:
-        return data.X.T
-    text = set(data.text_columns)
-    names = sorted(data.feature_names, key=text.__contains__)  # Numbers tell rows apart sooner and cheaper.
-    return (data.X[name].to_numpy() for name in names)
-
-
-def _copies(data: Dataset) -> NDArray[np.intp] | None:
-    """Give equal rows one number, if dense by a 64-bit hash. None means that all rows differ."""
-    import pandas as pd
-
-    if sparse.issparse(data.X):
-        X = data.X.sorted_indices()
-        contents = [X.indices[a:b].tobytes() + X.data[a:b].tobytes() for a, b in pairwise(X.indptr)]
-        return np.unique(np.array(contents, dtype=object), return_inverse=True)[1]
-    rows = np.arange(len(data.y))
-    hashes = np.zeros(len(rows), dtype=np.uint64)
-    for count, column in enumerate(_columns(data), start=1):
-        values = pd.factorize(column[rows])[0] if column.dtype == object else column[rows]
-        hashes ^= (values + 0.0).view(np.uint64)  # Adding 0.0 turns -0.0 into 0.0.
-        hashes *= np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(32)
-        if count in (4, 16, 64, 256, 1024, data.X.shape[1]):  # Most rows stand alone after a few columns.
-            repeated = pd.Series(hashes).duplicated(keep=False).to_numpy()
-            rows, hashes = rows[repeated], hashes[repeated]
-            if not len(rows):
-                return None
-    copy_of = np.arange(len(data.y))
-    copy_of[rows] = len(copy_of) + pd.factorize(hashes)[0]
-    return pd.factorize(copy_of)[0]
-
-
-def _must_repeat(data: Dataset) -> bool:
-    """Tell whether there are twice as many rows as combinations of values, as in a short survey."""
-    import pandas as pd
-
-    combinations = 1
-    for column in _columns(data):
-        combinations *= len(pd.unique(column))
-        if 2 * combinations > len(data.y):
-            return False
-    return True
 
 
 def _without_test_copies(data: Dataset, keep: NDArray[np.bool_]) -> Dataset:
@@ -113,7 +70,7 @@ def _without_test_copies(data: Dataset, keep: NDArray[np.bool_]) -> Dataset:
     )
 
 
-def _merge(groups: NDArray[Any], copy_of: NDArray[np.intp]) -> NDArray[Any]:
+def _join_groups(data: Dataset, groups: NDArray[Any], copy_of: NDArray[np.intp]) -> Dataset:
     """Join the groups that share a copy, under the name of the first."""
     import pandas as pd
 
@@ -122,4 +79,14 @@ def _merge(groups: NDArray[Any], copy_of: NDArray[np.intp]) -> NDArray[Any]:
     links = sparse.csr_array((np.ones(len(codes)), (codes, len(names) + copy_of)), shape=(size, size))
     component = connected_components(links, directed=False)[1][: len(names)]
     _, first, joined = np.unique(component, return_index=True, return_inverse=True)
-    return names[first][joined][codes]
+    trained = pd.unique(codes if data.test_mask is None else codes[~data.test_mask])
+    notes = data.notes
+    if (n_left := len(pd.unique(joined[trained]))) < len(trained):
+        note = (
+            f"Copies of a row lie in different groups, which joins {len(trained):,} groups into {n_left:,}: "
+            "remove them, or set dataset.group_copies=false if they are different records."
+        )
+        if n_left < _FEWEST_GROUPS:
+            raise InputError(note)
+        notes = (*notes, note)
+    return replace(data, groups=names[first][joined][codes], notes=notes)

@@ -68,7 +68,7 @@ def table(
     task : {"classification", "regression"}, optional
         By default a target of continuous numbers means regression.
     group_copies : bool
-        Keep rows with equal features in one fold.
+        Keep equal rows in one fold, unless chance explains them.
     header, separator, decimal, encoding, skip_rows : optional
         Overrule the guesses about how the file is written.
     missing : str or list of str, optional
@@ -116,9 +116,9 @@ def table(
         test = align(test, source, [*features, labels.name])
         test_y, labelled = read_labels(test, labels.name, source["classes"])
         parts.append(only_labelled(test, labelled, notes))
-        blocks = [block, _as_trained(test, parts[1].block(numbers), source)]
-        block = sparse.vstack(blocks, format="csr") if source["sparse"] else np.vstack(blocks)
-        words = {name: np.append(own, parts[1].text(name, categories[name]).objects()) for name, own in words.items()}
+        test_block, test_words = _read_like(parts[1], features, source, notes)
+        block = sparse.vstack([block, test_block], format="csr") if source["sparse"] else np.vstack([block, test_block])
+        words = {name: np.append(own, test_words[name]) for name, own in words.items()}
         y = np.concatenate([y, test_y])
     width = len(features) + sum(min(len(levels), Dataset.MOST_LEVELS) - 1 for levels in categories.values())
     what = f"{cells.path.name}, with a column for each category of its text," if categories else cells.path.name
@@ -170,15 +170,28 @@ def read_table(
     form = Format(header, separator, decimal, encoding, missing, skip_rows, sheet, variable)
     cells = align(read_cells(existing(path), form.for_new_rows(source)), source, names)
     notes = list(cells.notes)
-    block = _as_trained(cells, cells.block([name for name in names if name not in source["categories"]]), source)
-    words = {}
+    block, words = _read_like(cells, names, source, notes)
+    y = labels_if_complete(cells, layout.target_name, source["classes"], notes)
+    return NewRows(_matrix(names, block, words), cells.ids(source["identifier"]), y, tuple(notes))
+
+
+def _read_like(
+    cells: Cells, names: list[str], source: dict[str, Any], notes: list[str]
+) -> tuple[Any, dict[str, NDArray[np.object_]]]:
+    """Return the numbers and the words of test rows or new rows, and note the columns that a model cannot use."""
+    numbers = [name for name in names if name not in source["categories"]]
+    block, words = _as_trained(cells, cells.block(numbers), source), {}
+    empty = list(compress(numbers, (block != block).sum(axis=0) == len(cells)))  # Only NaN differs from itself.
     for name, known in source["categories"].items():
         text = cells.text(name, known)
         words[name] = text.objects()
         if known and (unseen := sorted(set(text.levels) - set(known))):
             notes.append(f"The training rows had no {name!r} of {listed(map(repr, unseen))}.")
-    y = labels_if_complete(cells, layout.target_name, source["classes"], notes)
-    return NewRows(_matrix(names, block, words), cells.ids(source["identifier"]), y, tuple(notes))
+        if len(known) != 1 and not text.present.any():  # Beside a tick, nothing is a value.
+            empty.append(name)
+    if empty:
+        notes.append(f"{cells.path.name} has no value of {listed(map(repr, empty))}: a model that uses one must guess.")
+    return block, words
 
 
 def _varying(cells: Cells, screened: Screened) -> tuple[list[str], Any, dict[str, Text]]:

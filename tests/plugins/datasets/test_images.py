@@ -170,3 +170,15 @@ def test_orl(real_data):
     assert (data.X.shape, data.sample_shape, data.groups) == ((400, 10304), (112, 92), None)
     assert data.y.tolist() == [f"s{i // 10 + 1}" for i in range(400)]
     assert data.X[19].tolist() == list((real_data / "orl/s2/10.pgm").read_bytes()[-10304:])
+
+
+def test_grey_images_for_a_colour_model_get_a_note(tmp_path, read_new):
+    rng = np.random.default_rng(0)
+    for part, shape in (("colour", (4, 4, 3)), ("grey", (4, 4))):
+        for label in "ab":
+            (tmp_path / part / label).mkdir(parents=True)
+            Image.fromarray(rng.integers(256, size=shape, dtype=np.uint8)).save(tmp_path / part / label / "1.png")
+    data = make("dataset", "images", path=tmp_path / "colour", test_path=tmp_path / "grey")
+    assert "2 grey images" in " ".join(data.notes)
+    assert "2 grey images" in " ".join(read_new("images", data, tmp_path / "grey").notes)
+    assert not read_new("images", data, tmp_path / "colour").notes

@@ -99,6 +99,54 @@ def test_subjects_with_several_rows_become_groups(load, kind, subject, y):
     assert data.groups.tolist() == subject.tolist()
 
 
+SUBJECTS = SCATTERED[ROWS // 3]
+
+
+@pytest.mark.parametrize("y", [CLASSES, CLASSES[ROWS // 3]])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("patient_nbr", "pid", "PatNo", "PTID", "USUBJID", "RID", "eid", "nhs_number", "hospital_number"),
+        *("person", "animal", "MRN", "id", "record_id", "study_id", "hadm_id", "name"),
+    ],
+)
+def test_identifiers_that_repeat_become_groups(load, name, y):
+    data = load(name, SUBJECTS, y)
+    assert (data.feature_names, data.groups.tolist()) == (tuple(NOISE), SUBJECTS.tolist())
+
+
+@pytest.mark.parametrize("name", ["lipid", "fluid", "acid", "number_of_visits", "house_number_rooms", "PT", "persons"])
+def test_names_that_only_resemble_identifiers_stay(load, name):
+    data = load(name, SUBJECTS)
+    assert (name in data.feature_names, data.groups) == (True, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [
+        ("site_id", ROWS % 12),
+        ("admission_type_id", ROWS % 15),
+        ("index", ROWS % 60),
+        ("ward_id", ROWS % 30 * (ROWS % 2)),
+    ],
+)
+def test_categories_and_row_numbers_group_nothing(load, name, column):
+    assert load(name, column).groups is None
+
+
+def test_the_likeliest_subject_column_groups(save):
+    frame = NOISE.assign(doctor_id=ROWS % 12, record_id=ROWS // 2, patient_id=ROWS // 6, y=CLASSES[ROWS // 6])
+    data = make("dataset", "table", path=save(frame))
+    assert data.groups.tolist() == frame.patient_id.tolist()
+    assert "'patient_id', which names subjects" in " ".join(data.notes)
+
+
+def test_codes_under_any_name_group_unless_their_order_explains_the_classes(load):
+    assert load("akte", SUBJECTS, CLASSES[ROWS // 3]).groups.tolist() == SUBJECTS.tolist()
+    assert load("akte", SUBJECTS, CLASSES[ROWS // 3], keep="akte").groups is None
+    assert load("dose", SUBJECTS, SUBJECTS // 200_000 % 2).groups is None
+
+
 def test_school_subjects_are_categories(load):
     assert load("subject", ["History", "Maths", "Art"] * 40).text_columns == ("subject",)
 

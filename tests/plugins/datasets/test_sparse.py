@@ -29,6 +29,12 @@ def test_a_text_matrix_is_never_dense(tmp_path):
         make("dataset", "signals", path=tmp_path / "a.mat")
 
 
+def test_empty_columns_do_not_keep_a_matrix_sparse(tmp_path):
+    X = sparse.eye_array(1200, 100_000, format="csc")
+    io.savemat(tmp_path / "a.mat", {"X": X, "y": np.arange(1200) % 2})
+    np.testing.assert_array_equal(make("dataset", "table", path=tmp_path / "a.mat").X, np.eye(1200))
+
+
 @pytest.mark.parametrize("options", [{}, {"ignore": [5, 6], "groups": 7}, {"target": 8, "task": "classification"}])
 def test_sparse_equals_dense(tmp_path, all_are_large, read_new, options):
     rng = np.random.default_rng(0)

@@ -162,7 +162,7 @@ def test_another_name_for_the_class_is_left_out_but_groups_nothing(save):
 @given(arrays(int, 12, elements=st.integers(0, 9)), arrays(int, 12, elements=st.integers(0, 7)))
 def test_copies_join_the_groups_that_hold_them(tmp_path, origin, groups):
     origin[:2], groups[:2] = (10, 11), (8, 9)
-    X = np.random.default_rng(0).normal(size=(12, 20))[origin]
+    X = np.random.default_rng(0).normal(size=(12, 30))[origin]
     X[:, :17] = np.where(origin % 2, np.nan, origin % 3)[:, None]
     np.savez(tmp_path / "a.npz", X=X, y=np.arange(12) % 2, g=groups)
     linked = (origin[:, None] == origin) | (groups[:, None] == groups)
@@ -174,11 +174,6 @@ def test_copies(people, save):
     path = save(pd.concat([people, people[:3].assign(**{"Patient ID": [97, 98, 99]})]))
     assert table(path).groups.tolist() == [*range(40), 0, 1, 2]
     assert table(path, group_copies=False).groups is None
-
-
-def test_rows_that_must_repeat_are_no_copies(save):
-    a, b = np.random.default_rng(0).integers(0, 2, (2, 100))
-    assert table(save(pd.DataFrame({"a": a, "b": b, "y": a ^ b}))).groups is None
 
 
 @pytest.mark.parametrize(
@@ -248,6 +243,28 @@ def test_every_new_row_is_kept(people, save, read_new):
     assert rows.X.isna().sum(axis=1).tolist() == [0, 4, 0]
     assert (rows.ids.tolist(), rows.y) == ([1, 2, 3], None)
     assert "no 'City' of 'Cali'" in said(rows)
+
+
+def test_new_rows_and_test_rows_that_cannot_work_get_a_note(people, save, read_new):
+    people["tick"] = ["x", ""] * 20
+    path = save(people, "train.csv")
+    for change, note in [
+        ({"Age": ""}, "new.csv has no value of 'Age':"),
+        ({"City": "?", "tick": ""}, "new.csv has no value of 'City':"),
+        ({"City": "Cali"}, "no 'City' of 'Cali'"),
+    ]:
+        new = save(people.assign(**change), "new.csv")
+        assert note in said(read_new("table", table(path, target="Outcome"), new))
+        assert note in said(table(path, target="Outcome", test_path=new))
+    assert not read_new("table", table(path, target="Outcome"), path).notes
+
+
+@pytest.mark.parametrize(("name", "options"), [("patient_id", {}), ("family", {"groups": "family"})])
+def test_groups_name_new_rows_that_have_no_other_identifier(save, read_new, name, options):
+    frame = noise(60, **{name: [f"{i // 3:03d}" for i in range(60)]}, y=np.arange(60) % 2)
+    assert read_new("table", table(save(frame), **options), save(frame)).ids.tolist() == frame[name].tolist()
+    frame.insert(0, "sample_id", [f"s{i}" for i in range(60)])
+    assert read_new("table", table(save(frame), **options), save(frame)).ids.tolist() == frame.sample_id.tolist()
 
 
 def test_a_column_that_differs_in_case_does_not_stand_in_for_another(save, read_new):
