@@ -1,7 +1,6 @@
 """Select columns of a table, write the report, and predict new rows. docs/tutorial-table.md walks through it."""
 
 import numpy as np
-import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
 from evosift import EvolutionarySelector, evaluate, load_model, make, pipeline_for, write_report
@@ -21,5 +20,5 @@ print(result, result.selected)
 print(write_report(result, "table_report", data))
 
 model = load_model("table_report")
-new = pd.read_csv("new_masses.csv")
+new = model.read("new_masses.csv").X
 print(model.transform(new).assign(predicted=model.predict(new)).head())

@@ -89,6 +89,7 @@ class Dataset:
         Sentences that the reader of a result must see, such as rows that were left out.
     reading : dict
         JSON values that the dataset's reader needs to read new rows alike, such as a sampling rate.
+        "missing" may list further marks of a missing value, which a stored model honours too.
     """
 
     MOST_LEVELS: ClassVar[int] = 50

@@ -66,8 +66,8 @@ class Problem:
         return np.array([self.space.cost(subset) for subset in subsets], dtype=np.float64) / (mean_cost or 1)
 
     def on_rows(self, rows: Indices) -> "Problem":
-        """Return the same problem on a sorted sample of the rows, each staying in its folds."""
-        if len(rows) == len(self.y):
+        """Return the same problem on a sample of the rows or in another order, each staying in its folds."""
+        if np.array_equal(rows, np.arange(len(self.y))):
             return replace(self)
         return replace(self, X=take_rows(self.X, rows), y=self.y[rows], splits=restrict(self.splits, rows))
 
@@ -75,7 +75,7 @@ class Problem:
 class Fitness(Protocol):
     """What makes one subset better than another.
 
-    It may also have `prune(problem, subset)`, which returns the part of the fittest subset that is worth selecting.
+    It may also have `refine(problem, subset)`, which returns what to select in place of the fittest subset.
     """
 
     def prepare(self, problem: Problem) -> Objective:

@@ -1,15 +1,22 @@
-"""A sample of many rows that keeps every class and group in view."""
+"""The order of the rows: for a sample that keeps every class and group in view, and for fair ties."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import is_classifier
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import Pipeline
 
+from evosift.arrays import as_numbers, take_columns, take_rows
 from evosift.scoring import Indices, Split
 
 _SHARE_KEPT_FOR_RARE_CLASSES = 0.5
 _SHARE_KEPT_FOR_TEST_ROWS = 0.2
+_PROBED_ROWS, _PROBED_COLUMNS = 64, 2000
+_FEW_VALUES = 10
 
 
 def sampling_order(y: NDArray[Any], groups: Indices | None, regression: bool, rng: np.random.Generator) -> Indices:
@@ -41,6 +48,28 @@ def for_splits(order: Indices, splits: Sequence[Split]) -> Indices:
         turns = np.where(is_test, is_test.cumsum() / share, (~is_test).cumsum() / (1 - share))
         order = order[np.argsort(turns, kind="stable")]
     return np.concatenate([order, unused])
+
+
+def order_biases_ties(estimator: Any, X: Any, y: NDArray[Any]) -> bool:
+    """Tell whether an estimator needs the rows shuffled.
+
+    Equal distances go to the earlier row. If the rows are sorted by label and columns have few values, the first
+    label then wins nearly every vote.
+    """
+    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    if not (getattr(last, "ties_by_order", False) or isinstance(last, KNeighborsRegressor)):
+        return False
+    codes = np.unique(y, return_inverse=True)[1] if is_classifier(last) else (y > np.median(y)) * 1
+    by_chance = ((np.bincount(codes) / len(y)) ** 2).sum()
+    if np.mean(codes[1:] == codes[:-1]) <= by_chance + 3 * np.sqrt(by_chance * (1 - by_chance) / len(y)):
+        return False
+    rows, columns = (
+        np.arange(0, n, -(-n // most)) for n, most in zip(X.shape, (_PROBED_ROWS, _PROBED_COLUMNS), strict=True)
+    )
+    if sparse.issparse(X) or (probe := as_numbers(take_columns(take_rows(X, rows), columns))) is None:
+        return True
+    n_values = 1 + np.count_nonzero(np.diff(np.sort(probe, axis=0), axis=0), axis=0)
+    return bool((n_values <= min(_FEW_VALUES, len(rows) / 3)).any())
 
 
 def _ranks_within(cells: Indices, keys: NDArray[Any]) -> Indices:

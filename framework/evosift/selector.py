@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from evosift.arrays import as_groups, as_table, as_target, column_names, takes_anything, takes_nan
+from evosift.arrays import as_groups, as_table, as_target, column_names, take_rows, takes_anything, takes_nan
 from evosift.checkpoint import Checkpoint
 from evosift.constraints import build_space
 from evosift.dataset import looks_continuous
@@ -35,7 +35,7 @@ from evosift.genetic import (
 from evosift.options import Count, NonNegative, Range, check_options
 from evosift.problem import Fitness, Problem
 from evosift.registry import resolve
-from evosift.sampling import for_splits, sampling_order
+from evosift.sampling import for_splits, order_biases_ties, sampling_order
 from evosift.scoring import Indices, make_splits
 from evosift.scoring.metrics import is_for_values
 from evosift.seeding import seed_of, seeded, seeded_splitter
@@ -180,6 +180,9 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         whole = self._pose(X, y, groups)
         n_rows = len(whole.y)
         order = np.arange(n_rows)
+        if order_biases_ties(whole.estimator, whole.X, whole.y):
+            shuffled = rng.permutation(n_rows)
+            whole, groups = whole.on_rows(shuffled), take_rows(as_groups(groups, n_rows), shuffled)
         if n_rows > (self.max_rows or n_rows):
             order = for_splits(sampling_order(whole.y, as_groups(groups, n_rows), whole.regression, rng), whole.splits)
         problem = whole.on_rows(np.sort(order[: self.max_rows]))
@@ -199,7 +202,8 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
             self.notes_.append(
                 "The target's whole numbers were taken for values; scoring='accuracy' makes them classes."
             )
-        self.front_ = front_of(individuals, whole.space, self._prune(individuals[0].units, fitness, judged))
+        refined = self._refine(individuals[0].units, fitness, judged) if getattr(search, "refinable", True) else None
+        self.front_ = front_of(individuals, whole.space, refined)
         self.history_, self.stop_reason_ = outcome.history, outcome.stop_reason
         self.n_evaluations_, self.cross_validated_ = len(outcome.individuals), problem.validates
         return self._select()
@@ -292,14 +296,16 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
                 return fittest_first(rate(objective, finalists)), problem
             n_rows = max(n_rows // 2, self.max_rows)
 
-    def _prune(self, fittest: Subset, fitness: Fitness, problem: Problem) -> Individual | None:
-        """Return what the fitness leaves of the fittest subset, unless that is all of it."""
-        kept = fitness.prune(problem, fittest) if hasattr(fitness, "prune") else fittest
+    def _refine(self, fittest: Subset, fitness: Fitness, problem: Problem) -> Individual | None:
+        """Return what the fitness makes of the fittest subset, unless that is the same."""
+        kept = fitness.refine(problem, fittest) if hasattr(fitness, "refine") else fittest
         if kept == fittest:
             return None
         if self.choose == "best":
-            dropped = ", ".join(problem.space.names[unit] for unit in fittest if unit not in kept)
-            self.notes_.append(f"Dropped from the fittest subset, for adding too little: {dropped}.")
+            changes = {"dropped": set(fittest) - set(kept), "added": set(kept) - set(fittest)}
+            names = {verb: [problem.space.names[unit] for unit in sorted(units)] for verb, units in changes.items()}
+            said = "; and ".join(f"{verb} {', '.join(some)}" for verb, some in names.items() if some)
+            self.notes_.append(f"Refining the fittest subset {said}.")
         return rate(fitness.prepare(problem), [kept])[0]
 
     def _select(self) -> Self:

@@ -10,12 +10,24 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, RepeatedKFold, TimeSeriesSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, OneHotEncoder, OrdinalEncoder, PowerTransformer, StandardScaler
+from sklearn.svm import SVC
 
-from evosift import Dataset, EvolutionarySelector, InputError, compare, evaluate, load_model, pipeline_for, write_report
+from evosift import (
+    Dataset,
+    EvolutionarySelector,
+    InputError,
+    compare,
+    evaluate,
+    load_model,
+    make,
+    pipeline_for,
+    write_report,
+)
 from evosift.report import plot_front
 
 RNG = np.random.default_rng(0)
@@ -128,3 +140,66 @@ def test_a_grid_search_gets_the_groups_that_its_splitter_needs():
     expected = cross_val_predict(grid, X, y, groups=groups, cv=outer, params={"groups": groups})
     np.testing.assert_array_equal(result.predictions, expected)
     assert "inside another estimator" in result.notes[0]
+
+
+@pytest.mark.parametrize("regression", [False, True])
+def test_rows_sorted_by_label_do_as_well_as_shuffled_ones(regression):
+    rng = np.random.default_rng(0)
+    sick = rng.random(2400) < 0.4
+    symptoms = (rng.random((2400, 8)) < np.where(sick[:, None] & (np.arange(8) < 3), 0.65, 0.06)) * 1.0
+    target = rng.normal(sick, 0.2) if regression else np.where(sick, "case", "control")
+    shuffled, by_label = (
+        fitted(selector(max_features=3, max_evaluations=100), symptoms[rows], target[rows])
+        for rows in (np.arange(600), np.argsort(target[:600], kind="stable"))
+    )
+    assert by_label.selected == shuffled.selected == ["x0", "x1", "x2"]
+    assert by_label.estimate.score == pytest.approx(shuffled.estimate.score, abs=0.1)
+    fresh = [result.model.score(symptoms[600:], target[600:]) for result in (by_label, shuffled)]
+    assert fresh[0] == pytest.approx(fresh[1], abs=0.1)
+    assert ["shuffled" in " ".join(result.notes) for result in (by_label, shuffled)] == [True, False]
+
+
+class Narrow(LogisticRegression):
+    def fit(self, X, y):
+        if X.shape[1] > 3:
+            raise InputError("Too many columns.")
+        return super().fit(X, y)
+
+
+def test_a_baseline_that_the_predictor_refuses_costs_no_result():
+    result = fitted(selector(Narrow(), max_features=2), X, baselines=True)
+    assert list(result.baselines) == ["filter", "random", "majority"]
+    assert "baseline is missing" in result.notes[-1]
+
+
+def test_a_scorer_of_probabilities_is_refused_without_them():
+    with pytest.raises(InputError, match="needs probabilities"):
+        fitted(selector(SVC(), fitness="dependence"), X, scoring="neg_brier_score")
+
+
+def test_a_constant_answer_has_an_interval_of_some_width():
+    found = evaluate(KNeighborsClassifier(75), X, VALUE > 1, cv=2, scoring="matthews_corrcoef").estimate
+    assert found.low < found.score == 0 < found.high
+
+
+@pytest.mark.parametrize(("estimator", "column"), [("nn", "probability_1"), (SVC(), "decision")])
+def test_the_predictions_file_gives_the_reported_area_again(estimator, column, tmp_path):
+    groups = np.arange(150) // 3
+    result = fitted(selector(estimator, max_evaluations=10), X, groups=groups, scoring="roc_auc", permutations=1)
+    write_report(result, tmp_path, X, y, groups)
+    rows = pd.read_csv(tmp_path / "predictions.csv")
+    areas = [roc_auc_score(fold.true, fold[column]) for _, fold in rows.groupby("fold")]
+    assert np.mean(areas) == pytest.approx(result.estimate.score)
+    assert rows.group.tolist() == groups.tolist()
+    assert "shuffled only within" in result.notes[-1]
+
+
+def test_a_stored_model_knows_its_missing_marks_and_warns_of_new_levels(tmp_path):
+    table = X.mask(np.eye(150, 6, dtype=bool), -999).assign(site=["None", "some"] * 75, label=y)
+    table.to_csv(path := tmp_path / "rows.csv", index=False)
+    data = make("dataset", "table", path=path, missing=-999)
+    write_report(fitted(pipeline_for(data, selector(include=["a", "site"])), data, None), tmp_path, data)
+    model = load_model(tmp_path)
+    np.testing.assert_array_equal(model.features(table), model.features(model.read(path).X))
+    with pytest.warns(UserWarning, match="'site' has 75 value"):
+        model.predict(pd.read_csv(path))

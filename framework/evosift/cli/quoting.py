@@ -68,8 +68,8 @@ def quote(text: str) -> str:
 
 
 def unquoted(value: str) -> str:
-    """Return a value without Hydra's quotes around it."""
-    parsed = _parse(value) if re.fullmatch(_QUOTED, value, re.DOTALL) else None
+    """Return a value without Hydra's quotes around it, or its escapes."""
+    parsed = _parse(value) if re.fullmatch(_QUOTED, value, re.DOTALL) or "\\" in value else None
     return value if parsed is None else str(parsed.value())
 
 

@@ -30,8 +30,8 @@ class FrontPoint:
         The names of its features and groups.
     efficient : bool
         Whether it scores higher than every smaller point.
-    pruned : bool
-        Whether it is what the fitness left of a fitter subset, in whose place it is then the best.
+    refined : bool
+        Whether it is what the fitness made of the fittest subset, in whose place it is then the best.
     """
 
     size: int
@@ -42,7 +42,7 @@ class FrontPoint:
     columns: tuple[int, ...]
     names: tuple[str, ...]
     efficient: bool
-    pruned: bool = False
+    refined: bool = False
 
 
 def best_of_each_size(individuals: Sequence[Individual]) -> list[Individual]:
@@ -53,10 +53,10 @@ def best_of_each_size(individuals: Sequence[Individual]) -> list[Individual]:
     return list(first.values())
 
 
-def front_of(individuals: Sequence[Individual], space: Space, pruned: Individual | None = None) -> list[FrontPoint]:
-    """Return the front, by ascending size, of individuals that come fittest first. `pruned` takes its size's place."""
-    if pruned is not None:
-        individuals = [pruned, *individuals]
+def front_of(individuals: Sequence[Individual], space: Space, refined: Individual | None = None) -> list[FrontPoint]:
+    """Return the front, by ascending size, of individuals that come fittest first. `refined` takes its size's place."""
+    if refined is not None:
+        individuals = [refined, *individuals]
     front, highest = [], -np.inf
     for best in sorted(best_of_each_size(individuals), key=lambda individual: len(individual.units)):
         front.append(
@@ -69,7 +69,7 @@ def front_of(individuals: Sequence[Individual], space: Space, pruned: Individual
                 columns=tuple(map(int, space.columns(best.units))),
                 names=tuple(space.names[unit] for unit in best.units),
                 efficient=best.score > highest,
-                pruned=best is pruned,
+                refined=best is refined,
             )
         )
         highest = max(highest, best.score)
@@ -79,12 +79,12 @@ def front_of(individuals: Sequence[Individual], space: Space, pruned: Individual
 def choose_point(front: Sequence[FrontPoint], rule: Rule) -> FrontPoint:
     """Choose from a front; of equals, the smallest.
 
-    "best" is the pruned point, or else the highest fitness. A number is that size, or the nearest that the search
+    "best" is the refined point, or else the highest fitness. A number is that size, or the nearest that the search
     reached. "one_se" is the smallest subset within one standard error of the highest score. "knee" is the efficient
     point that lies farthest above the chord between the smallest and the highest-scoring one.
     """
     if rule == "best":
-        return max(front, key=lambda point: (point.pruned, point.fitness))
+        return max(front, key=lambda point: (point.refined, point.fitness))
     if not isinstance(rule, str):
         return min(front, key=lambda point: abs(point.size - rule))
     efficient = [point for point in front if point.efficient]

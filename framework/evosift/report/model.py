@@ -1,6 +1,7 @@
 """A fitted selection without its search: all that new rows need."""
 
 import os
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -149,13 +150,13 @@ class Model:
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return a class or a value for each row."""
-        return self.estimator.predict(self.features(X))
+        return self.estimator.predict(self.features(X, warn=True))
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Return the probabilities of `classes_`, if the classifier has any."""
         if not hasattr(self.estimator, "predict_proba"):
             raise InputError(f"{type(self.estimator).__name__} gives no probabilities: use predict.")
-        return self.estimator.predict_proba(self.features(X))
+        return self.estimator.predict_proba(self.features(X, warn=True))
 
     def transform(self, X: Any) -> Any:
         """Return the reduced table as a DataFrame: the selected columns in their own units, or extracted features."""
@@ -169,11 +170,22 @@ class Model:
         table = pd.DataFrame(values.toarray() if sparse.issparse(values) else values).set_axis(names, axis=1)
         return table.set_axis(X.index) if is_frame(X) else table
 
-    def features(self, X: Any) -> Any:
-        """Return the selected features as the estimator sees them: imputed, scaled and encoded."""
+    def features(self, X: Any, *, warn: bool = False) -> Any:
+        """Return the selected features as the estimator sees them: imputed, scaled and encoded.
+
+        `warn` tells of levels that the training rows did not have.
+        """
         import pandas as pd
 
-        chosen = take_columns(Prepared(self.before).transform(self._conformed(X)), self.columns)
+        X = self._conformed(X)
+        for name, known in _levels(self.before).items():
+            if warn and name in self._needed and len(new := X[name][~X[name].isin(known)]):
+                warnings.warn(
+                    f"{name!r} has {len(new):,} value(s) unknown to the model, such as {new.iloc[0]!r}. "
+                    "Model.read reads a file as the training rows were read.",
+                    stacklevel=3,
+                )
+        chosen = take_columns(Prepared(self.before).transform(X), self.columns)
         if (names := getattr(self.after[0][1], "feature_names_in_", None)) is not None:
             return chosen if is_frame(chosen) else pd.DataFrame(chosen, columns=names)
         return chosen.to_numpy() if is_frame(chosen) else chosen
@@ -197,6 +209,8 @@ class Model:
             if not self.by_name:
                 return X
             X = pd.DataFrame(X.toarray() if sparse.issparse(X) else X, columns=names, copy=False)
+        if marks := self.layout.reading.get("missing"):
+            X = X.mask(X.isin([*marks, *pd.to_numeric(pd.Series(marks), errors="coerce").dropna()]))
         for name in texts:
             # An encoder would take another spelling of a known level for a new one, in silence.
             known = levels.get(name, [])

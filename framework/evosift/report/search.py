@@ -1,5 +1,6 @@
 """What a fitted selector's own scores are, and how it came to its subset."""
 
+from evosift.registry import resolve
 from evosift.scoring.metrics import title_of
 from evosift.selector import EvolutionarySelector
 from evosift.study import Evaluation
@@ -14,8 +15,8 @@ _RULES = {
 def choice_text(selector: EvolutionarySelector) -> str:
     """Name the rule that picked the subset from the front."""
     rule = selector.choose
-    if rule == "best" and selector.selected_.pruned:
-        return "the fittest subset, less the features that added too little to the votes"
+    if rule == "best" and hasattr(resolve("fitness", selector.fitness), "refine"):
+        return "the fittest subset, after any refinement by the fitness"
     return _RULES[rule] if isinstance(rule, str) else f"the fittest subset of the size nearest to {rule}"
 
 

@@ -37,6 +37,7 @@ def write_selection(evaluation: Evaluation, dataset: Dataset, folder: Folder) ->
         "model_error": _save(model, folder),
     }
     _write_tables(evaluation, folder)
+    _write_predictions(evaluation, dataset, folder)
     sections = [
         tag("h2", "The selected features"),
         *_pictures(model, dataset, folder, *_features(evaluation, folder)),
@@ -86,13 +87,21 @@ def _write_tables(evaluation: Evaluation, folder: Folder) -> None:
     )
     if evaluation.stability:
         folder.csv("frequency.csv", ["feature", "frequency"], plots.ranked_frequency(evaluation).items())
-    columns = (evaluation.rows + 1, evaluation.folds + 1, evaluation.truth, evaluation.predictions)
-    rows = zip(*(column.tolist() for column in columns), strict=True)
-    folder.csv("predictions.csv", ["row", "fold", "true", "predicted"], rows)
     if evaluation.confusion is not None:
         labels = [figures.label for figures in evaluation.classes]
         counts = ([label, *row] for label, row in zip(labels, evaluation.confusion.tolist(), strict=True))
         folder.csv("confusion.csv", ["true \\ predicted", *labels], counts)
+
+
+def _write_predictions(evaluation: Evaluation, dataset: Dataset, folder: Folder) -> None:
+    columns: dict[str, Any] = {"row": evaluation.rows + 1, "fold": evaluation.folds + 1}
+    columns |= {"true": evaluation.truth, "predicted": evaluation.predictions}
+    if evaluation.probabilities is not None:
+        shares = zip(evaluation.classes, evaluation.probabilities.T, strict=True)
+        columns |= {f"probability_{figures.label}": share for figures, share in shares}
+    extras = {"decision": evaluation.decisions, "group": take_rows(dataset.groups, evaluation.rows)}
+    given = columns | {name: column for name, column in extras.items() if column is not None}
+    folder.csv("predictions.csv", list(given), zip(*(column.tolist() for column in given.values()), strict=True))
 
 
 def _answer(evaluation: Evaluation) -> list[Html]:

@@ -73,14 +73,14 @@ def make_splits(
 
 
 def restrict(splits: Sequence[Split], rows: Indices) -> list[Split]:
-    """Renumber splits for the sorted sample `rows`, dropping those left without a side."""
+    """Renumber splits for `rows`, a sample or another order, dropping those left without a side."""
     position = np.full(splits[0].n_rows, -1)
     position[rows] = np.arange(len(rows))
     kept = []
     for split in splits:
         train, test = position[split.train], position[split.test]
         if (train >= 0).any() and (test >= 0).any():
-            kept.append(Split.of(len(rows), train[train >= 0], test[test >= 0]))
+            kept.append(Split.of(len(rows), np.sort(train[train >= 0]), np.sort(test[test >= 0])))
     if not kept:
         raise InputError("No split keeps both of its sides in the sample of rows: raise max_rows.")
     return kept

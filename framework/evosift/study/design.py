@@ -65,6 +65,8 @@ class Design:
         y, groups = as_target(y, X.shape[0], estimator), as_groups(groups, X.shape[0])
         cv = _DEFAULT_FOLDS if cv is None else list(cv) if hasattr(cv, "__next__") else seeded_splitter(cv, seed)
         metric = Metric.of(scoring, estimator, np.unique(y) if is_classifier(estimator) else None)
+        if metric.table_formula and not metric.ranks and not hasattr(estimator, "predict_proba"):
+            raise InputError(f"The scorer {metric.name} needs probabilities, which the classifier does not give.")
         return cls(X, y, groups, cv, scoring, metric, not is_classifier(estimator), seed, notes, names)
 
     @cached_property
@@ -133,11 +135,18 @@ class Design:
         count = len(np.unique(np.concatenate(shared)))
         return [f"The given splits put {count:,} group(s) among both the training and the test rows."] if count else []
 
+    @property
+    def mixed_groups(self) -> NDArray[np.bool_]:
+        """Whether each group has more than one label."""
+        if self.groups is None:
+            return np.zeros(len(self.y), bool)
+        first = np.unique(self.groups, return_index=True)[1]
+        return np.bincount(self.groups, self.y != self.y[first][self.groups]) > 0
+
     def permuted(self, rng: np.random.Generator) -> "Design":
         """Shuffle the labels. Groups with one label trade it among themselves; the others shuffle within."""
         groups = np.arange(len(self.y)) if self.groups is None else self.groups
-        first = np.unique(groups, return_index=True)[1]
-        mixed = np.bincount(groups, self.y != self.y[first][groups]) > 0
+        first, mixed = np.unique(groups, return_index=True)[1], self.mixed_groups
         source = np.empty(len(self.y), np.intp)
         source[np.argsort(groups, kind="stable")] = np.lexsort((rng.random(len(self.y)), groups))
         donors = first.copy()

@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from evosift.arrays import as_table, is_frame, take_rows
+from evosift.sampling import order_biases_ties
 from evosift.scoring.refit import narrowed
 from evosift.selector import EvolutionarySelector
 from evosift.study.design import Design, Outputs
@@ -20,6 +21,9 @@ from evosift.study.procedure import Procedure
 from evosift.study.trial import Trial
 
 _MOST_DROPPED = 200
+_SHUFFLED = (
+    "The rows come in runs of one label, so the predictor was trained on them shuffled: ties go to the earlier row."
+)
 _HIDDEN = (
     "The selector lies inside another estimator. The estimate holds, but there are no baselines or selections, and "
     "the selector's own folds get groups only through scikit-learn's metadata routing."
@@ -89,18 +93,21 @@ class FoldJob:
         y = design.y[train]
         prepared, X = procedure.prepare(take_rows(design.X, train), y)
         X = as_table(X)
-        trial = None
+        trial, X_fit, y_fit, notes = None, X, y, []
+        if order_biases_ties(procedure.estimator, X, y):
+            order = np.random.default_rng(design.seed).permutation(len(y))
+            X_fit, y_fit, notes = take_rows(X, order), y[order], [_SHUFFLED]
         if split is not None:
             X_test = as_table(prepared.transform(take_rows(design.X, split.test)))
-            trial = Trial(design, procedure.estimator, X, y, X_test, design.y[split.test])
+            trial = Trial(design, procedure.estimator, X_fit, y_fit, X_test, design.y[split.test])
         if procedure.selector is None:
             estimator = clone(procedure.estimator)
             splits_by_group = get_routing_for_object(getattr(estimator, "cv", None)).consumes("split", ["groups"])
             options = {"groups": take_rows(design.groups, train)} if splits_by_group else {}
-            model = Pipeline([("estimator", estimator.fit(X, y, **options))])
+            model = Pipeline([("estimator", estimator.fit(X_fit, y_fit, **options))])
             return FoldRecord(
                 {"selection": trial.outputs_of(model[0], trial.X_test)} if trial else {},
-                notes=[_HIDDEN] if _holds_a_selector(estimator) else [],
+                notes=[_HIDDEN] if _holds_a_selector(estimator) else notes,
                 model=model if self.keep_model else None,
             )
 
@@ -109,19 +116,19 @@ class FoldJob:
         selector.set_params(checkpoint=None, n_jobs=procedure.selector.n_jobs)
         columns = selector.get_support(indices=True)
         rename = prepared.renaming(X, design.names)
-        names, notes = list(map(rename, selector.selected_.names)), list(map(rename, selector.notes_))
+        names, selector.notes_ = list(map(rename, selector.selected_.names)), list(map(rename, selector.notes_))
         n_units, fixed = len(selector.unit_names_), prepared.features_are_fixed
         outputs = {"selection": trial.outputs(columns)} if trial else {}
-        record = FoldRecord(outputs, names, selector.search_score_, n_units, fixed, notes=notes)
+        record = FoldRecord(outputs, names, selector.search_score_, n_units, fixed, notes=notes + selector.notes_)
         if trial is not None and self.baselines:
             record = self._with_baselines(record, trial, selector, n_jobs)
         if self.keep_model:
             selector.front_ = [replace(point, names=tuple(map(rename, point.names))) for point in selector.front_]
-            selector.unit_names_, selector.notes_ = list(map(rename, selector.unit_names_)), notes
+            selector.unit_names_ = list(map(rename, selector.unit_names_))
             selector = selector.with_choice(selector.choose)
             if is_frame(X):  # The folds' estimators saw the columns' types too.
                 selector.set_output(transform="pandas")
-            estimator = narrowed(procedure.estimator, X, columns).fit(selector.transform(X), y)
+            estimator = narrowed(procedure.estimator, X, columns).fit(selector.transform(X_fit), y_fit)
             after = estimator.steps if len(procedure.after) > 1 else [(procedure.after[0][0], estimator)]
             record = replace(record, model=Pipeline([*prepared.steps, (procedure.selector_name, selector), *after]))
         return record

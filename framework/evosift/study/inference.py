@@ -157,6 +157,9 @@ def _wilson(share: Any, n: Any) -> tuple[Any, Any]:
 def interval(measurement: Measurement, scoring: str) -> Estimate:
     """Return the 95% interval, or NaN bounds where one split and an opaque scorer give no variance."""
     score = float(measurement.score)
+    if scoring == "matthews_corrcoef":  # From -1 to 1, it is a share on another scale.
+        share = interval(Measurement(score / 2 + 0.5, measurement.folds / 2, measurement.replicates / 2), "accuracy")
+        return Estimate(score, min(2 * share.low - 1, score), max(2 * share.high - 1, score))
     errors = measurement.standard_errors()
     half = max((stats.t.ppf(1 - LEVEL / 2, freedom) * error for error, freedom in errors), default=np.nan)
     if scoring.startswith(_SHARES) and 0 <= score <= 1 and errors:

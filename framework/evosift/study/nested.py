@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
+from evosift.arrays import take_rows
 from evosift.checkpoint import Checkpoint, digest
 from evosift.dataset import Dataset
 from evosift.errors import InputError
-from evosift.scoring import Indices
+from evosift.scoring import Floats, Indices
 from evosift.seeding import seed_of
 from evosift.study.design import Design
 from evosift.study.evidence import (
@@ -52,6 +53,8 @@ class Evaluation:
         "all_features", "filter", "random" and "majority", on the same folds.
     rows, folds, truth, predictions : arrays
         Each held-out row in ascending order, with its fold, label and prediction.
+    probabilities, decisions : array or None
+        For those rows, what the estimator's `predict_proba` and `decision_function` gave, if the scorer may read them.
     selections : list of list of str
         The features that each fold chose.
     search_scores : list of float
@@ -86,6 +89,8 @@ class Evaluation:
     folds: Indices
     truth: NDArray[Any]
     predictions: NDArray[Any]
+    probabilities: Floats | None
+    decisions: Floats | None
     selections: list[list[str]]
     search_scores: list[float]
     stability: Stability | None
@@ -226,7 +231,7 @@ def conclude(
     """Put the folds' records together."""
     scoring, first = design.metric.name, records[0]
     draws = defaultdict(list)
-    for name in first.outputs:
+    for name in (name for name in first.outputs if all(name in record.outputs for record in records)):
         draws[name.split()[0]].append(measure(design, [record.outputs[name] for record in records]))
     ours, others = draws.pop("selection")[0], {name: mean_of(measured) for name, measured in draws.items()}
     estimate = interval(ours, scoring)
@@ -241,7 +246,10 @@ def conclude(
     losses = defaultdict(list)
     for name, loss in (item for record in records for item in record.drop_one.items() if np.isfinite(item[1])):
         losses[name].append(loss)
-    predicted = np.concatenate([record.outputs["selection"]["predict"] for record in records])
+    answers = {
+        key: np.concatenate([r.outputs["selection"][key] for r in records]) for key in first.outputs["selection"]
+    }
+    predicted = answers["predict"]
     confusion, classes = None, []
     if design.classes is not None:
         confusion = confusion_of(design.encode(design.y[design.rows]), predicted, len(design.classes))
@@ -257,6 +265,13 @@ def conclude(
     notes = [*design.notes, *(f"Outer fold 1: {note}" if first.selected and not final else note for note in own)]
     if n_sampled := max(record.n_sampled for record in records):
         notes.append(f"The loss without each feature was measured on {n_sampled:,} of a fold's held-out rows.")
+    if baselines and "all_features" not in baselines:
+        notes.append("The predictor refuses all features at once, so that baseline is missing.")
+    if null_scores and design.mixed_groups.any():
+        notes.append(
+            "Labels that differ within a group were shuffled only within it. Differences between such groups survive "
+            "that, so the permutation test asks only whether the features tell a group's own rows apart."
+        )
     order = np.argsort(design.rows, kind="stable")
     return Evaluation(
         scoring=scoring,
@@ -266,6 +281,8 @@ def conclude(
         folds=design.folds[order],
         truth=design.y[design.rows[order]],
         predictions=design.decode(predicted[order]),
+        probabilities=take_rows(answers.get("predict_proba"), order),
+        decisions=take_rows(answers.get("decision_function"), order),
         selections=selections,
         search_scores=[record.search_score for record in records],
         stability=stability,

@@ -35,7 +35,10 @@ def features_for(dataset: Dataset, extractor: Any = "none", scale: Scale = "auto
         raise unknown("scale", scale, choices)
     if scale == "auto":
         scale = "before" if dataset.kind == "table" else "after" if dataset.n_side_columns else "none"
-    extractor, dense = clone(resolve("extractor", extractor)), not sparse.issparse(dataset.X)
+    extractor, dense = (
+        clone(resolve("extractor", "none" if extractor is None else extractor)),
+        not sparse.issparse(dataset.X),
+    )
     settings = extractor.get_params(deep=False)
     if "shape" in settings and settings["shape"] is None:
         extractor.set_params(shape=dataset.sample_shape)
@@ -90,6 +93,8 @@ def pipeline_for(
 
     The selector gets the dataset's scorer unless it has one, and selects each text column whole.
     """
+    if not isinstance(dataset, Dataset):
+        raise InputError(f"pipeline_for needs a Dataset, as from make('dataset', ...), not a {type(dataset).__name__}.")
     estimator, groups = estimator_for(dataset, selector.estimator), selector.feature_groups
     if dataset.text_columns and (groups is None or isinstance(groups, Mapping)):
         grouped = {name for members in (groups or {}).values() for name in np.atleast_1d(members).tolist()}

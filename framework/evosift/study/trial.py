@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from scipy import sparse
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from evosift.arrays import is_frame, stack_rows, take_columns, take_rows
+from evosift.errors import InputError
 from evosift.genetic import Space, Subset
 from evosift.relevance import numeric_view, rank_units
 from evosift.sampling import sampling_order
@@ -74,8 +76,10 @@ class Trial:
         subsets = {"filter": first(rank_units(numeric_view(self.X), self.y, regression, space))}
         subsets |= {f"random {draw}": first(rng.permutation(space.n_units).tolist()) for draw in range(RANDOM_DRAWS)}
         at_once = self._by_evaluator(list(subsets.values()))
-        # What has an evaluator reads no names, and checking a wide DataFrame takes longer than fitting it.
-        found = {"all_features": (self._without_names() if at_once else self).outputs(np.arange(self.X.shape[1]))}
+        found = {}
+        with suppress(InputError):  # A classifier may refuse so many columns, which is a reason to select.
+            # What has an evaluator reads no names, and checking a wide DataFrame takes longer than fitting it.
+            found["all_features"] = (self._without_names() if at_once else self).outputs(np.arange(self.X.shape[1]))
         found |= zip(subsets, at_once or map(self.outputs, subsets.values()), strict=True)
         constant = (DummyRegressor() if regression else DummyClassifier()).fit(self.X, self.y)
         try:

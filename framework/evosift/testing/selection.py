@@ -96,7 +96,7 @@ def check_observer(plugin: object, /) -> None:
     def study(n_jobs: int) -> Any:
         selector = EvolutionarySelector(max_evaluations=40, cv=2, random_state=0)
         result = evaluate(selector, X, y, cv=2, baselines=False, n_jobs=n_jobs)
-        return result.selections, result.estimate
+        return result.selections, result.estimate, selector.fit(X, y).front_
 
     with checking(f"observer {getattr(plugin, '__name__', type(plugin).__name__)}"):
         hooks = {name: hook for name, hook in registry().hooks_of(plugin).items() if name in OBSERVERS}

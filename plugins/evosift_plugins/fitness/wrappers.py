@@ -12,6 +12,7 @@ from evosift.genetic import Objective, Ratings, Subset
 from evosift.scoring import Floats, Scores, Subsets, Validator
 
 _SOUND_SHARE = 0.7
+_CANDIDATES = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,8 +65,8 @@ class SoftTradeoff:
 
         return objective
 
-    def prune(self, problem: Problem, subset: Subset) -> Subset:
-        return _prune(problem, subset, self.price)
+    def refine(self, problem: Problem, subset: Subset) -> Subset:
+        return _refine(problem, subset, self.price)
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,8 @@ class Pareto:
 
         return objective
 
-    def prune(self, problem: Problem, subset: Subset) -> Subset:
-        return _prune(problem, subset, 1.0)
+    def refine(self, problem: Problem, subset: Subset) -> Subset:
+        return _refine(problem, subset, 1.0)
 
 
 def _cost(problem: Problem, subsets: Sequence[Subset]) -> Floats:
@@ -90,23 +91,27 @@ def _cost(problem: Problem, subsets: Sequence[Subset]) -> Floats:
     return 0.0015 * loads + 0.015 * np.where(loads > 1, np.log(np.maximum(loads, 1)), loads - 1)
 
 
-def _prune(problem: Problem, subset: Subset, price: float) -> Subset:
-    """Drop, one at a time, the features of a small subset whose price the true class's share of the votes does not pay.
+def _refine(problem: Problem, subset: Subset, price: float) -> Subset:
+    """Drop or add one feature of a small subset at a time, while that improves the votes by more than its price.
 
     Where rows fill the space, a useless column with few values parts them into strata. That thins them out, which
-    widens every margin and worsens the votes.
+    widens every margin and worsens the votes. It may also have crowded out a useful column.
     """
     space, validator = problem.space, problem.validator
-    while validator.has_margins and space.min_size < len(subset) <= np.log2(len(problem.y)):
-        options = [(*subset[:at], *subset[at + 1 :]) for at, unit in enumerate(subset) if unit not in space.required]
-        rows = validator(problem.columns(options := [subset, *options]), soft=True).held_out
+    if not validator.has_margins or len(subset) > np.log2(len(problem.y)):
+        return subset
+    candidates = problem.prior.rankings[0][:_CANDIDATES]
+    while True:
+        steps = (tuple(sorted({unit}.symmetric_difference(subset))) for unit in sorted({*subset, *candidates}))
+        options = [subset, *filter(space.admits, steps)]
+        rows = validator(problem.columns(options), soft=True).held_out
         assert rows is not None
         assert rows.shares is not None
-        merits = np.einsum("ij,j->i", rows.shares, validator.row_weights) - price * _cost(problem, options)
-        if merits[0] >= merits.max():
-            break
-        subset = options[np.argmax(merits)]
-    return subset
+        # With a power of 1, a subset that always votes for a common class would beat an informative one.
+        losses = np.einsum("ij,j->i", (1 - rows.shares) ** 1.5, validator.row_weights) + price * _cost(problem, options)
+        if losses[0] <= losses.min():
+            return subset
+        subset = options[np.argmin(losses)]
 
 
 class _Smoother:

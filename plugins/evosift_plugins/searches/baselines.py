@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Literal
+from typing import ClassVar, Literal
 
 from evosift import Count, InputError, check_options
 from evosift.genetic import Context, Individual, Run, Space, Subset, fittest_first
@@ -94,6 +94,7 @@ class RankedSearch:
     """
 
     steps: Count = 200
+    refinable: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -145,6 +146,7 @@ class RandomSearch:
     """
 
     max_size: Count = 30
+    refinable: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         check_options(self)

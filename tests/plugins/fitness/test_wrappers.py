@@ -99,11 +99,24 @@ def test_columns_that_only_part_the_rows_into_strata_are_left_out(noise, fitness
     assert np.mean([fit.selected_.size - 2 for fit in fits]) < useless / 3
 
 
-def test_pruning_keeps_the_limits_and_says_what_it_dropped():
+def test_refining_keeps_the_limits_and_says_what_it_dropped():
     table = two_useful_columns("binary", 0)
     free = EvolutionarySelector(random_state=0).fit(*table)
-    assert (free.selected_.names, free.selected_.pruned) == (("x0", "x1"), True)
-    assert free.notes_[0].startswith("Dropped from the fittest subset")
+    assert (free.selected_.names, free.selected_.refined) == (("x0", "x1"), True)
+    assert free.notes_[0].startswith("Refining the fittest subset dropped x")
     assert free.with_choice(4).with_choice("best").selected_ == free.selected_
     assert EvolutionarySelector(include=[7], random_state=0).fit(*table).selected_.names == ("x0", "x1", "x7")
     assert EvolutionarySelector(min_features=4, random_state=0).fit(*table).selected_.size == 4
+
+
+def test_a_rare_class_does_not_leave_only_a_column_that_always_votes_for_the_common_one():
+    kept = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        useful, smokes = rng.normal(size=(400, 2)), rng.random(400) < 0.3
+        table = np.column_stack([useful, smokes, NOISE["one-hot"](rng)])
+        events = useful @ [2, 1.2] + 1.5 * smokes + rng.logistic(0, 0.9, 400) > 3.6
+        selector = EvolutionarySelector(feature_groups=[[3, 4, 5], [6, 7, 8]], random_state=0)
+        kept.append(selector.fit(table, events).support_[:2])
+    assert np.all(kept, axis=0)[0]
+    assert np.sum(kept) >= 14

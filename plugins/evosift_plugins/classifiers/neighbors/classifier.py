@@ -36,6 +36,8 @@ class NearestNeighborClassifier(ClassifierMixin, BaseEstimator):
     ['b']
     """
 
+    ties_by_order = True
+
     def __init__(self, *, k: Count = 5, weights: Literal["uniform", "distance"] = "uniform") -> None:
         self.k = k
         self.weights = weights

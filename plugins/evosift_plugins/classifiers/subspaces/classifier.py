@@ -19,6 +19,7 @@ _MOST_SECONDS = 3600
 
 
 class _SubspaceClassifier(ClassifierMixin, BaseEstimator):
+    ties_by_order = True
     _vertices: ClassVar[int]
     k: int
     nearest: int | None
