@@ -22,6 +22,7 @@ from evosift import (
     EvolutionarySelector,
     InputError,
     compare,
+    dimension_curve,
     evaluate,
     load_model,
     make,
@@ -156,6 +157,10 @@ def test_rows_sorted_by_label_do_as_well_as_shuffled_ones(regression):
     assert by_label.estimate.score == pytest.approx(shuffled.estimate.score, abs=0.1)
     fresh = [result.model.score(symptoms[600:], target[600:]) for result in (by_label, shuffled)]
     assert fresh[0] == pytest.approx(fresh[1], abs=0.1)
+    if not regression:
+        rows = np.argsort(target[:600], kind="stable")
+        curve = dimension_curve("none", ["nn"], symptoms[rows], target[rows], dimensions=[3])
+        assert curve.scores["nn"] == pytest.approx(shuffled.estimate.score, abs=0.1)
     assert ["shuffled" in " ".join(result.notes) for result in (by_label, shuffled)] == [True, False]
 
 

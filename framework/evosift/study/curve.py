@@ -14,7 +14,7 @@ from evosift.scoring import Floats, Subsets
 from evosift.seeding import seed_of, seeded
 from evosift.study.design import Design
 from evosift.study.procedure import leaves
-from evosift.study.trial import Trial
+from evosift.study.trial import Trial, in_fair_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ def dimension_curve(
     design = Design.of(next(iter(estimators.values())), X, y, groups, cv, scoring, seed)
     extractor, hook = seeded(resolve("extractor", extractor), seed), registry().manager.hook
     scores: dict[str, list[Floats]] = {name: [] for name in estimators}
-    offered, spectrum = [], None
+    offered, spectrum, notes = [], None, list(design.notes)
     for fold, split in enumerate(design.splits):
         hook.evosift_study_progress(done=fold, total=len(design.splits))
         fitted, y_train, y_test = clone(extractor), design.y[split.train], design.y[split.test]
@@ -99,12 +99,14 @@ def dimension_curve(
         if fold == 0:
             spectrum = next((s for s in leaves([("", fitted)]) if hasattr(s, "eigenvalues_")), None)
         for name, estimator in estimators.items():
-            trial = Trial(design, estimator, train, y_train, test, y_test)
+            rows, labels, said = in_fair_order(estimator, train, y_train, seed)
+            notes += said
+            trial = Trial(design, estimator, rows, labels, test, y_test)
             validator = trial.validator(np.arange(wanted[-1]), n_jobs)
             validator.refuse_if_too_long(len(wanted) * len(design.splits))
             scores[name].append(validator(Subsets.of([range(d) for d in wanted])).mean)
     means = {name: np.mean([fold[: len(wanted)] for fold in folds], axis=0) for name, folds in scores.items()}
     eigenvalues = None if spectrum is None else spectrum.eigenvalues_
     total = None if eigenvalues is None else float(getattr(spectrum, "total_variance_", eigenvalues.sum()))
-    notes = list(design.notes)
+    notes = list(dict.fromkeys(notes))
     return Curve(design.metric.name, wanted, min(offered), means, eigenvalues, total, design.cautions(), notes)

@@ -2,6 +2,7 @@
 
 import copy
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -13,17 +14,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from evosift.arrays import as_table, is_frame, take_rows
-from evosift.sampling import order_biases_ties
 from evosift.scoring.refit import narrowed
 from evosift.selector import EvolutionarySelector
 from evosift.study.design import Design, Outputs
-from evosift.study.procedure import Procedure
-from evosift.study.trial import Trial
+from evosift.study.procedure import Prepared, Procedure
+from evosift.study.trial import Trial, in_fair_order
 
 _MOST_DROPPED = 200
-_SHUFFLED = (
-    "The rows come in runs of one label, so the predictor was trained on them shuffled: ties go to the earlier row."
-)
 _HIDDEN = (
     "The selector lies inside another estimator. The estimate holds, but there are no baselines or selections, and "
     "the selector's own folds get groups only through scikit-learn's metadata routing."
@@ -92,46 +89,46 @@ class FoldJob:
         train = slice(None) if split is None else split.train
         y = design.y[train]
         prepared, X = procedure.prepare(take_rows(design.X, train), y)
-        X = as_table(X)
-        trial, X_fit, y_fit, notes = None, X, y, []
-        if order_biases_ties(procedure.estimator, X, y):
-            order = np.random.default_rng(design.seed).permutation(len(y))
-            X_fit, y_fit, notes = take_rows(X, order), y[order], [_SHUFFLED]
+        X, groups = as_table(X), take_rows(design.groups, train)
+        X_fit, y_fit, notes = in_fair_order(procedure.estimator, X, y, design.seed)
+        trial = None
         if split is not None:
             X_test = as_table(prepared.transform(take_rows(design.X, split.test)))
             trial = Trial(design, procedure.estimator, X_fit, y_fit, X_test, design.y[split.test])
         if procedure.selector is None:
             estimator = clone(procedure.estimator)
             splits_by_group = get_routing_for_object(getattr(estimator, "cv", None)).consumes("split", ["groups"])
-            options = {"groups": take_rows(design.groups, train)} if splits_by_group else {}
-            model = Pipeline([("estimator", estimator.fit(X_fit, y_fit, **options))])
+            estimator.fit(X_fit, y_fit, **{"groups": groups} if splits_by_group else {})
             return FoldRecord(
-                {"selection": trial.outputs_of(model[0], trial.X_test)} if trial else {},
+                {"selection": trial.outputs_of(estimator, trial.X_test)} if trial else {},
                 notes=[_HIDDEN] if _holds_a_selector(estimator) else notes,
-                model=model if self.keep_model else None,
+                model=Pipeline([("estimator", estimator)]) if self.keep_model else None,
             )
 
         selector = clone(procedure.selector).set_params(checkpoint=checkpoint and checkpoint / self.name)
-        selector.set_params(n_jobs=n_jobs or selector.n_jobs).fit(X, y, groups=take_rows(design.groups, train))
+        selector.set_params(n_jobs=n_jobs or selector.n_jobs).fit(X, y, groups=groups)
         selector.set_params(checkpoint=None, n_jobs=procedure.selector.n_jobs)
-        columns = selector.get_support(indices=True)
-        rename = prepared.renaming(X, design.names)
-        names, selector.notes_ = list(map(rename, selector.selected_.names)), list(map(rename, selector.notes_))
-        n_units, fixed = len(selector.unit_names_), prepared.features_are_fixed
-        outputs = {"selection": trial.outputs(columns)} if trial else {}
-        record = FoldRecord(outputs, names, selector.search_score_, n_units, fixed, notes=notes + selector.notes_)
+        named = _renamed(selector, prepared.renaming(X, design.names))
+        record = FoldRecord(
+            {"selection": trial.outputs(selector.get_support(indices=True))} if trial else {},
+            selected=list(named.selected_.names),
+            search_score=selector.search_score_,
+            n_units=len(selector.unit_names_),
+            features_are_fixed=prepared.features_are_fixed,
+            notes=notes + named.notes_,
+        )
         if trial is not None and self.baselines:
             record = self._with_baselines(record, trial, selector, n_jobs)
-        if self.keep_model:
-            selector.front_ = [replace(point, names=tuple(map(rename, point.names))) for point in selector.front_]
-            selector.unit_names_ = list(map(rename, selector.unit_names_))
-            selector = selector.with_choice(selector.choose)
-            if is_frame(X):  # The folds' estimators saw the columns' types too.
-                selector.set_output(transform="pandas")
-            estimator = narrowed(procedure.estimator, X, columns).fit(selector.transform(X_fit), y_fit)
-            after = estimator.steps if len(procedure.after) > 1 else [(procedure.after[0][0], estimator)]
-            record = replace(record, model=Pipeline([*prepared.steps, (procedure.selector_name, selector), *after]))
-        return record
+        return replace(record, model=self._model(prepared, named, X_fit, y_fit)) if self.keep_model else record
+
+    def _model(self, prepared: Prepared, selector: EvolutionarySelector, X: Any, y: NDArray[Any]) -> Pipeline:
+        """Fit the steps after the selector, and return all of them."""
+        procedure = self.procedure
+        if is_frame(X):  # The folds' estimators saw the columns' types too.
+            selector.set_output(transform="pandas")
+        estimator = narrowed(procedure.estimator, X, selector.get_support(indices=True)).fit(selector.transform(X), y)
+        after = estimator.steps if len(procedure.after) > 1 else [(procedure.after[0][0], estimator)]
+        return Pipeline([*prepared.steps, (procedure.selector_name, selector), *after])
 
     def _with_baselines(
         self, record: FoldRecord, trial: Trial, selector: EvolutionarySelector, n_jobs: int | None
@@ -145,6 +142,14 @@ class FoldJob:
         drop_one = dict(zip(record.selected, losses, strict=False))
         n_sampled = len(rows) if len(rows) < len(trial.y_test) else 0
         return replace(record, outputs=outputs, drop_one=drop_one, n_sampled=n_sampled)
+
+
+def _renamed(selector: EvolutionarySelector, rename: Callable[[str], str]) -> EvolutionarySelector:
+    """Return a fitted copy that calls the features by their real names."""
+    named = copy.copy(selector)
+    named.front_ = [replace(point, names=tuple(map(rename, point.names))) for point in selector.front_]
+    named.unit_names_, named.notes_ = list(map(rename, selector.unit_names_)), list(map(rename, selector.notes_))
+    return named.with_choice(named.choose)
 
 
 def _holds_a_selector(estimator: Any) -> bool:

@@ -15,12 +15,23 @@ from evosift.arrays import is_frame, stack_rows, take_columns, take_rows
 from evosift.errors import InputError
 from evosift.genetic import Space, Subset
 from evosift.relevance import numeric_view, rank_units
-from evosift.sampling import sampling_order
+from evosift.sampling import order_biases_ties, sampling_order
 from evosift.scoring import Indices, Split, Subsets, Validator
 from evosift.scoring.refit import narrowed
 from evosift.study.design import Design, Outputs
 
 RANDOM_DRAWS = 5
+_SHUFFLED = (
+    "The rows come in runs of one label, so the predictor was trained on them shuffled: ties go to the earlier row."
+)
+
+
+def in_fair_order(estimator: Any, X: Any, y: NDArray[Any], seed: int) -> tuple[Any, NDArray[Any], list[str]]:
+    """Return training rows, shuffled if their order would bias the estimator, and then with a note."""
+    if not order_biases_ties(estimator, X, y):
+        return X, y, []
+    order = np.random.default_rng(seed).permutation(len(y))
+    return take_rows(X, order), y[order], [_SHUFFLED]
 
 
 @dataclass(frozen=True)
