@@ -11,7 +11,7 @@ from sklearn.base import is_classifier
 
 from evosift.arrays import take_rows
 from evosift.genetic import Objective, Prior, Space, Subset
-from evosift.relevance import numeric_view, prior_of, variances
+from evosift.relevance import numeric_view, prior_of, rank_units, variances
 from evosift.scoring import Floats, Indices, Split, Subsets, Validator
 from evosift.scoring.folds import restrict
 
@@ -55,6 +55,10 @@ class Problem:
     @cached_property
     def prior(self) -> Prior:
         return prior_of(self.numbers, self.y, self.regression, self.space)
+
+    def ranking(self) -> list[int]:
+        """Return the units by ANOVA, the best first. It is the first ranking of `prior`, at less cost."""
+        return rank_units(self.numbers, self.y, self.regression, self.space)
 
     def columns(self, subsets: Sequence[Subset]) -> Subsets:
         """Turn subsets of units into a batch of subsets of columns."""

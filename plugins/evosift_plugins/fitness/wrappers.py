@@ -100,7 +100,7 @@ def _refine(problem: Problem, subset: Subset, price: float) -> Subset:
     space, validator = problem.space, problem.validator
     if not validator.has_margins or len(subset) > np.log2(len(problem.y)):
         return subset
-    candidates = problem.prior.rankings[0][:_CANDIDATES]
+    candidates = problem.ranking()[:_CANDIDATES]
     while True:
         steps = (tuple(sorted({unit}.symmetric_difference(subset))) for unit in sorted({*subset, *candidates}))
         options = [subset, *filter(space.admits, steps)]
