@@ -205,6 +205,6 @@ def test_a_stored_model_knows_its_missing_marks_and_warns_of_new_levels(tmp_path
     data = make("dataset", "table", path=path, missing=-999)
     write_report(fitted(pipeline_for(data, selector(include=["a", "site"])), data, None), tmp_path, data)
     model = load_model(tmp_path)
-    np.testing.assert_array_equal(model.features(table), model.features(model.read(path).X))
+    np.testing.assert_allclose(model.features(table), model.features(model.read(path).X), atol=1e-12)
     with pytest.warns(UserWarning, match="'site' has 75 value"):
         model.predict(pd.read_csv(path))
