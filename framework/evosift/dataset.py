@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from evosift.arrays import is_frame
 from evosift.errors import InputError
 
 
@@ -140,7 +141,7 @@ class Dataset:
         else:
             parts = [self.X]
         for part in parts:
-            values = part.to_numpy(np.float64, na_value=np.nan) if hasattr(part, "iloc") else part
+            values = part.to_numpy(np.float64, na_value=np.nan) if is_frame(part) else part
             digest.update(np.ascontiguousarray(values, dtype=np.float64).data)
         for values in (self.y, self.groups, self.test_mask):
             digest.update(repr(None if values is None else np.asarray(values).tolist()).encode())

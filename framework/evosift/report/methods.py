@@ -30,8 +30,11 @@ def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) ->
     predictor, rated = _named("classifier", model.after[-1][1]), "a filter that does not use the predictor"
     if selector.cross_validated_:
         judge, scoring = _named("classifier", selector.estimator), search_scoring(selector, evaluation)
-        rated = f"with {inner}{f' of {judge}' * (judge != predictor)} inside the search"
-        rated += f", scored by {scoring}" * (scoring != evaluation.scoring)
+        if judge != predictor:
+            inner += f" of {judge}"
+        rated = f"with {inner} inside the search"
+        if scoring != evaluation.scoring:
+            rated += f", scored by {scoring}"
     said.append(
         f"Features were selected among {len(selector.unit_names_):,} candidates with evosift {version('evosift')}, by "
         f"the search {_named('search', selector.search)} and the fitness {_named('fitness', selector.fitness)}, "

@@ -150,13 +150,13 @@ class Model:
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return a class or a value for each row."""
-        return self.estimator.predict(self.features(X, warn=True))
+        return self.estimator.predict(self._features(self._checked(X)))
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Return the probabilities of `classes_`, if the classifier has any."""
         if not hasattr(self.estimator, "predict_proba"):
             raise InputError(f"{type(self.estimator).__name__} gives no probabilities: use predict.")
-        return self.estimator.predict_proba(self.features(X, warn=True))
+        return self.estimator.predict_proba(self._features(self._checked(X)))
 
     def transform(self, X: Any) -> Any:
         """Return the reduced table as a DataFrame: the selected columns in their own units, or extracted features."""
@@ -170,22 +170,26 @@ class Model:
         table = pd.DataFrame(values.toarray() if sparse.issparse(values) else values).set_axis(names, axis=1)
         return table.set_axis(X.index) if is_frame(X) else table
 
-    def features(self, X: Any, *, warn: bool = False) -> Any:
-        """Return the selected features as the estimator sees them: imputed, scaled and encoded.
+    def features(self, X: Any) -> Any:
+        """Return the selected features as the estimator sees them: imputed, scaled and encoded."""
+        return self._features(self._conformed(X))
 
-        `warn` tells of levels that the training rows did not have.
-        """
-        import pandas as pd
-
-        X = self._conformed(X)
+    def _checked(self, X: Any) -> Any:
+        """Return conformed rows, and warn of levels that the training rows did not have."""
+        X, needed = self._conformed(X), set(self._needed)
         for name, known in _levels(self.before).items():
-            if warn and name in self._needed and len(new := X[name][~X[name].isin(known)]):
+            if name in needed and len(new := X[name][~X[name].isin(known)]):
                 warnings.warn(
                     f"{name!r} has {len(new):,} value(s) unknown to the model, such as {new.iloc[0]!r}. "
                     "Model.read reads a file as the training rows were read.",
                     stacklevel=3,
                 )
-        chosen = take_columns(Prepared(self.before).transform(X), self.columns)
+        return X
+
+    def _features(self, conformed: Any) -> Any:
+        import pandas as pd
+
+        chosen = take_columns(Prepared(self.before).transform(conformed), self.columns)
         if (names := getattr(self.after[0][1], "feature_names_in_", None)) is not None:
             return chosen if is_frame(chosen) else pd.DataFrame(chosen, columns=names)
         return chosen.to_numpy() if is_frame(chosen) else chosen

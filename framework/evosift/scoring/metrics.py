@@ -80,7 +80,8 @@ class Metric:
         if classes is None:
             return cls(name, get_scorer(name), OF_VALUES.get(name))
         labels = classes.tolist()
-        if (other := _FOR_TWO_CLASSES.get(name, colon and "balanced_accuracy")) and len(labels) > 2:
+        if (colon or name in _FOR_TWO_CLASSES) and len(labels) > 2:
+            other = _FOR_TWO_CLASSES.get(name, "balanced_accuracy")
             raise InputError(f"The scorer {scoring} is for two classes, not {len(labels)}: use {other}.")
         positive = _positive_class(name, label if colon else None, labels)
         scorer = _WITH_A_POSITIVE_CLASS[name](pos_label=labels[positive]) if colon else get_scorer(name)

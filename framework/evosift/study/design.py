@@ -135,7 +135,7 @@ class Design:
         count = len(np.unique(np.concatenate(shared)))
         return [f"The given splits put {count:,} group(s) among both the training and the test rows."] if count else []
 
-    @property
+    @cached_property
     def mixed_groups(self) -> NDArray[np.bool_]:
         """Whether each group has more than one label."""
         if self.groups is None:

@@ -98,7 +98,8 @@ class FoldJob:
         if procedure.selector is None:
             estimator = clone(procedure.estimator)
             splits_by_group = get_routing_for_object(getattr(estimator, "cv", None)).consumes("split", ["groups"])
-            estimator.fit(X_fit, y_fit, **{"groups": groups} if splits_by_group else {})
+            options = {"groups": groups} if splits_by_group else {}
+            estimator.fit(X_fit, y_fit, **options)
             return FoldRecord(
                 {"selection": trial.outputs_of(estimator, trial.X_test)} if trial else {},
                 notes=[_HIDDEN] if _holds_a_selector(estimator) else notes,
@@ -108,18 +109,20 @@ class FoldJob:
         selector = clone(procedure.selector).set_params(checkpoint=checkpoint and checkpoint / self.name)
         selector.set_params(n_jobs=n_jobs or selector.n_jobs).fit(X, y, groups=groups)
         selector.set_params(checkpoint=None, n_jobs=procedure.selector.n_jobs)
-        named = _renamed(selector, prepared.renaming(X, design.names))
+        rename = prepared.renaming(X, design.names)
         record = FoldRecord(
             {"selection": trial.outputs(selector.get_support(indices=True))} if trial else {},
-            selected=list(named.selected_.names),
+            selected=list(map(rename, selector.selected_.names)),
             search_score=selector.search_score_,
             n_units=len(selector.unit_names_),
             features_are_fixed=prepared.features_are_fixed,
-            notes=notes + named.notes_,
+            notes=[*notes, *map(rename, selector.notes_)],
         )
         if trial is not None and self.baselines:
             record = self._with_baselines(record, trial, selector, n_jobs)
-        return replace(record, model=self._model(prepared, named, X_fit, y_fit)) if self.keep_model else record
+        if self.keep_model:
+            record = replace(record, model=self._model(prepared, _renamed(selector, rename), X_fit, y_fit))
+        return record
 
     def _model(self, prepared: Prepared, selector: EvolutionarySelector, X: Any, y: NDArray[Any]) -> Pipeline:
         """Fit the steps after the selector, and return all of them."""

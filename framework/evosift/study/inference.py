@@ -24,7 +24,7 @@ _OVERLAP_FACTOR, _OVERLAP_FACTOR_OF_FEW = 3.0, 4.0
 _OVERLAP_FACTOR_OF_A_CLASS = 2.0
 _Z2 = stats.norm.ppf(1 - LEVEL / 2) ** 2
 _FEW_BLOCKS = 40
-_BLOCKS, _REPLAYED_BLOCKS = 200, 40
+_BLOCKS, _COSTLY_BLOCKS = 200, 40
 _SHARES = (
     "accuracy",
     "balanced_",
@@ -102,7 +102,7 @@ def measure(design: Design, folds: Sequence[Outputs]) -> Measurement:
         return Measurement(_defined(design, scores.mean()), scores, np.empty(0))
     metric, truth = design.metric, design.encode(design.y[design.rows])
     outputs = {method: np.concatenate([fold[method] for fold in folds]) for method in folds[0]}
-    blocks = _blocks(design, _BLOCKS if metric.averages_rows else _REPLAYED_BLOCKS)
+    blocks = _blocks(design, _BLOCKS if metric.averages_rows else _COSTLY_BLOCKS)
 
     def pooled(kept: NDArray[np.bool_]) -> float:
         return design.score({method: values[kept] for method, values in outputs.items()}, truth[kept])

@@ -231,8 +231,9 @@ def conclude(
     """Put the folds' records together."""
     scoring, first = design.metric.name, records[0]
     draws = defaultdict(list)
-    for name in (name for name in first.outputs if all(name in record.outputs for record in records)):
-        draws[name.split()[0]].append(measure(design, [record.outputs[name] for record in records]))
+    for name in first.outputs:
+        if all(name in record.outputs for record in records):
+            draws[name.split()[0]].append(measure(design, [record.outputs[name] for record in records]))
     ours, others = draws.pop("selection")[0], {name: mean_of(measured) for name, measured in draws.items()}
     estimate = interval(ours, scoring)
     baselines = {

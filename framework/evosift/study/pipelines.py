@@ -35,10 +35,8 @@ def features_for(dataset: Dataset, extractor: Any = "none", scale: Scale = "auto
         raise unknown("scale", scale, choices)
     if scale == "auto":
         scale = "before" if dataset.kind == "table" else "after" if dataset.n_side_columns else "none"
-    extractor, dense = (
-        clone(resolve("extractor", "none" if extractor is None else extractor)),
-        not sparse.issparse(dataset.X),
-    )
+    extractor = clone(resolve("extractor", "none" if extractor is None else extractor))
+    dense = not sparse.issparse(dataset.X)
     settings = extractor.get_params(deep=False)
     if "shape" in settings and settings["shape"] is None:
         extractor.set_params(shape=dataset.sample_shape)

@@ -29,9 +29,8 @@ class LogisticEvaluator:
         """Tell whether a trial fit converges, to what the installed scikit-learn finds. Unscaled columns seldom do."""
         data, n_columns = self._data, self._data.X.shape[1]
         columns, subset = data.columns_of(Subsets.of([range(0, n_columns, -(-n_columns // _TYPICAL_WIDTH))]))
-        with suppress(
-            AttributeError, TypeError, ValueError, ZeroDivisionError
-        ):  # The generic path names what is wrong.
+        # The generic path names what is wrong.
+        with suppress(AttributeError, TypeError, ValueError, ZeroDivisionError):
             for fold in map(self._fold, data.splits[:3]):
                 coefficients, steps = fit(columns, subset.columns, fold)
                 if steps >= 0:
