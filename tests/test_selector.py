@@ -210,6 +210,13 @@ def test_the_default_budget(estimator, scoring, n_rows, budget):
     assert selector.fit(*planted(n_rows)).n_evaluations_ == budget
 
 
+@pytest.mark.parametrize("search", ["exhaustive", "sequential", "sga"])
+@pytest.mark.parametrize("budget", [5, None])
+def test_a_search_that_is_cut_short_says_so(search, budget):
+    selector = EvolutionarySelector(search=search, max_evaluations=budget, random_state=0).fit(X[:, :6], y)
+    assert any("after 5 subsets, before its own end" in note for note in selector.notes_) == (budget == 5)
+
+
 def test_a_time_limit_stops_the_search():
     selector = quick(Sleeper(), max_evaluations=None, max_time=0.05).fit(X, y)
     assert (selector.stop_reason_, selector.n_evaluations_) == ("time", 4)

@@ -43,16 +43,19 @@ class NewRows:
         Of the same type as `Dataset.X`.
     ids : array of shape (n_samples,)
         What the source calls each row: an identifier, a file name, or its number counted from 1.
-    y : array of shape (n_samples,), optional
-        The labels, if the source has one for every row.
+    y : array, optional
+        The labels, if the source has any: one for each row, or for each of `labelled`.
     notes : tuple of str
         Sentences that the user must see.
+    labelled : array of int, optional
+        The ascending positions of the rows that have a label, unless all do.
     """
 
     X: Any
     ids: NDArray[Any]
     y: NDArray[Any] | None = None
     notes: tuple[str, ...] = ()
+    labelled: NDArray[np.intp] | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

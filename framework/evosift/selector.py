@@ -198,6 +198,12 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
                 f"finalists were rescored on {len(judged.y):,}."
             ]
             _log.info(self.notes_[0])
+        planned = search.planned_evaluations(whole.space) if hasattr(search, "planned_evaluations") else 0
+        if len(outcome.individuals) < planned and outcome.stop_reason in ("evaluations", "time"):
+            self.notes_.append(
+                f"The search reached its limit on {outcome.stop_reason} after {len(outcome.individuals):,} subsets, "
+                "before its own end."
+            )
         if isinstance(self.estimator, str) and self.scoring is None and whole.regression and not (whole.y % 1).any():
             self.notes_.append(
                 "The target's whole numbers were taken for values; scoring='accuracy' makes them classes."

@@ -55,6 +55,26 @@ def test_labels_are_scored(run, tmp_path, capsys):
     assert json.loads((tmp_path / "out" / "result.json").read_text(encoding="utf-8"))["score"] == pytest.approx(score)
 
 
+def test_the_rows_that_have_a_label_are_scored(run, tmp_path, capsys):
+    folder, table = run
+    labels = table.label.mask(table.index % 4 == 1, "low").mask(table.index % 4 == 0)
+    predictions, reduced = apply(folder, tmp_path, table.assign(label=labels))
+    assert predictions.true.fillna("").tolist() == reduced.label.fillna("").tolist() == labels.fillna("").tolist()
+    score = (predictions.predicted == labels).sum() / 60
+    said = capsys.readouterr().out
+    assert f"accuracy is {score:.3f}" in said
+    assert "Only the 60 row(s)" in said
+
+
+@pytest.mark.parametrize(("factor", "n_rows", "odd"), [(10, 80, True), (10, 1, True), (0.01, 80, True), (1, 80, False)])
+def test_other_units_get_a_note(run, tmp_path, capsys, factor, n_rows, odd):
+    folder, table = run
+    apply(folder, tmp_path, table.assign(größe=table["größe"] * factor, noise=table.noise * 1000)[:n_rows])
+    said = capsys.readouterr().out
+    assert ("'größe' is about" in said) == odd
+    assert "'noise'" not in said  # It was not selected.
+
+
 @pytest.mark.parametrize(
     ("drop", "more", "cause"),
     [("größe", [], "größe"), ("label", ["dataset.seperator=;"], "separator"), ("label", ["run=null"], "run=out")],

@@ -4,6 +4,9 @@ import hashlib
 from collections import Counter
 from typing import Any
 
+import numpy as np
+
+from evosift.arrays import take_rows
 from evosift.checkpoint import digest
 from evosift.cli.job import Done, Job
 from evosift.dataset import NewRows
@@ -13,6 +16,7 @@ from evosift.report.document import Document
 from evosift.report.folder import Folder
 from evosift.report.storage import model_path
 from evosift.report.terminal import listed, number, wrapped
+from evosift.report.units import unit_notes
 from evosift.scoring import Metric
 from evosift.scoring.metrics import is_named
 
@@ -32,7 +36,7 @@ def apply(job: Job, /) -> Done:
     data = {
         "n_samples": len(rows.ids),
         "n_features": rows.X.shape[1],
-        "fingerprint": digest((rows.X, rows.ids, rows.y, stored)),
+        "fingerprint": digest((rows.X, rows.ids, rows.y, rows.labelled, stored)),
         "target": model.layout.target_name,
         "notes": rows.notes,
     }
@@ -43,14 +47,18 @@ def apply(job: Job, /) -> Done:
 def _outputs(model: Model, rows: NewRows) -> tuple[Document, dict[str, dict[str, Any]]]:
     """Return the body of `result.json`, and the columns of each table."""
     estimator, features = model.estimator, model.features(rows.X)
-    predicted, score, notes = estimator.predict(features), None, []
-    columns = {"predicted": predicted.tolist()} | ({} if rows.y is None else {"true": rows.y.tolist()})
+    predicted, labels = estimator.predict(features), _label_column(rows)
+    score, notes = None, unit_notes(model, rows.X)
+    columns = {"predicted": predicted.tolist()} | ({} if labels is None else {"true": labels})
     if hasattr(estimator, "predict_proba"):
         shares = zip(estimator.classes_, estimator.predict_proba(features).T, strict=True)
         columns |= {f"probability_{label}": share.tolist() for label, share in shares}
     classes = getattr(estimator, "classes_", None)
     metric = Metric.of(model.scoring if is_named(model.scoring) else None, estimator, classes)
     if rows.y is not None:
+        if rows.labelled is not None:
+            predicted, features = predicted[rows.labelled], take_rows(features, rows.labelled)
+            notes.append(f"Only the {len(rows.y):,} row(s) with a label are scored.")
         try:
             if metric.reads_only_predictions:
                 score = metric.replay({"predict": predicted}, classes, rows.y)
@@ -67,13 +75,22 @@ def _outputs(model: Model, rows: NewRows) -> tuple[Document, dict[str, dict[str,
         "notes": notes,
     }
     reduced = {name: column.tolist() for name, column in model.transform(rows.X).items()}
-    if rows.y is not None:
-        reduced.setdefault(model.layout.target_name, rows.y.tolist())
+    if labels is not None:
+        reduced.setdefault(model.layout.target_name, labels)
     key = "id"
     while key in reduced:
         key += "_"
     ids = rows.ids.tolist()
     return body, {"predictions.csv": {"id": ids} | columns, "reduced.csv": {key: ids} | reduced}
+
+
+def _label_column(rows: NewRows) -> list[Any] | None:
+    """Return each row's label or None, unless no row has one."""
+    if rows.y is None:
+        return None
+    column = np.full(len(rows.ids), None)
+    column[slice(None) if rows.labelled is None else rows.labelled] = rows.y
+    return column.tolist()
 
 
 def _write(outputs: tuple[Document, dict[str, dict[str, Any]]], folder: Folder) -> Document:

@@ -134,7 +134,7 @@ class Model:
         except InputError as error:
             if name != "table" or self.sources is None:
                 raise
-            names = self._needed
+            names = self.inputs
             texts = tuple(text for text in self.layout.text_columns if text in names)
             rows = read(replace(self.layout, feature_names=tuple(names), text_columns=texts), path=path, **options)
             note = f"Only the selected columns were read, which is enough. The others could not be: {error}"
@@ -143,7 +143,7 @@ class Model:
             raise InputError(f"The reader {name!r} does not suit this model ({error!r}): use dataset=table.") from error
 
     @property
-    def _needed(self) -> list[str]:
+    def inputs(self) -> list[str]:
         """The input columns that predictions depend on."""
         names = self.layout.feature_names
         return list(names) if self.sources is None else [names[column] for column in sorted(self.sources)]
@@ -165,18 +165,18 @@ class Model:
         if self.sources is None:
             values, names = self.features(X), self.column_names
         else:
-            values = take_columns(self._conformed(X), self.sources)
+            values = take_columns(self.conformed(X), self.sources)
             names = [self.layout.feature_names[column] for column in self.sources]
         table = pd.DataFrame(values.toarray() if sparse.issparse(values) else values).set_axis(names, axis=1)
         return table.set_axis(X.index) if is_frame(X) else table
 
     def features(self, X: Any) -> Any:
         """Return the selected features as the estimator sees them: imputed, scaled and encoded."""
-        return self._features(self._conformed(X))
+        return self._features(self.conformed(X))
 
     def _checked(self, X: Any) -> Any:
         """Return conformed rows, and warn of levels that the training rows did not have."""
-        X, needed = self._conformed(X), set(self._needed)
+        X, needed = self.conformed(X), set(self.inputs)
         for name, known in _levels(self.before).items():
             if name in needed and len(new := X[name][~X[name].isin(known)]):
                 warnings.warn(
@@ -194,14 +194,14 @@ class Model:
             return chosen if is_frame(chosen) else pd.DataFrame(chosen, columns=names)
         return chosen.to_numpy() if is_frame(chosen) else chosen
 
-    def _conformed(self, X: Any) -> Any:
+    def conformed(self, X: Any) -> Any:
         """Return new rows with the training columns, in the form that the first step was fitted on."""
         import pandas as pd
 
         names, texts = list(self.layout.feature_names), list(self.layout.text_columns)
         levels = _levels(self.before)
         if is_frame(X) and any(isinstance(name, str) for name in X.columns):
-            X = X.iloc[:, _positions(self._needed, X.columns)].set_axis(self._needed, axis=1)
+            X = X.iloc[:, _positions(self.inputs, X.columns)].set_axis(self.inputs, axis=1)
             # Columns that were not selected change nothing, so they get a value that no step refuses.
             fillers = {name: known[0] for name, known in levels.items() if name not in X.columns and name in names}
             X = X.reindex(columns=names, fill_value=1.0).assign(**fillers)

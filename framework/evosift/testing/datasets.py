@@ -53,7 +53,8 @@ def check_reader(name: str, dataset: Dataset, /, **options: Any) -> NewRows:
         require(isinstance(rows, NewRows), f"it returns {type(rows).__name__}, not evosift.NewRows")
         _check_values(rows.X, dataset.layout)
         require(isinstance(rows.ids, np.ndarray) and rows.ids.shape == rows.X.shape[:1], "ids is not one for each row")
-        require(rows.y is None or rows.y.shape == rows.ids.shape, "y is neither None nor one label for each row")
+        labelled = rows.ids if rows.labelled is None else rows.ids[rows.labelled]
+        require(rows.y is None or rows.y.shape == labelled.shape, "y is neither None nor one label for each row")
     return rows
 
 

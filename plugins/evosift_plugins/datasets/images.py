@@ -142,9 +142,9 @@ def read_images(layout: Layout, /, *, path: PathLike) -> NewRows:
     X *= layout.reading.get("scale", 1)
     classes = {str(label): label for label in layout.reading.get("classes", ())}
     folders = [tidy(file.parts[0]) if len(file.parts) > 1 else "" for file in files]
-    labelled = all(folders) and not classes.keys().isdisjoint(folders)
-    y = np.array([classes.get(name, name) for name in folders]) if labelled else None
-    return NewRows(X, np.array([file.as_posix() for file in files]), y, tuple(notes))
+    y = None if classes.keys().isdisjoint(folders) else np.array([classes.get(name, name) for name in folders if name])
+    labelled = None if y is None or all(folders) else np.flatnonzero(folders)
+    return NewRows(X, np.array([file.as_posix() for file in files]), y, tuple(notes), labelled)
 
 
 def _list_images(folder: Path, notes: list[str]) -> list[Path]:

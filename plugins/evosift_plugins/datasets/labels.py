@@ -1,14 +1,14 @@
 """The target column: which it is, which task it sets, and its values."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evosift import InputError, looks_continuous
+from evosift import InputError, NewRows, looks_continuous
 from evosift_plugins.datasets.cells import TARGET_NAMES, Cells, name_key
 from evosift_plugins.datasets.common import counted, respelt
 from evosift_plugins.datasets.values import holds_categories, tidy
@@ -96,17 +96,15 @@ def read_labels(cells: Cells, name: str, classes: list[Any] | None) -> tuple[NDA
     return text.strings()[text.present], text.present
 
 
-def labels_if_complete(cells: Cells, name: str, classes: list[Any] | None, notes: list[str]) -> NDArray[Any] | None:
-    """Return the labels of new rows, or None unless every row has a usable one."""
+def with_labels(rows: NewRows, cells: Cells, name: str, classes: list[Any] | None) -> NewRows:
+    """Return new rows with whatever labels their file has."""
     if name not in cells.columns:
-        return None
+        return rows
     try:
         y, labelled = read_labels(cells, name, classes)
     except InputError:  # New rows need no label, so a placeholder is no fault.
-        y, labelled = np.empty(0), np.ones(len(cells), dtype=bool)
-    if len(y) < len(cells) and labelled.any():
-        notes.append(f"Some rows have no usable {name!r}, so the labels are not used.")
-    return y if len(y) == len(cells) else None
+        return replace(rows, notes=(*rows.notes, f"Some rows have no usable {name!r}, so the labels are not used."))
+    return replace(rows, y=y, labelled=None if labelled.all() else np.flatnonzero(labelled)) if len(y) else rows
 
 
 def only_labelled(cells: Cells, labelled: NDArray[np.bool_], notes: list[str]) -> Cells:

@@ -13,11 +13,11 @@ from evosift_plugins.datasets.common import PathLike, existing, listed, sample_n
 from evosift_plugins.datasets.labels import (
     Target,
     Task,
-    labels_if_complete,
     only_labelled,
     read_labels,
     read_target,
     target_by_name,
+    with_labels,
 )
 from evosift_plugins.datasets.leaks import names_identifier
 from evosift_plugins.datasets.series import SERIES, read_series, signals_of, to_shape
@@ -141,8 +141,8 @@ def read_signals(
     cells, samples = _read_like(existing(path), form.for_new_rows(source), source)
     notes = list(cells.notes)
     X = to_shape(signals_of(cells, samples, notes), layout.sample_shape, source["resize"], notes)
-    y = labels_if_complete(cells, layout.target_name, source["classes"], notes)
-    return NewRows(X, cells.ids(source["identifier"]), y, tuple(notes))
+    rows = NewRows(X, cells.ids(source["identifier"]), notes=tuple(notes))
+    return with_labels(rows, cells, layout.target_name, source["classes"])
 
 
 def _find_files(path: Path) -> tuple[Path, Path | None]:

@@ -24,7 +24,7 @@ from evosift_plugins.datasets.cells import (
 from evosift_plugins.datasets.columns import Roles, Screened, check_guess, read_groups, screen
 from evosift_plugins.datasets.common import PathLike, counted, existing, listed
 from evosift_plugins.datasets.files import read_cells
-from evosift_plugins.datasets.labels import Task, labels_if_complete, only_labelled, read_labels, read_target
+from evosift_plugins.datasets.labels import Task, only_labelled, read_labels, read_target, with_labels
 from evosift_plugins.datasets.limits import MOST_MADE_DENSE, check_size, dense
 from evosift_plugins.datasets.splits import guard_split
 from evosift_plugins.datasets.values import Text
@@ -171,8 +171,8 @@ def read_table(
     cells = align(read_cells(existing(path), form.for_new_rows(source)), source, names)
     notes = list(cells.notes)
     block, words = _read_like(cells, names, source, notes)
-    y = labels_if_complete(cells, layout.target_name, source["classes"], notes)
-    return NewRows(_matrix(names, block, words), cells.ids(source["identifier"]), y, tuple(notes))
+    rows = NewRows(_matrix(names, block, words), cells.ids(source["identifier"]), notes=tuple(notes))
+    return with_labels(rows, cells, layout.target_name, source["classes"])
 
 
 def _read_like(

@@ -146,6 +146,9 @@ def test_new_images(tmp_path, put, save, read_new):
         ["a", "b"],
         ["a/1.png", "b/1.png"],
     )
+    put("train/0.png")
+    rows = read_new("images", data, tmp_path / "train")
+    assert dict(zip(rows.ids[rows.labelled], rows.y, strict=True)) == {"a/1.png": "a", "b/1.png": "b"}
     put("new/10.png", (20, 20, 3))
     pixels = put("new/9.png")
     rows = read_new("images", data, tmp_path / "new")

@@ -241,7 +241,7 @@ def test_every_new_row_is_kept(people, save, read_new):
     text = "Age,Größe cm,Income,City,Outcome\n1,2,3,Cali,\n?,?,?,?,?\n1,2,3,Cali,well\n"
     rows = read_new("table", table(save(people)), save(text))
     assert rows.X.isna().sum(axis=1).tolist() == [0, 4, 0]
-    assert (rows.ids.tolist(), rows.y) == ([1, 2, 3], None)
+    assert (rows.ids.tolist(), rows.y.tolist(), rows.labelled.tolist()) == ([1, 2, 3], ["well"], [2])
     assert "no 'City' of 'Cali'" in said(rows)
 
 
