@@ -66,7 +66,7 @@ class Dataset:
     ----------
     X : array, sparse matrix or DataFrame of shape (n_samples, n_features)
         Numbers, with NaN for missing ones. A signal or an image is one flattened row. Only a table that
-        has `text_columns` is a pandas DataFrame.
+        has `text_columns` stays a pandas DataFrame.
     y : array of shape (n_samples,)
         Class labels, or numbers for regression.
     feature_names : tuple of str
@@ -75,6 +75,8 @@ class Dataset:
         The names of the columns that hold categories as text, with NaN for missing ones.
     groups : array of shape (n_samples,), optional
         Rows of one group, such as a patient, never lie on both sides of a split.
+    ids : array of shape (n_samples,), optional
+        What the source calls each row, such as a file's name. It is written beside the held-out predictions.
     kind : {"table", "signals", "images"}
         Tables are standardised by default; signals and images keep their units.
     sample_shape : tuple of int, optional
@@ -82,7 +84,7 @@ class Dataset:
         of an image. A row, less its side columns, is that array flattened in C order.
     task : {"classification", "regression"}
     scoring : str
-        The scikit-learn scorer that suits the data.
+        The scikit-learn scorer that suits the data. The default is accuracy, or r2 for regression.
     test_mask : bool array of shape (n_samples,), optional
         The test rows of the dataset's own train/test split.
     n_side_columns : int
@@ -104,10 +106,11 @@ class Dataset:
     feature_names: tuple[str, ...]
     text_columns: tuple[str, ...] = ()
     groups: NDArray[Any] | None = None
+    ids: NDArray[Any] | None = None
     kind: Literal["table", "signals", "images"] = "table"
     sample_shape: tuple[int, ...] | None = None
     task: Literal["classification", "regression"] = "classification"
-    scoring: str = "accuracy"
+    scoring: str = ""
     test_mask: NDArray[np.bool_] | None = None
     n_side_columns: int = 0
     target_name: str = "class"
@@ -116,7 +119,7 @@ class Dataset:
 
     def __post_init__(self) -> None:
         n_rows, n_columns = self.X.shape
-        for name in ("y", "groups", "test_mask"):
+        for name in ("y", "groups", "ids", "test_mask"):
             values = getattr(self, name)
             if values is not None and len(values) != n_rows:
                 raise InputError(f"The dataset has {n_rows} rows but {len(values)} values in {name}.")
@@ -124,6 +127,13 @@ class Dataset:
             raise InputError(f"The dataset needs one distinct name for each of its {n_columns} columns.")
         if self.text_columns and tuple(getattr(self.X, "columns", ())) != tuple(self.feature_names):
             raise InputError("A dataset with text columns needs a DataFrame with the feature names as X.")
+        if is_frame(self.X) and not self.text_columns:
+            try:
+                object.__setattr__(self, "X", self.X.to_numpy(np.float64, na_value=np.nan))
+            except (TypeError, ValueError) as error:
+                raise InputError(f"The dataset holds more than numbers ({error}): name its text_columns.") from error
+        if not self.scoring:
+            object.__setattr__(self, "scoring", "r2" if self.task == "regression" else "accuracy")
 
     @property
     def layout(self) -> Layout:
@@ -161,4 +171,13 @@ def looks_continuous(y: NDArray[Any]) -> bool:
         return len(values) > 10 and mostly_distinct
     # Many classes are either numbered from 0 or 1 and hardly ever alone, or all of one size.
     numbered = values[0] in (0, 1) and values[-1] <= 1.1 * len(values) and np.mean(counts == 1) < 0.1
-    return not (numbered or counts.min() == counts.max() > 1)
+    return not ((numbered and not _is_a_hump(counts)) or counts.min() == counts.max() > 1)
+
+
+def _is_a_hump(counts: NDArray[np.intp]) -> bool:
+    """Tell whether counts rise and fall smoothly, as those of marks or ages do and those of classes hardly ever."""
+    tenth = len(counts) // 10
+    ends = max(np.median(counts[: tenth + 1]), np.median(counts[-tenth - 1 :]))
+    if 3 * ends > np.quantile(counts, 0.8):
+        return False
+    return bool(np.corrcoef(np.log(counts[1:]), np.log(counts[:-1]))[0, 1] > 0.7)

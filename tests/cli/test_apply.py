@@ -66,6 +66,12 @@ def test_the_rows_that_have_a_label_are_scored(run, tmp_path, capsys):
     assert "Only the 60 row(s)" in said
 
 
+def test_labels_that_the_model_never_saw_get_a_note(run, tmp_path, capsys):
+    folder, table = run
+    apply(folder, tmp_path, table.assign(label=table.label.mask(table.index < 7, "middle")))
+    assert "7 row(s) have a label that the model never saw, such as 'middle'" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(("factor", "n_rows", "odd"), [(10, 80, True), (10, 1, True), (0.01, 80, True), (1, 80, False)])
 def test_other_units_get_a_note(run, tmp_path, capsys, factor, n_rows, odd):
     folder, table = run

@@ -59,6 +59,11 @@ def _outputs(model: Model, rows: NewRows) -> tuple[Document, dict[str, dict[str,
         if rows.labelled is not None:
             predicted, features = predicted[rows.labelled], take_rows(features, rows.labelled)
             notes.append(f"Only the {len(rows.y):,} row(s) with a label are scored.")
+        if classes is not None and (unknown := Counter(rows.y[~np.isin(rows.y, classes)].tolist())):
+            notes.append(
+                f"{unknown.total():,} row(s) have a label that the model never saw, such as {next(iter(unknown))!r}, "
+                "and count as wrong."
+            )
         try:
             if metric.reads_only_predictions:
                 score = metric.replay({"predict": predicted}, classes, rows.y)

@@ -56,7 +56,10 @@ def compare(job: Job, /, *, test: Test = "corrected", select: bool = True) -> Do
     """Evaluate `setups` on the same folds, with or without selection, and test every pair."""
     setups = _setups(job, may_differ={"extractor", "classifier", "fitness", "search", "selector", "scale", "compare"})
     if len(setups) < 2:
-        raise InputError("task=compare needs two or more set-ups, as in: task=compare classifier=nn,nfl")
+        raise InputError(
+            "task=compare needs two or more set-ups, as in: task=compare classifier=nn,nfl. They share their data, "
+            "so vary a dataset's options with -m and task=select."
+        )
 
     def model(settings: Settings) -> Any:
         pipeline = settings.pipeline(job.dataset)

@@ -100,6 +100,7 @@ def _write_predictions(evaluation: Evaluation, dataset: Dataset, folder: Folder)
         shares = zip(evaluation.classes, evaluation.probabilities.T, strict=True)
         columns |= {f"probability_{figures.label}": share for figures, share in shares}
     extras = {"decision": evaluation.decisions, "group": take_rows(dataset.groups, evaluation.rows)}
+    extras["id"] = take_rows(dataset.ids, evaluation.rows)
     given = columns | {name: column for name, column in extras.items() if column is not None}
     folder.csv("predictions.csv", list(given), zip(*(column.tolist() for column in given.values()), strict=True))
 

@@ -148,6 +148,8 @@ def _outcome(entry: Entry) -> str:
     elif result.get("task") == "curve":
         tops = {name: peak_of(scores, result["dimensions"]) for name, scores in result["scores"].items()}
         peaks = [(score, f"{name} at d = {d}") for name, (score, d) in tops.items() if score is not None]
+    elif result.get("task") == "apply" and result["score"] is not None:
+        return f"{result['scoring']} {number(result['score'])}"
     else:
         return "" if entry.estimate else "done"
     score, name = max(peaks, key=lambda peak: peak[0], default=(None, "none"))
@@ -157,7 +159,9 @@ def _outcome(entry: Entry) -> str:
 def _cautions(rows: Sequence[Row]) -> list[str]:
     scored = [row.entry.result for row in rows if row.entry.estimate]
     cautions = []
-    if sum(row.entry.error is None and "scoring" in row.entry.result for row in rows) > 1:
+    results = [row.entry.result for row in rows if row.entry.error is None and "scoring" in row.entry.result]
+    applied = {result["config"].get("run") for result in results if result.get("task") == "apply"}
+    if len(results) > 1 and len(applied) != 1:  # One model on several files is no choice.
         cautions.append(
             "The best of many jobs is itself optimistic, since their held-out rows chose it. "
             "Confirm it on new data, or report the whole table."

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import get_scorer_names
 
 from evosift.dataset import Dataset, Layout, NewRows
 from evosift.options import check_values
 from evosift.registry import registry
+from evosift.scoring.metrics import is_named
 from evosift.testing.common import built, checking, require
 
 
@@ -24,7 +24,7 @@ def check_dataset(name: str, /, **options: Any) -> Dataset:
         require(isinstance(data, Dataset), f"it returns {type(data).__name__}, not an evosift.Dataset")
         require(data.kind in ("table", "signals", "images"), f"its kind {data.kind!r} is unknown")
         require(data.task in ("classification", "regression"), f"its task {data.task!r} is unknown")
-        require(data.scoring in get_scorer_names(), f"its scoring {data.scoring!r} is no scorer of scikit-learn")
+        require(is_named(data.scoring), f"its scoring {data.scoring!r} is no scorer of scikit-learn")
         require(all(isinstance(column, str) for column in data.feature_names), "its feature names are not all text")
         _check_values(data.X, data.layout)
         require(isinstance(data.y, np.ndarray) and data.y.ndim == 1, "y is not an array of one dimension")

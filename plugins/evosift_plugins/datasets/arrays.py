@@ -25,8 +25,10 @@ _SPARSE_PARTS = ("format", "shape", "data", "indices", "indptr", "row", "col", "
 def read_arrays(path: Path, form: Format) -> Cells:
     """Return the array of features, if there is one, as `matrix`, and the vectors with a value for each of its rows."""
     arrays = _load_matlab(path) if path.suffix.lower() == ".mat" else _load_numpy(path)
+    if name := next((n for n, a in arrays.items() if a.dtype.kind == "c" and n.lower() in _FEATURES), None):
+        raise InputError(f"In {path.name}, {name} is complex: save its magnitudes, or its real and imaginary parts.")
     matrices = {name: a for name, a in arrays.items() if a.ndim > 1 and a.dtype.kind in "fiub"}
-    vectors = {name: dense(path.name, a).ravel() for name, a in arrays.items() if _is_vector(a)}
+    vectors = {name: dense(path.name, a).ravel() for name, a in arrays.items() if _is_vector(a) and a.dtype.kind != "c"}
     if form.variable is not None and form.variable not in matrices:
         raise unknown("array of numbers", form.variable, matrices)
     usual = [name for name in matrices if name.lower() in _FEATURES]
@@ -107,7 +109,7 @@ def _load_matlab(path: Path) -> dict[str, Any]:
             path.name, (sum(math.prod(shape) for _, shape, kind in listing if kind not in ("sparse", "logical")),)
         )
         for name, value in loadmat(path, spmatrix=False, variable_names=[name for name, _, _ in listing]).items():
-            if sparse.issparse(value) or (isinstance(value, np.ndarray) and value.dtype.kind in "fiubU"):
+            if sparse.issparse(value) or (isinstance(value, np.ndarray) and value.dtype.kind in "fiubUc"):
                 arrays[name] = value
             elif isinstance(value, np.ndarray) and value.dtype.kind == "O" and all(np.size(c) < 2 for c in value.flat):
                 arrays[name] = np.array([c.item() if np.size(c) else None for c in value.flat], dtype=object)

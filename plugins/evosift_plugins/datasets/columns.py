@@ -18,6 +18,7 @@ from evosift_plugins.datasets.leaks import (
     can_group,
     codes_subjects,
     find_leak,
+    find_subjects,
     names_identifier,
     suspects,
 )
@@ -86,10 +87,17 @@ def screen(
     target: Target,
     notes: list[str],
     text: Collection[str] | None = None,
-    keep: Collection[str] = (),
+    keep: Collection[str] | None = None,
+    aside: Collection[str] = (),
 ) -> Screened:
-    """Give each column its type, and leave out identifiers and what gives the target away."""
-    unused = {target.name, *cells.beside}
+    """Give each column its type, and leave out identifiers and what gives the target away.
+
+    Columns `aside`, like vectors beside a matrix, are no features but may be the groups. A reader without the options
+    `text` and `keep` passes None.
+    """
+    can_keep, keep = keep is not None, keep or ()
+    aside = [name for name in roles.others if name != target.name and (name in aside or name in cells.beside)]
+    unused = {target.name, *aside}
     names = [name for name in roles.others if name not in unused]
     objects = set(filter(cells.holds_objects, names))
     free = {name for name in objects.difference(keep) if _is_free_text(cells, name)}
@@ -102,11 +110,12 @@ def screen(
     doubtful = {*free, *texts, *suspects(cells, numbers, target)}.difference(keep)
 
     def whole(name: str) -> NDArray[Any] | Text:
-        column = texts.get(name) or cells.column(name)
+        column = cells.text(name) if name in aside else texts.get(name) or cells.column(name)
         # Long integers would lose digits.
         return cells.numbers(name) if not isinstance(column, Text) and column.dtype.kind == "f" else column
 
     found = {name: find_leak(cells.heading(name), whole(name), target) for name in names if name in doubtful}
+    found |= {name: find_subjects(name, cells.text(name), target) for name in aside}
     left_out = {name: leak for leak in Leak for name in found if found[name] is leak}
     identifiers = [name for name, leak in left_out.items() if leak is Leak.IDENTIFIER]
     groups, classes = roles.groups, target.codes if target.task == "classification" else np.zeros(len(cells))
@@ -114,7 +123,7 @@ def screen(
         if leak is Leak.IDENTIFIER:
             continue
         if leak is Leak.COPY or groups is not None:
-            advice = "; dataset.keep overrules that"
+            advice = "; dataset.keep overrules that" if can_keep and name not in aside else ""
         elif can_group(whole(name), classes):
             groups, advice = name, ". Rows that share a value stay in one fold; dataset.groups names other groups"
         else:
@@ -134,9 +143,10 @@ def screen(
     for name in [*numbers[:OUTER_COLUMNS], *numbers[-OUTER_COLUMNS:]]:
         if groups is None and name not in keep and codes_subjects(cells.numbers(name), target):
             groups = name
+            otherwise = "; if not, list it in dataset.keep" if can_keep else ""
             notes.append(
                 f"Rows that share a value of {name!r} share their class, as a subject's would, so they stay in one "
-                "fold. If it is an identifier, give it as dataset.groups; if not, list it in dataset.keep."
+                f"fold. If it is an identifier, give it as dataset.groups{otherwise}."
             )
     return Screened(
         cells=cells,

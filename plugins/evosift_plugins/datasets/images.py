@@ -9,13 +9,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evosift import Count, Dataset, InputError, Layout, NewRows
 from evosift_plugins.datasets import download
+from evosift_plugins.datasets.amplitudes import amplitude, amplitude_note
 from evosift_plugins.datasets.common import (
     PathLike,
     counted,
@@ -60,6 +61,7 @@ def images(
     size: Count | Sequence[Count] | None = None,
     color: bool | None = None,
     group_copies: bool = True,
+    group_folders: bool = True,
 ) -> Dataset:
     """Your images, in a folder for each class.
 
@@ -73,6 +75,8 @@ def images(
         Keep red, green and blue. By default they are kept if any training image has colour.
     group_copies : bool
         Keep equal images in one fold.
+    group_folders : bool
+        Keep the images of a folder inside a class's folder, such as a patient's, in one fold.
     """
     notes: list[str] = []
     folder = existing_folder(path, "a folder for each class")
@@ -98,20 +102,20 @@ def images(
     classes = np.unique(y[~is_test]).tolist()
     if len(classes) < 2:
         raise InputError(f"{folder} holds only the class {listed(map(repr, classes))}: give a folder with two or more.")
-    # One patient may have a folder in several classes.
-    groups = np.array([file.parts[1] if len(file.parts) > 2 else file.as_posix() for file in names])
-    if grouped := any(len(file.parts) > 2 for file in names) and can_group(groups, y):
-        notes.append("Images in folders of one name inside the classes' folders stay in one fold.")
+    groups = _folder_groups(names, y, notes) if group_folders else None
+    source = {"classes": classes, "amplitude": amplitude(X[: len(X) - is_test.sum()])}
+    notes += amplitude_note(X[is_test], source)
     data = Dataset(
         X=X,
         y=y,
         feature_names=pixel_names(shape),
-        groups=groups if grouped else None,
+        groups=groups,
+        ids=np.array([file.as_posix() for file in names]),
         kind="images",
         sample_shape=shape,
         test_mask=None if test_path is None else is_test,
         notes=tuple(notes),
-        reading={"classes": classes},
+        reading=source,
     )
     return guard_split(data, group_copies)
 
@@ -140,11 +144,33 @@ def read_images(layout: Layout, /, *, path: PathLike) -> NewRows:
         raise next(iter(failures.values()))
     notes += _grey_note(X, layout.sample_shape)
     X *= layout.reading.get("scale", 1)
-    classes = {str(label): label for label in layout.reading.get("classes", ())}
+    notes += amplitude_note(X, layout.reading)
+    known = layout.reading.get("classes", ())
+    classes = {str(label).casefold(): label for label in known} | {str(label): label for label in known}
     folders = [tidy(file.parts[0]) if len(file.parts) > 1 else "" for file in files]
+    folders = [name if name in classes or name.casefold() not in classes else name.casefold() for name in folders]
     y = None if classes.keys().isdisjoint(folders) else np.array([classes.get(name, name) for name in folders if name])
     labelled = None if y is None or all(folders) else np.flatnonzero(folders)
     return NewRows(X, np.array([file.as_posix() for file in files]), y, tuple(notes), labelled)
+
+
+def _folder_groups(files: list[Path], y: NDArray[Any], notes: list[str]) -> NDArray[Any] | None:
+    """Group by the outermost level of folders that can be held out. One patient may have one in several classes."""
+    inner = [file.parts[1:-1] for file in files]
+    for depth in range(1, max(map(len, inner)) + 1):
+        groups = np.array([own[:depth][-1] if own else file.as_posix() for file, own in zip(files, inner, strict=True)])
+        if can_group(groups, y):
+            notes.append(
+                f"Images in folders of one name inside the classes' folders ({listed(sorted(set(groups)))}) stay in "
+                "one fold; dataset.group_folders=false overrules that."
+            )
+            return groups
+    if any(inner):
+        notes.append(
+            "The folders inside the classes' folders are too few to hold out. If they are subjects, the score says "
+            "nothing of new ones."
+        )
+    return None
 
 
 def _list_images(folder: Path, notes: list[str]) -> list[Path]:
@@ -157,6 +183,9 @@ def _list_images(folder: Path, notes: list[str]) -> list[Path]:
     seen = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         seen.add(Path(parent).resolve())
+        if {"result.json", "report.html"} <= set(names) and Path(parent) != folder:  # A run's own figures.
+            folders.clear()
+            continue
         visible = [name for name in folders if not name.startswith((".", "__"))]
         folders[:] = [name for name in visible if Path(parent, name).resolve() not in seen]
         files += [Path(parent, name).relative_to(folder) for name in names if not name.startswith(".")]

@@ -78,6 +78,14 @@ def find_leak(name: str, column: NDArray[Any] | Text, target: Target) -> Leak | 
     return Leak.IDENTIFIER if identifies else None
 
 
+def find_subjects(name: str, column: Text, target: Target) -> Leak | None:
+    """Judge a column that is no feature anyway: it matters only if its values repeat as those of subjects do."""
+    called = "subject" if name.casefold() in ("group", "groups") else name
+    leak = find_leak(called, column, target)
+    repeats = leak in (Leak.SUBJECTS, Leak.RECORDS, Leak.NAMES) or (leak is Leak.REPEATS and names_identifier(name))
+    return leak if repeats else None
+
+
 def _fits_folds(codes: NDArray[np.intp]) -> bool:
     """Tell whether each name, and the lack of one, has at most a fifth of the rows."""
     return bool(5 * np.bincount(codes + 1).max() <= len(codes))
@@ -184,8 +192,10 @@ def _gives_target_away(names: NDArray[np.intp], target: Target) -> bool:
 
 
 def can_group(groups: NDArray[Any] | Text, y: NDArray[Any]) -> bool:
-    """Tell whether each class has enough groups to be on both sides of a split."""
+    """Tell whether groups can be held out: half of the classes have enough, and no fold is left with one class."""
     import pandas as pd
 
-    names = pd.Series(groups.codes if isinstance(groups, Text) else groups)
-    return bool(names.groupby(y, sort=False).nunique().min() >= _ENOUGH_GROUPS_PER_CLASS)
+    names = pd.Series(np.where(groups.present, groups.codes, np.nan) if isinstance(groups, Text) else groups)
+    counts = names.groupby(y, sort=False).nunique().to_numpy()
+    enough = np.mean(counts >= _ENOUGH_GROUPS_PER_CLASS) >= 0.5
+    return bool(enough and counts.min() > 0 and np.count_nonzero(counts > 1) >= min(len(counts), 2))

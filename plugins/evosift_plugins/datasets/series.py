@@ -96,7 +96,8 @@ def to_shape(series: Signals, shape: tuple[int, ...], resize: str, notes: list[s
         if signal.shape[1] != n_channels:
             raise InputError(
                 f"Signal {row + 1} has {counted(signal.shape[1], 'channel')}, not {n_channels} like "
-                "the first training signal: give all the same channels."
+                "the first training signal: give all the same channels. An array needs three axes for channels, "
+                "and dataset.channel_axis names theirs."
             )
         if len(signal) != length:
             times = np.linspace(0, len(signal) - 1, length) if resize == "resample" else np.arange(length)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from evosift import Dataset, InputError, Layout, NewRows, Range
+from evosift_plugins.datasets.amplitudes import amplitude, amplitude_note
 from evosift_plugins.datasets.cells import Cells, Column, Columns, Decimal, Format, Skip, Words, align, describe
 from evosift_plugins.datasets.columns import OUTER_COLUMNS, Roles, Screened, check_guess, read_groups, screen
 from evosift_plugins.datasets.common import PathLike, existing, listed, sample_names
@@ -20,6 +21,7 @@ from evosift_plugins.datasets.labels import (
     with_labels,
 )
 from evosift_plugins.datasets.leaks import names_identifier
+from evosift_plugins.datasets.numbering import in_counted_order, off_pattern
 from evosift_plugins.datasets.series import SERIES, read_series, signals_of, to_shape
 from evosift_plugins.datasets.splits import guard_split
 
@@ -101,8 +103,11 @@ def signals(
         series = [*series, *signals_of(parts[1], samples, notes)]
         y = np.concatenate([y, test_y])
         notes.append(f"The dataset's own split has {file.name} for training and {test_file.name} for testing.")
+    X = to_shape(series, shape, resize, notes)
+    source["amplitude"] = amplitude(X[: len(cells)])
+    notes += amplitude_note(X[len(cells) :], source)
     data = Dataset(
-        X=to_shape(series, shape, resize, notes),
+        X=X,
         y=y,
         feature_names=sample_names(shape),
         groups=read_groups(parts, screened.groups, notes),
@@ -141,7 +146,7 @@ def read_signals(
     cells, samples = _read_like(existing(path), form.for_new_rows(source), source)
     notes = list(cells.notes)
     X = to_shape(signals_of(cells, samples, notes), layout.sample_shape, source["resize"], notes)
-    rows = NewRows(X, cells.ids(source["identifier"]), notes=tuple(notes))
+    rows = NewRows(X, cells.ids(source["identifier"]), notes=(*notes, *amplitude_note(X, source)))
     return with_labels(rows, cells, layout.target_name, source["classes"])
 
 
@@ -166,10 +171,14 @@ def _find_samples(cells: Cells, roles: Roles, target: Target, notes: list[str]) 
     names = [name for name in roles.others if name not in unused]
     named = {name for name in names if cells.named and names_identifier(cells.heading(name))}
     doubtful = {*names[:OUTER_COLUMNS], *names[-OUTER_COLUMNS:], *named, *filter(cells.holds_objects, names)}
-    screened = screen(cells, replace(roles, others=[name for name in names if name in doubtful]), target, notes)
-    if others := [*screened.texts, *(name for name in screened.numbers if name in named)]:
-        notes.append(f"Left out as no samples: {listed(others)}.")
-    left_out = doubtful.difference(screened.numbers) | named
+    odd = set(off_pattern(names) if cells.named else ())
+    aside = [name for name in names if name in odd and name not in named and not cells.holds_objects(name)]
+    asked = [name for name in roles.others if name in doubtful or name in odd or name in cells.beside]
+    screened = screen(cells, replace(roles, others=asked), target, notes, aside=aside)
+    others = [*screened.texts, *(name for name in screened.numbers if name in named or name in odd), *aside]
+    if others := [name for name in others if name != screened.groups]:
+        notes.append(f"Left out as no samples: {listed(others)}. If one names the subject, give it as dataset.groups.")
+    left_out = doubtful.difference(screened.numbers) | named | odd | {screened.groups}
     return [name for name in names if name not in left_out], screened
 
 
@@ -192,7 +201,7 @@ def _guess_target(cells: Cells, names: list[str]) -> str:
     if any(first[:3]) and any(last[:3]) and len(cells) > 10:
         raise InputError(
             f"Neither the first nor the last column of {cells.path.name} holds classes: name the target with "
-            "dataset.target."
+            "dataset.target. Rows of unequal length need it first."
         )
     return names[0] if first <= last else names[-1]
 
@@ -208,8 +217,14 @@ def _read_like(path: Path, form: Format, source: dict[str, Any]) -> tuple[Cells,
         ends.reverse()
     label = next((name for name in ends if _holds_labels(cells, name, source["classes"])), None)
     around = set(source["columns"]) - {*samples, SERIES}
-    if samples and own and not source["ragged"]:
-        by_name = cells.named and source["named"] and any(map(cells.match, samples))
+    headed = cells.named and source["named"]
+    outside = {cells.match(name) for name in around} if headed else set()
+    odd = set(off_pattern([name for name in own if name not in outside]) if headed else ())
+    numbered = [name for name in own if name not in outside and name not in odd]
+    counted = in_counted_order(numbered) if headed else None
+    other_length = counted and len(counted) != len(samples) and in_counted_order(samples) == samples
+    if samples and own and not source["ragged"] and not other_length:
+        by_name = headed and any(map(cells.match, samples))
         # The archives' formats differ in the end at which they put the label.
         label_moved = len(around) == 1 and label not in (None, ends[0])
         alike = len(own) == len(source["columns"]) - len(source["beside"]) and not label_moved
@@ -222,7 +237,7 @@ def _read_like(path: Path, form: Format, source: dict[str, Any]) -> tuple[Cells,
     found[target] = found.get(target) or target_by_name(cells, ()) or label
     if label in own and found[target] == label and not cells.named:
         cells = replace(cells, notes=(*cells.notes, f"Took {label} of {path.name} for its labels."))
-    rest = [name for name in own if name not in found.values()]
+    rest = [name for name in counted or own if name not in found.values() and name not in odd]
     columns = {f"sample {i}": cells.columns[name] for i, name in enumerate(rest)}
     samples = list(columns)
     columns |= {name: cells.columns[c] for name, c in (found | {SERIES: SERIES}).items() if c and c in cells.columns}

@@ -185,3 +185,37 @@ def test_grey_images_for_a_colour_model_get_a_note(tmp_path, read_new):
     assert "2 grey images" in " ".join(data.notes)
     assert "2 grey images" in " ".join(read_new("images", data, tmp_path / "grey").notes)
     assert not read_new("images", data, tmp_path / "colour").notes
+
+
+@pytest.mark.parametrize("site", ["", "north/"])
+def test_patients_are_groups_in_a_rare_class_and_below_a_site(tmp_path, put, site):
+    for i in range(12):
+        put(f"{'ab'[i // 8]}/{site}patient{i // 2}/{i}.png")
+    data = images(tmp_path)
+    assert data.groups.tolist() == [f"patient{i // 2}" for i in range(12)]
+    assert data.ids[-1] == f"b/{site}patient5/11.png"
+    assert images(tmp_path, group_folders=False).groups is None
+
+
+def test_too_few_inner_folders_get_a_note(tmp_path, put):
+    for i in range(4):
+        put(f"{'ab'[i // 2]}/{['day', 'night'][i % 2]}/{i}.png")
+    data = images(tmp_path)
+    assert data.groups is None
+    assert "too few to hold out" in data.notes[0]
+
+
+def test_the_figures_of_a_run_are_no_class(tmp_path, put, save):
+    for name in ("a/1.png", "b/1.png", "out/figures/front.png"):
+        put(name)
+    for name in ("result.json", "report.html"):
+        save("", f"out/{name}")
+    assert images(tmp_path).y.tolist() == ["a", "b"]
+
+
+def test_new_folders_in_another_case_and_pixels_on_another_scale(tmp_path, put, read_new):
+    for label in ("good", "crack"):
+        put(f"new/{label.title()}/1.tif", put(f"train/{label}/1.png") / np.float32(255))
+    rows = read_new("images", images(tmp_path / "train"), tmp_path / "new")
+    assert rows.y.tolist() == ["crack", "good"]
+    assert "check their units" in rows.notes[0]

@@ -158,3 +158,62 @@ def test_archives(real_data, name, n_train, n_test, shape):
             other = signals(train, test_path=test)
             np.testing.assert_allclose(other.X, data.X, atol=1e-6)
             assert other.y.tolist() == data.y.tolist()
+
+
+def recordings(length=8, n_rows=72):
+    rows = np.random.default_rng(0).normal(size=(n_rows, 1)) + np.linspace(0, 1, length)
+    return pd.DataFrame(rows, columns=[f"s{t}" for t in range(length)]).assign(label=np.arange(n_rows) // 36)
+
+
+@pytest.mark.parametrize("kind", ["signals", "table"])
+@pytest.mark.parametrize("name", ["subject", "groups", "machine"])
+def test_subjects_beside_a_matrix_are_the_groups(tmp_path, kind, name):
+    frame, subjects = recordings(), np.arange(72) // 6
+    others = {"age": np.random.default_rng(0).integers(20, 80, 72), name: subjects}
+    np.savez(tmp_path / "a.npz", X=frame.iloc[:, :8], y=frame.label, **others)
+    assert make("dataset", kind, path=tmp_path / "a.npz").groups.tolist() == subjects.tolist()
+
+
+@pytest.mark.parametrize("place", [0, 4, 8])
+def test_a_heading_off_the_pattern_is_no_sample(save, place):
+    frame = recordings()
+    expected = frame.iloc[:, :8].to_numpy()
+    frame.insert(place, "machine", np.arange(72) // 6)
+    data = signals(save(frame.assign(rpm=np.random.default_rng(1).normal(size=72))))
+    np.testing.assert_allclose(data.X, expected)
+    assert data.groups.tolist() == frame.machine.tolist()
+    assert "no samples: rpm" in " ".join(data.notes)
+
+
+@pytest.mark.parametrize("headings", [["x"] * 8, ["x", *[""] * 7], [f"{t / 2e5:g}" for t in range(-2, 6)], "abcdefgh"])
+def test_other_headings_lose_no_sample(save, headings):
+    assert signals(save(recordings().set_axis([*headings, "label"], axis=1))).sample_shape == (8,)
+
+
+@pytest.mark.parametrize("ragged", [False, True])
+@pytest.mark.parametrize("length", [5, 8, 15])
+def test_counted_headings_may_differ_in_length_order_and_company(save, read_new, ragged, length):
+    training = recordings()
+    training.loc[0, "s7"] = np.nan if ragged else 0
+    new = recordings(length).assign(recording_id=np.arange(72) + 500)
+    rows = read_new("signals", signals(save(training)), save(new[sorted(new, reverse=True)], "new.csv"))
+    np.testing.assert_allclose(rows.X, recordings().iloc[:, :8])
+    assert rows.y.tolist() == new.label.tolist()
+
+
+def test_wavelengths_match_by_name(save, read_new):
+    wide = recordings(12).rename(columns=lambda name: name if name == "label" else str(400 + int(name[1:])))
+    rows = read_new("signals", signals(save(wide.iloc[:, 4:])), save(wide, "new.csv"))
+    np.testing.assert_allclose(rows.X, wide.iloc[:, 4:12])
+
+
+@pytest.mark.parametrize(("gain", "noted"), [(0.001, True), (2, False), (1000, True)])
+def test_new_signals_on_another_scale_get_a_note(save, read_new, gain, noted):
+    rows = read_new("signals", signals(save(recordings())), save(recordings().iloc[:, :8] * gain, "new.csv"))
+    assert ("check their units" in " ".join(rows.notes)) == noted
+
+
+def test_complex_signals_are_named(tmp_path):
+    np.savez(tmp_path / "a.npz", X=X[:, :, 0] * 1j, y=Y)
+    with pytest.raises(InputError, match="is complex"):
+        signals(tmp_path / "a.npz")
