@@ -22,6 +22,7 @@ CASES = {
     "100 rows": (100, 1, 1.0, 0.5, "accuracy"),
     "100 rows, easy": (100, 1, 2.2, 0.5, "accuracy"),
     "400 rows": (400, 1, 0.7, 0.5, "accuracy"),
+    "600 rows, nearly perfect": (600, 1, 3.2, 0.5, "accuracy"),
     "200 rows, 10% rare, balanced": (200, 1, 1.2, 0.9, "balanced_accuracy"),
     "100 rows, 10% rare, balanced": (100, 1, 1.5, 0.9, "balanced_accuracy"),
     "400 rows, 5% rare, balanced": (400, 1, 1.0, 0.95, "balanced_accuracy"),

@@ -96,3 +96,11 @@ def test_the_binomial_test_matches_table_5_1_of_the_thesis():
 
 def test_holm():
     assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+
+
+@pytest.mark.parametrize("n_rows", [100, 1000, 5000])
+def test_a_perfect_score_is_no_less_certain_than_one_with_a_miss(n_rows):
+    y = np.arange(n_rows) % 2
+    design = design_for(y)
+    perfect, missed = (interval(measured(design, said), "accuracy") for said in (y, np.r_[1, y[1:]]))
+    assert missed.low < perfect.low < 1 - 3 / n_rows  # The rule of three is for independent rows.

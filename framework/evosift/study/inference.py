@@ -6,7 +6,7 @@ is the spread of the folds' scores, which also shows how much the fitted model v
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,8 @@ class Measurement:
     least_reach : (float, float)
         How far down and up one class alone could move the score. The jackknife misses that where a rare class has
         hardly a hit, or hardly a miss.
+    n_units : float
+        Where hits are counted, the held-out rows or groups, on which the interval of a perfect score rests.
     """
 
     score: float
@@ -71,6 +73,7 @@ class Measurement:
     replicates: Floats
     least_variance: float = 0.0
     least_reach: tuple[float, float] = (0.0, 0.0)
+    n_units: float = 0.0
 
     def standard_errors(self) -> list[tuple[float, int]]:
         """Return each usable standard error with its degrees of freedom."""
@@ -91,7 +94,7 @@ class Measurement:
 
 def mean_of(measurements: Sequence[Measurement]) -> Measurement:
     """Average measurements that were made on the same folds."""
-    parts = ("score", "folds", "replicates", "least_variance", "least_reach")
+    parts = ("score", "folds", "replicates", "least_variance", "least_reach", "n_units")
     return Measurement(*(np.mean([getattr(m, part) for m in measurements], axis=0) for part in parts))
 
 
@@ -110,7 +113,8 @@ def measure(design: Design, folds: Sequence[Outputs]) -> Measurement:
     fold_scores = np.array([design.score(fold, truth[design.folds == number]) for number, fold in enumerate(folds)])
     if metric.counts_hits:
         cells = truth if metric.name == "balanced_accuracy" else np.zeros_like(truth)
-        return _measure_hits(outputs["predict"] == truth, cells, blocks, fold_scores)
+        measured = _measure_hits(outputs["predict"] == truth, cells, blocks, fold_scores)
+        return replace(measured, n_units=float(_units(design).max() + 1))
     # Probabilities and decision values of different models are not on one scale, so they are not pooled.
     parts = [np.ones(len(truth), bool)] if len(outputs) == 1 else [design.folds == n for n in range(len(folds))]
     replicates = [np.mean([pooled(rows & (blocks != block)) for rows in parts]) for block in range(blocks.max() + 1)]
@@ -125,9 +129,14 @@ def _defined(design: Design, score: Any) -> float:
     return float(score)
 
 
+def _units(design: Design) -> Indices:
+    """Number the held-out groups, or rows."""
+    return np.unique(design.rows if design.groups is None else design.groups[design.rows], return_inverse=True)[1]
+
+
 def _blocks(design: Design, most: int) -> Indices:
-    """Deal the held-out groups, or rows, into blocks."""
-    units = np.unique(design.rows if design.groups is None else design.groups[design.rows], return_inverse=True)[1]
+    """Deal the units into blocks."""
+    units = _units(design)
     return np.random.default_rng(0).permutation(units.max() + 1)[units] % most
 
 
@@ -165,7 +174,8 @@ def interval(measurement: Measurement, scoring: str) -> Estimate:
     if scoring.startswith(_SHARES) and 0 <= score <= 1 and errors:
         # Wilson's interval, for as many independent rows as would give that width.
         spread = score * (1 - score)
-        units = max(len(measurement.replicates), 2) / (_OVERLAP_FACTOR if len(measurement.folds) > 1 else 1)
+        units = max(measurement.n_units, len(measurement.replicates), 2)
+        units /= _OVERLAP_FACTOR if len(measurement.folds) > 1 else 1
         low, high = _wilson(score, _Z2 * spread / half**2 if spread * half > 0 else units)
         down, up = measurement.least_reach
         return Estimate(score, float(np.clip(low, 0, max(score - down, 0))), float(min(max(high, score + up), 1)))
