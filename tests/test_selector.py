@@ -20,9 +20,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from evosift import EvolutionarySelector, InputError, make
+from evosift import EvolutionarySelector, InputError, looks_continuous, make
 from evosift.genetic import loop
-from evosift.sampling import sampling_order
+from evosift.sampling import for_splits, sampling_order
+from evosift.scoring import Split
 
 
 def planted(n_rows=200, n_columns=30, seed=0):
@@ -272,3 +273,37 @@ def test_a_sample_keeps_the_few_rows_that_a_splitter_tests(most_training_rows):
 
     found = EvolutionarySelector(Ridge(), cv=cv, scoring=scoring, max_rows=200, random_state=0).fit(rows, rows[:, 1])
     assert (set(tested), found.selected_.columns) == ({10}, (1,))
+
+
+def test_options_of_parts_given_by_name():
+    counts = np.random.default_rng(0).poisson(np.exp(2 + 0.7 * X[:, 3]))
+    tuned = clone(quick().set_params(estimator__k=5, fitness__price=1.0, search__population=100))
+    assert tuned.fit(X, counts).front_ == quick().fit(X, counts).front_
+    assert tuned.set_params(estimator__k=3, fitness__price=2).estimator_for(counts).n_neighbors == 3
+    assert tuned.fitness == make("fitness", "soft_tradeoff", price=2)
+    assert tuned.set_params(estimator=make("classifier", "nn")).estimator_for(counts).k == 5  # An instance stays one.
+    with pytest.raises(InputError, match="prise"):
+        quick().set_params(fitness__prise=2)
+
+
+def test_numbers_in_boxes_give_what_plain_ones_give():
+    frame, target = pd.DataFrame(X[:, :8]).assign(code=np.arange(200) % 3).rename(columns=str), X[:, 3] + X[:, 7]
+    boxed = frame.astype({"code": "category", "3": object})
+    plain, other = (quick(Ridge(), max_evaluations=None) for _ in range(2))
+    assert other.fit(boxed, target.astype(object)).front_ == plain.fit(frame, target).front_
+    assert quick().fit(X, target.astype(object)).front_ == quick().fit(X, target).front_
+
+
+@pytest.mark.parametrize("n_rows", [200, 2000, 20000])
+def test_marks_are_values_and_numbered_classes_are_not(n_rows):
+    rng = np.random.default_rng(0)
+    assert looks_continuous(np.clip(rng.normal(50, 18, n_rows).round(), 0, 100))
+    for shares in (np.ones(25), 1 / np.arange(5, 30), *rng.lognormal(0, 0.5, (20, 25))):
+        assert not looks_continuous(np.r_[np.arange(50) % 25, rng.choice(25, n_rows, p=shares / shares.sum())])
+
+
+def test_a_small_fold_keeps_rows_in_the_sample():
+    splits = [Split(10_000, test) for test in np.split(np.arange(10_000), [30, 5000])]
+    order = for_splits(np.random.default_rng(0).permutation(10_000), splits)
+    assert sorted(order) == list(range(10_000))
+    assert set(order[:500]) >= set(range(30))

@@ -1,5 +1,6 @@
 """One way to handle the tables that users pass: arrays, sparse matrices and DataFrames."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -83,6 +84,7 @@ def as_target(y: Any, n_rows: int, estimator: Any) -> NDArray[Any]:
         missing = [row for row, label in enumerate(y.tolist()) if label is None or str(label) in _NO_LABEL]
         if missing and not isinstance(y[missing[0]], str):
             raise InputError(f"The target of row {missing[0]} is {y[missing[0]]}: drop rows without a label.")
+        y = unboxed(y)
     if is_classifier(estimator):
         if type_of_target(y, input_name="y", raise_unknown=True) == "continuous":
             name = type(estimator).__name__
@@ -95,6 +97,11 @@ def as_target(y: Any, n_rows: int, estimator: Any) -> NDArray[Any]:
         if (y == y[0]).all():
             raise InputError(f"The target has only one class, {y[0]!s}: classifying needs at least two.")
     return y
+
+
+def unboxed(y: NDArray[Any]) -> NDArray[Any]:
+    """Return objects that are all numbers as an array of numbers, and any other array as it is."""
+    return np.array(y.tolist()) if y.dtype == object and all(isinstance(v, Real | np.bool_) for v in y.flat) else y
 
 
 _NO_LABEL = ("nan", "inf", "-inf", "<NA>")

@@ -36,18 +36,27 @@ def sampling_order(y: NDArray[Any], groups: Indices | None, regression: bool, rn
 
 
 def for_splits(order: Indices, splits: Sequence[Split]) -> Indices:
-    """Bring test rows forward where they are few, and put the rows that no split uses last."""
+    """Bring test rows forward where all or one split have few, and put the rows that no split uses last."""
     tested, used = np.zeros(len(order), bool), np.full(len(order), any(s.given_train is None for s in splits))
     for split in splits:
         tested[split.test] = used[split.test] = True
         if split.given_train is not None:
             used[split.given_train] = True
     order, unused = order[used[order]], order[~used[order]]
-    if (is_test := tested[order]).mean() < _SHARE_KEPT_FOR_TEST_ROWS:
-        share = _SHARE_KEPT_FOR_TEST_ROWS
-        turns = np.where(is_test, is_test.cumsum() / share, (~is_test).cumsum() / (1 - share))
-        order = order[np.argsort(turns, kind="stable")]
+    order = _brought_forward(order, tested[order], _SHARE_KEPT_FOR_TEST_ROWS)
+    share = _SHARE_KEPT_FOR_TEST_ROWS / len(splits)
+    for split in splits:
+        if len(split.test) < share * tested.sum():
+            order = _brought_forward(order, np.isin(order, split.test), share)
     return np.concatenate([order, unused])
+
+
+def _brought_forward(order: Indices, wanted: NDArray[np.bool_], share: float) -> Indices:
+    """Give the `wanted` places of an order at least `share` of each beginning, while they last."""
+    if wanted.mean() >= share:
+        return order
+    turns = np.where(wanted, wanted.cumsum() / share, (~wanted).cumsum() / (1 - share))
+    return order[np.argsort(turns, kind="stable")]
 
 
 def order_biases_ties(estimator: Any, X: Any, y: NDArray[Any]) -> bool:

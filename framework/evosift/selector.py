@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import is_dataclass, replace
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from evosift.arrays import as_groups, as_table, as_target, column_names, take_rows, takes_anything, takes_nan
+from evosift.arrays import as_groups, as_table, as_target, column_names, take_rows, takes_anything, takes_nan, unboxed
 from evosift.checkpoint import Checkpoint
 from evosift.constraints import build_space
 from evosift.dataset import looks_continuous
@@ -32,7 +33,7 @@ from evosift.genetic import (
     rate,
     run_search,
 )
-from evosift.options import Count, NonNegative, Range, check_options
+from evosift.options import Count, NonNegative, Range, check_options, check_values, options_of
 from evosift.problem import Fitness, Problem
 from evosift.registry import resolve
 from evosift.sampling import for_splits, order_biases_ties, sampling_order
@@ -50,6 +51,7 @@ _NOMINAL_SECONDS = 60  # What a default search or a rescoring may cost with an e
 _RESCORING_FACTOR = 10
 _FITTEST_FINALISTS = 12
 _FINALIST_SIZES = 36
+_FEW_CLASSES = 10
 
 
 class EvolutionarySelector(SelectorMixin, BaseEstimator):
@@ -126,6 +128,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
     """
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+    _name_got_options = False
 
     def __init__(
         self,
@@ -204,10 +207,8 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
                 f"The search reached its limit on {outcome.stop_reason} after {len(outcome.individuals):,} subsets, "
                 "before its own end."
             )
-        if isinstance(self.estimator, str) and self.scoring is None and whole.regression and not (whole.y % 1).any():
-            self.notes_.append(
-                "The target's whole numbers were taken for values; scoring='accuracy' makes them classes."
-            )
+        if self.target_sets_task and self.scoring is None:
+            self.notes_ += _task_notes(whole)
         refined = self._refine(individuals[0].units, fitness, judged) if getattr(search, "refinable", True) else None
         self.front_ = front_of(individuals, whole.space, refined)
         self.history_, self.stop_reason_ = outcome.history, outcome.stop_reason
@@ -226,16 +227,36 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         estimator = resolve("classifier", self.estimator)
         if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")) or isinstance(estimator, type):
             raise InputError(f"estimator={estimator!r} must be a name or an instance of a scikit-learn estimator.")
-        if isinstance(self.estimator, str) and hasattr(estimator, "as_regressor") and _is_regression(y, self.scoring):
-            return estimator.as_regressor()
-        return estimator
+        return estimator.as_regressor() if self.target_sets_task and _is_regression(y, self.scoring) else estimator
+
+    @property
+    def target_sets_task(self) -> bool:
+        """Whether the estimator was given by a name, such as "nn", that stands for a regressor too."""
+        named = isinstance(self.estimator, str) or self._name_got_options
+        return named and hasattr(resolve("classifier", self.estimator), "as_regressor")
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. Setting `estimator__k` turns a named estimator into the instance that has that option."""
-        if any(name.startswith("estimator__") for name in params):
-            params["estimator"] = resolve("classifier", params.get("estimator", self.estimator))
+        """Set parameters. `estimator__k`, `fitness__price` and the like also reach a part that was given by name."""
+        if "estimator" in params:
+            self._name_got_options = False
+        estimator = params.get("estimator", self.estimator)
+        if isinstance(estimator, str) and any(name.startswith("estimator__") for name in params):
+            params["estimator"], self._name_got_options = resolve("classifier", estimator), True
+        for kind in ("search", "fitness"):
+            names = [name for name in params if name.startswith(f"{kind}__")]
+            if names and is_dataclass(part := resolve(kind, params.get(kind, getattr(self, kind)))):
+                options = {name.partition("__")[2]: params.pop(name) for name in names}
+                factory: Any = type(part)
+                check_values(kind, factory, {name: getattr(part, name) for name in options_of(factory)} | options)
+                params[kind] = replace(part, **options)  # type: ignore[type-var]
         super().set_params(**params)
         return self
+
+    def __sklearn_clone__(self) -> Self:
+        other = super().__sklearn_clone__()
+        if self._name_got_options:
+            other._name_got_options = True
+        return other
 
     def space_for(self, X: Any) -> Space:
         """Return what may be selected from the columns of `X`."""
@@ -335,12 +356,24 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
 
 def _is_regression(y: Any, scoring: Any) -> bool:
     """Fractions are values. Of whole numbers a named scorer decides, and otherwise how they are spread."""
-    values = np.asarray(y)
+    values = unboxed(np.asarray(y))
     if values.dtype.kind not in "iuf" or not len(values := values[np.isfinite(values)]):
         return False
     if (values % 1).any():
         return True
     return is_for_values(scoring) if isinstance(scoring, str) else looks_continuous(values)
+
+
+def _task_notes(problem: Problem) -> list[str]:
+    """Say how a target of whole numbers was read, where it could have been meant otherwise."""
+    if problem.y.dtype.kind not in "iuf" or (problem.y % 1).any():
+        return []
+    if problem.regression:
+        return ["The target's whole numbers were taken for values; scoring='accuracy' makes them classes."]
+    counts = np.unique_counts(problem.y).counts
+    if len(counts) > _FEW_CLASSES and np.ptp(counts):
+        return [f"The target's {len(counts)} whole numbers were taken for classes; scoring='r2' makes them values."]
+    return []
 
 
 def _default_evaluations(problem: Problem) -> int:

@@ -134,3 +134,13 @@ def test_a_model_that_cannot_be_stored_costs_no_result(study, awkward, tmp_path)
     assert "Homemade" in json.loads((tmp_path / "result.json").read_text(encoding="utf-8"))["notes"][0]
     with pytest.raises(InputError, match=r"could not save its model.*Homemade"):
         load_model(tmp_path)
+
+
+def test_keys_of_any_plain_type_survive(study, awkward, tmp_path):
+    result = study(awkward)
+    tables = [{False: 1, True: 2}, {np.False_: 1, np.True_: {0.5: 2, None: 3}}, {(1, "a"): 4}, {1: 5, "b": 6}]
+    result.model[-1].tables_ = tables
+    try:
+        assert stored(result, awkward, tmp_path).estimator.tables_ == tables
+    finally:
+        del result.model[-1].tables_

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.compose import make_column_transformer
+from sklearn import config_context
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -208,3 +209,39 @@ def test_a_stored_model_knows_its_missing_marks_and_warns_of_new_levels(tmp_path
     np.testing.assert_allclose(model.features(table), model.features(model.read(path).X), atol=1e-12)
     with pytest.warns(UserWarning, match="'site' has 75 value"):
         model.predict(pd.read_csv(path))
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_grid_search_at_the_end_of_a_pipeline_gets_the_groups(routing):
+    groups, outer = np.arange(150) // 10, GroupKFold(2)
+    model = make_pipeline(selector(Ridge()), GridSearchCV(Ridge(), {"alpha": [0.1, 1, 3, 10]}, cv=GroupKFold(2)))
+    with config_context(enable_metadata_routing=routing):
+        result = evaluate(model, X, VALUE, groups, cv=outer, refit=True)
+    with config_context(enable_metadata_routing=True):
+        expected = cross_val_predict(model, X, VALUE, cv=outer, params={"groups": groups})
+    np.testing.assert_allclose(result.predictions, expected)
+    assert isinstance(result.model[-1].cv, GroupKFold)
+
+
+def test_columns_named_inside_a_wrapper_are_cut_to_the_subset():
+    inner = make_pipeline(make_column_transformer((StandardScaler(), ["a", "c"]), remainder="passthrough"), Ridge())
+    assert selector(TransformedTargetRegressor(inner)).fit(X, VALUE).selected_.names == ("a", "b")
+
+
+def test_codes_that_the_estimator_encodes_are_known_in_a_file(tmp_path):
+    table = X[["a", "b"]].assign(zone=pd.Categorical(np.resize([101, 202, 303], 150)))
+    target = table.a + 5 * (table.zone == 202)
+    encoder = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["zone"]), remainder="passthrough")
+    result = fitted(selector(make_pipeline(encoder, Ridge())), table, target)
+    write_report(result, tmp_path, table, target)
+    table.to_csv(tmp_path / "new.csv", index=False)
+    model = load_model(tmp_path)
+    np.testing.assert_allclose(model.predict(model.read(tmp_path / "new.csv").X), result.model.predict(table))
+
+
+def test_a_dataset_takes_a_frame_by_position_and_its_scorer_from_its_task():
+    data = Dataset(X=X.set_axis(range(400, 406), axis=1), y=VALUE.to_numpy(), feature_names=tuple(X), task="regression")
+    result = fitted(pipeline_for(data, selector()), data, None)
+    assert (result.scoring, result.selected) == ("r2", ["a", "b"])
+    with pytest.raises(InputError, match="text_columns"):
+        Dataset(X=X.assign(a="word"), y=y.to_numpy(), feature_names=tuple(X))

@@ -115,7 +115,7 @@ def rate(objective: Objective, subsets: Sequence[Subset]) -> list[Individual]:
     if not np.isfinite(objectives).all():
         raise InputError(
             f"The score of the subset {subsets[int(np.argmin(np.isfinite(objectives).all(axis=1)))]} is not a "
-            "number. A fold may lack a class or have too few rows for the scorer: use fewer folds or another scorer."
+            "number. A fold may have too few rows or classes for the scorer: use fewer folds or another scorer."
         )
     if objectives.shape[1] == 1:
         objectives = np.column_stack([objectives, [-len(subset) for subset in subsets]])

@@ -94,6 +94,8 @@ class Space:
     def repair(self, units: Iterable[int], rng: np.random.Generator) -> Subset:
         """Return `units` as a subset that meets every limit, dropping and adding at random where it must."""
         subset = tuple(sorted(units.tolist() if isinstance(units, np.ndarray) else units))
+        if subset and isinstance(subset[0], bool | np.bool_):
+            raise InputError("The search proposed a mask: yield unit numbers, as np.flatnonzero(mask) gives them.")
         chosen = {*subset, *self.required}
         if self.required or len(chosen) < len(subset):  # A set is slower to sort than units that came nearly sorted.
             subset = tuple(sorted(chosen))

@@ -174,10 +174,16 @@ class Model:
         """Return the selected features as the estimator sees them: imputed, scaled and encoded."""
         return self._features(self.conformed(X))
 
+    @property
+    def _known_levels(self) -> dict[str, list[Any]]:
+        """The training levels of the input columns, by the first encoder that meets them."""
+        later = {name: known for name, known in _levels(self.after).items() if name in self.layout.text_columns}
+        return later | _levels(self.before)
+
     def _checked(self, X: Any) -> Any:
         """Return conformed rows, and warn of levels that the training rows did not have."""
         X, needed = self.conformed(X), set(self.inputs)
-        for name, known in _levels(self.before).items():
+        for name, known in self._known_levels.items():
             if name in needed and len(new := X[name][~X[name].isin(known)]):
                 warnings.warn(
                     f"{name!r} has {len(new):,} value(s) unknown to the model, such as {new.iloc[0]!r}. "
@@ -199,7 +205,7 @@ class Model:
         import pandas as pd
 
         names, texts = list(self.layout.feature_names), list(self.layout.text_columns)
-        levels = _levels(self.before)
+        levels = self._known_levels
         if is_frame(X) and any(isinstance(name, str) for name in X.columns):
             X = X.iloc[:, _positions(self.inputs, X.columns)].set_axis(self.inputs, axis=1)
             # Columns that were not selected change nothing, so they get a value that no step refuses.

@@ -21,6 +21,7 @@ MODEL = "model.skops"
 MODEL_FORMAT = 1
 _STEPS = ("before", "after")
 _PACKED = "evosift.packed"
+_PAIRS = "evosift.pairs"
 _WORTH_PACKING = 100
 
 
@@ -107,7 +108,12 @@ def _rebuilt(value: Any, change: Callable[[Any], Any]) -> Any:
 
 
 def _pack(value: Any) -> Any:
-    """Store a long run of names or positions as one string: skops would write a record for each."""
+    """Store a long run of names or positions as one string: skops would write a record for each.
+
+    Keys other than text and whole numbers are stored as values, since skops reads the key False back as True.
+    """
+    if type(value) is dict and not set(map(type, value)) <= {str, int}:
+        return {_PAIRS: _rebuilt(list(value.items()), _pack)}
     is_array = isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1
     if (is_array or type(value) is list) and len(value) > _WORTH_PACKING and set(map(type, value)) <= {str, int}:
         return {_PACKED: json.dumps(list(value)), "array": is_array}
@@ -115,6 +121,8 @@ def _pack(value: Any) -> Any:
 
 
 def _unpack(value: Any) -> Any:
+    if type(value) is dict and _PAIRS in value:
+        return dict(_rebuilt(value[_PAIRS], _unpack))
     if type(value) is dict and _PACKED in value:
         items = json.loads(value[_PACKED])
         return np.array(items, dtype=object) if value["array"] else items

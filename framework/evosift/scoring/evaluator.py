@@ -98,7 +98,7 @@ class HeldOut:
         The probability given to the true class.
     margins : array of shape (n_subsets, n_test_rows), optional
         The distance to the other classes less the distance to the true one, in the units of `X`, and infinite
-        where the training rows lack either. Only classifiers that measure distances have one.
+        where the training rows lack either. Only classifiers that measure distances have one. It needs `shares`.
     probabilities : array of shape (n_subsets, n_test_rows, n_classes), optional
     """
 

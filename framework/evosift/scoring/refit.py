@@ -98,11 +98,18 @@ def narrowed(estimator: Any, X: Any, columns: Indices) -> Any:
     if hasattr(estimator, "for_columns"):
         return estimator.for_columns(column_names(X), columns)
     first = estimator = clone(estimator)
-    while isinstance(first, Pipeline):
-        first = first.steps[0][1]
+    while (inner := _first_inside(first)) is not None:
+        first = inner
     if isinstance(first, ColumnTransformer):
         first.transformers = [(name, *_narrow(step, spec, X, columns)) for name, step, spec in first.transformers]
     return estimator
+
+
+def _first_inside(estimator: Any) -> Any:
+    """Return the part that a Pipeline or a wrapper hands `X` to, or None."""
+    if isinstance(estimator, Pipeline):
+        return estimator.steps[0][1]
+    return getattr(estimator, "regressor", getattr(estimator, "estimator", None))
 
 
 def _narrow(step: Any, spec: Any, X: Any, columns: Indices) -> tuple[Any, Any]:

@@ -42,7 +42,8 @@ class Scores:
     ----------
     folds : array of shape (n_subsets, n_splits)
     held_out : HeldOut or None
-        The per-row answers, if soft scores were asked for and the metric is plain or balanced accuracy.
+        The per-row answers, if soft scores were asked for and the metric is plain or balanced accuracy, r2, or a
+        mean absolute or squared error.
     """
 
     folds: Floats
@@ -77,11 +78,11 @@ class Validator:
         if hasattr(estimator, "for_columns"):
             estimator = narrowed(estimator, X, np.arange(X.shape[1]))
         numbers = as_numbers(X)
+        if numbers is None and is_frame(X) and _takes_only_numbers(estimator):
+            numbers = as_numbers(X := _as_floats(estimator, X))
         finite = numbers is not None and is_finite(numbers)
         if numbers is not None and not finite and not takes_nan(estimator):
             _refuse_gaps(estimator, X, numbers)
-        if numbers is None and is_frame(X) and not takes_anything(estimator):
-            _refuse_text(estimator, X)
         if is_classifier(estimator) and self.metric.formula is None:
             self.metric.check_splits(y, splits)
         self.data = FoldedData(numbers, codes, classes, splits, regression=not is_classifier(estimator))
@@ -127,7 +128,7 @@ class Validator:
 
     def __call__(self, subsets: Subsets, *, soft: bool = False) -> Scores:
         """Score a batch. `soft` also asks for each row's share and margin, where there are any."""
-        soft = soft and self.metric.counts_hits
+        by_row, soft = soft and self.metric.averages_rows, soft and self.metric.counts_hits
         start = time.perf_counter()
         shared = self.n_jobs > 1 and self._seconds_each * len(subsets) > _SECONDS_WORTH_THREADS
         per_row = 1 if self.metric.counts_hits or self.data.regression else len(self.data.classes)
@@ -137,16 +138,16 @@ class Validator:
         n_chunks = min(len(subsets), max(2 * self.n_jobs if shared else 1, cells // _CELLS_PER_CHUNK))
         chunks = [subsets.part(a, b) for a, b in pairwise(n * len(subsets) // n_chunks for n in range(n_chunks + 1))]
         if not shared or n_chunks == 1:
-            parts = [self._finish(self._answer(chunk, soft), soft) for chunk in chunks]
+            parts = [self._finish(self._answer(chunk, soft), by_row) for chunk in chunks]
         elif self.evaluator is None:
             bare, rows = replace(self._refitter, X=None, y=np.empty(0), splits=()), self._rows
             results = Parallel(self.n_jobs)(delayed(_refit)(bare, rows, chunk, soft, os.getpid()) for chunk in chunks)
             for text, category in dict.fromkeys(warning for _, raised in results for warning in raised):
                 warnings.warn(text, category, stacklevel=2)
-            parts = [self._finish(answer, soft) for answer, _ in results]
+            parts = [self._finish(answer, by_row) for answer, _ in results]
         else:
             with ThreadPoolExecutor(min(self.n_jobs, cpu_count())) as pool:  # `n_jobs` may count a cluster's cores.
-                parts = list(pool.map(lambda chunk: self._finish(self._answer(chunk, soft), soft), chunks))
+                parts = list(pool.map(lambda chunk: self._finish(self._answer(chunk, soft), by_row), chunks))
         self._seconds_each = (time.perf_counter() - start) / len(subsets) * (self.n_jobs if shared else 1)
         return _join(parts)
 
@@ -160,7 +161,7 @@ class Validator:
             return self._refitter(subsets, soft)
         return self.evaluator(subsets, soft=soft, probabilities=not self.metric.reads_only_predictions)
 
-    def _finish(self, answer: Floats | HeldOut, soft: bool) -> Scores:
+    def _finish(self, answer: Floats | HeldOut, by_row: bool) -> Scores:
         if not isinstance(answer, HeldOut):
             return Scores(answer)
         if self.metric.table_formula and (table := answer.probabilities) is not None:
@@ -171,7 +172,7 @@ class Validator:
         if self.metric.formula is None:
             return Scores(np.array([self._replay(answer, row) for row in range(len(answer.predictions))]))
         folds = self.metric.formula(answer.predictions, self._truth, self.data.test_offsets)
-        return Scores(folds, answer if soft else None)
+        return Scores(folds, answer if by_row else None)
 
     def _replay(self, answer: HeldOut, subset: int) -> list[float]:
         data, scores = self.data, []
@@ -222,11 +223,14 @@ def _refuse_gaps(estimator: Any, X: Any, numbers: Any) -> None:
     )
 
 
-def _refuse_text(estimator: Any, X: Any) -> None:
-    """Name a column of text or dates, unless the estimator may be one that reads them."""
-    takes_categories = "categorical_features" in estimator.get_params()
-    if takes_categories or not type(estimator).__module__.startswith(("sklearn.", "evosift_plugins.")):
-        return
+def _takes_only_numbers(estimator: Any) -> bool:
+    """Tell whether an estimator is known to read neither text nor categories."""
+    is_known = type(estimator).__module__.startswith(("sklearn.", "evosift_plugins."))
+    return is_known and not takes_anything(estimator) and "categorical_features" not in estimator.get_params()
+
+
+def _as_floats(estimator: Any, X: Any) -> Any:
+    """Convert categories and objects that are numbers, as the estimator would, and name a column that is not."""
     for name, column in X.items():
         try:
             column.astype(float)
@@ -235,6 +239,7 @@ def _refuse_text(estimator: Any, X: Any) -> None:
                 f"Column {name!r} holds text or dates, which {type(estimator).__name__} cannot take: encode it in a "
                 "Pipeline, or drop it."
             ) from None
+    return X.astype(float)
 
 
 def cross_val_subsets(

@@ -99,7 +99,7 @@ def dimension_curve(
         if fold == 0:
             spectrum = next((s for s in leaves([("", fitted)]) if hasattr(s, "eigenvalues_")), None)
         for name, estimator in estimators.items():
-            rows, labels, said = in_fair_order(estimator, train, y_train, seed)
+            rows, labels, _, said = in_fair_order(estimator, train, y_train, None, seed)
             notes += said
             trial = Trial(design, estimator, rows, labels, test, y_test)
             validator = trial.validator(np.arange(wanted[-1]), n_jobs)

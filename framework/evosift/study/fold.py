@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import get_config
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
@@ -90,16 +91,16 @@ class FoldJob:
         y = design.y[train]
         prepared, X = procedure.prepare(take_rows(design.X, train), y)
         X, groups = as_table(X), take_rows(design.groups, train)
-        X_fit, y_fit, notes = in_fair_order(procedure.estimator, X, y, design.seed)
+        X_fit, y_fit, groups_fit, notes = in_fair_order(procedure.estimator, X, y, groups, design.seed)
+        splits = _group_splits(procedure.estimator, X_fit, y_fit, groups_fit)
+        estimator = clone(procedure.estimator).set_params(**splits)
         trial = None
         if split is not None:
             X_test = as_table(prepared.transform(take_rows(design.X, split.test)))
-            trial = Trial(design, procedure.estimator, X_fit, y_fit, X_test, design.y[split.test])
+            trial = Trial(design, estimator, X_fit, y_fit, X_test, design.y[split.test])
         if procedure.selector is None:
-            estimator = clone(procedure.estimator)
-            splits_by_group = get_routing_for_object(getattr(estimator, "cv", None)).consumes("split", ["groups"])
-            options = {"groups": groups} if splits_by_group else {}
-            estimator.fit(X_fit, y_fit, **options)
+            routes = get_config()["enable_metadata_routing"] and groups is not None and _takes_groups(estimator, "fit")
+            estimator = self._restored(estimator.fit(X_fit, y_fit, **{"groups": groups_fit} if routes else {}), splits)
             return FoldRecord(
                 {"selection": trial.outputs_of(estimator, trial.X_test)} if trial else {},
                 notes=[_HIDDEN] if _holds_a_selector(estimator) else notes,
@@ -121,15 +122,20 @@ class FoldJob:
         if trial is not None and self.baselines:
             record = self._with_baselines(record, trial, selector, n_jobs)
         if self.keep_model:
-            record = replace(record, model=self._model(prepared, _renamed(selector, rename), X_fit, y_fit))
+            selector = _renamed(selector, rename)
+            if is_frame(X):  # The folds' estimators saw the columns' types too.
+                selector.set_output(transform="pandas")
+            final = narrowed(estimator, X, selector.get_support(indices=True)).fit(selector.transform(X_fit), y_fit)
+            record = replace(record, model=self._model(prepared, selector, self._restored(final, splits)))
         return record
 
-    def _model(self, prepared: Prepared, selector: EvolutionarySelector, X: Any, y: NDArray[Any]) -> Pipeline:
-        """Fit the steps after the selector, and return all of them."""
+    def _restored(self, fitted: Any, splits: dict[str, Any]) -> Any:
+        """Put the user's splitters back in place of their `splits`."""
+        return fitted.set_params(**{name: self.procedure.estimator.get_params()[name] for name in splits})
+
+    def _model(self, prepared: Prepared, selector: EvolutionarySelector, estimator: Any) -> Pipeline:
+        """Join the fitted steps."""
         procedure = self.procedure
-        if is_frame(X):  # The folds' estimators saw the columns' types too.
-            selector.set_output(transform="pandas")
-        estimator = narrowed(procedure.estimator, X, selector.get_support(indices=True)).fit(selector.transform(X), y)
         after = estimator.steps if len(procedure.after) > 1 else [(procedure.after[0][0], estimator)]
         return Pipeline([*prepared.steps, (procedure.selector_name, selector), *after])
 
@@ -145,6 +151,19 @@ class FoldJob:
         drop_one = dict(zip(record.selected, losses, strict=False))
         n_sampled = len(rows) if len(rows) < len(trial.y_test) else 0
         return replace(record, outputs=outputs, drop_one=drop_one, n_sampled=n_sampled)
+
+
+def _group_splits(estimator: Any, X: Any, y: NDArray[Any], groups: Any, prefix: str = "") -> dict[str, Any]:
+    """Return the splits of each step whose own `cv` needs groups, by parameter. They then serve every fit on `X`."""
+    if isinstance(estimator, Pipeline):
+        parts = (_group_splits(step, X, y, groups, f"{prefix}{name}__") for name, step in estimator.steps)
+        return {name: splits for part in parts for name, splits in part.items()}
+    cv: Any = getattr(estimator, "cv", None)
+    return {f"{prefix}cv": list(cv.split(X, y, groups))} if groups is not None and _takes_groups(cv, "split") else {}
+
+
+def _takes_groups(part: Any, method: str) -> bool:
+    return bool(get_routing_for_object(part).consumes(method, ["groups"]))
 
 
 def _renamed(selector: EvolutionarySelector, rename: Callable[[str], str]) -> EvolutionarySelector:

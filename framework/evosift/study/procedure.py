@@ -157,9 +157,9 @@ def _relabelled(output: Any, step: Any, index: Any) -> Any:
 
 def _with_task(selector: EvolutionarySelector, predictor: Any, y: Any, scoring: Any) -> EvolutionarySelector:
     """Settle once for all folds whether a named estimator classifies numbers: as the predictor or the scorer does."""
-    named = resolve("classifier", selector.estimator)
-    if not (isinstance(selector.estimator, str) and hasattr(named, "as_regressor")):
+    if not selector.target_sets_task:
         return selector
+    named = resolve("classifier", selector.estimator)
     if predictor is None:
         predictor = clone(selector).set_params(scoring=selector.scoring or scoring).estimator_for(y)
     return clone(selector).set_params(estimator=named.as_regressor() if is_regressor(predictor) else named)

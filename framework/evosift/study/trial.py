@@ -26,12 +26,14 @@ _SHUFFLED = (
 )
 
 
-def in_fair_order(estimator: Any, X: Any, y: NDArray[Any], seed: int) -> tuple[Any, NDArray[Any], list[str]]:
+def in_fair_order(
+    estimator: Any, X: Any, y: NDArray[Any], groups: Any, seed: int
+) -> tuple[Any, NDArray[Any], Any, list[str]]:
     """Return training rows, shuffled if their order would bias the estimator, and then with a note."""
     if not order_biases_ties(estimator, X, y):
-        return X, y, []
+        return X, y, groups, []
     order = np.random.default_rng(seed).permutation(len(y))
-    return take_rows(X, order), y[order], [_SHUFFLED]
+    return take_rows(X, order), y[order], take_rows(groups, order), [_SHUFFLED]
 
 
 @dataclass(frozen=True)

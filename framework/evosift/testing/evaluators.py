@@ -86,6 +86,7 @@ def _check_answers(evaluator: Any, expected: HeldOut, case: str) -> None:
         if has_probabilities and (given := getattr(full, name)) is not None:
             require(close(getattr(expected, name), given, _TOLERANCE), f"its {name} are not predict_proba's on {case}")
     if full.margins is not None:
+        require(full.shares is not None, "it gives margins, which count only beside shares")
         sound = full.margins.shape == full.predictions.shape and not np.isnan(full.margins).any()
         require(sound, f"its margins are not a number for each prediction on {case}")
 

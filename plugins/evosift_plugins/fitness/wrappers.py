@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import xlogy
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from evosift import InputError, NonNegative, Problem, check_options
@@ -13,6 +14,8 @@ from evosift.scoring import Floats, Scores, Subsets, Validator
 
 _SOUND_SHARE = 0.7
 _CANDIDATES = 8
+_FULL_SAY = 0.5
+_NO_ERROR = 1e-9  # Of the variance. Gains below it are rounding.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,8 +45,9 @@ class SoftTradeoff:
 
     The smooth score is the squashed margin for a classifier that measures distances (less any shortfall of the true
     class's share of the votes under 0.7), else the probability of the
-    true class, both weighted by class for balanced accuracy; with any other scorer it is the score itself. d features
-    cost 0.0015 d + 0.015 ln d, or a quarter of that against probabilities, which gain less from a further feature.
+    true class, both weighted by class for balanced accuracy; for r2 and the mean errors it is minus the log of the
+    squared error; with any other scorer it is the score itself. d features cost 0.0015 d + 0.015 ln d, or a quarter
+    of that against probabilities, which gain less from a further feature. Regression adds d (2 + ln(D/d)) / rows.
 
     Parameters
     ----------
@@ -60,8 +64,8 @@ class SoftTradeoff:
         smoother = _Smoother(problem)
 
         def objective(subsets: Sequence[Subset]) -> Ratings:
-            smooth, unit, scores = smoother(subsets)
-            return Ratings(smooth - self.price * unit * _cost(problem, subsets), scores.mean, scores.error)
+            smooth, cost, scores = smoother(subsets)
+            return Ratings(smooth - self.price * cost, scores.mean, scores.error)
 
         return objective
 
@@ -105,8 +109,8 @@ def _refine(problem: Problem, subset: Subset, price: float) -> Subset:
         steps = (tuple(sorted({unit}.symmetric_difference(subset))) for unit in sorted({*subset, *candidates}))
         options = [subset, *filter(space.admits, steps)]
         rows = validator(problem.columns(options), soft=True).held_out
-        assert rows is not None
-        assert rows.shares is not None
+        if rows is None or rows.shares is None:
+            return subset
         # With a power of 1, a subset that always votes for a common class would beat an informative one.
         losses = np.einsum("ij,j->i", (1 - rows.shares) ** 1.5, validator.row_weights) + price * _cost(problem, options)
         if losses[0] <= losses.min():
@@ -115,24 +119,47 @@ def _refine(problem: Problem, subset: Subset, price: float) -> Subset:
 
 
 class _Smoother:
-    """Gives subsets their smooth scores, the unit in which size is priced against those, and their plain scores."""
+    """Gives subsets their smooth scores, the cost of their size on that scale, and their plain scores."""
 
     def __init__(self, problem: Problem) -> None:
-        self._problem, self._weights = problem, problem.validator.row_weights
+        sizes = np.diff(problem.validator.data.test_offsets)
+        # A fold of one small group would otherwise give a few rows the say of thousands.
+        say = np.minimum(sizes / (_FULL_SAY * sizes.mean()), 1)
+        self._problem, self._fold_weights = problem, say / say.mean()
+        self._weights = problem.validator.row_weights * np.repeat(self._fold_weights, sizes)
 
-    def __call__(self, subsets: Sequence[Subset]) -> tuple[Floats, float, Scores]:
+    def __call__(self, subsets: Sequence[Subset]) -> tuple[Floats, Floats, Scores]:
         columns = self._problem.columns(subsets)
         scores = self._problem.validator(columns, soft=True)
         rows = scores.held_out
+        if rows is not None and self._problem.regression:
+            return self._of_errors(rows.predictions, subsets, scores)
+        cost = _cost(self._problem, subsets)
         if rows is None or rows.shares is None:
-            return scores.mean, self._unit, scores
+            return (scores.folds * self._fold_weights).mean(axis=1), self._unit * cost, scores
         share = np.einsum("ij,j->i", rows.shares, self._weights)
         if rows.margins is None:
-            return share, 0.25, scores
+            return share, 0.25 * cost, scores
         z = np.clip(rows.margins / (2 * self._lengths(columns))[:, None], -1e9, 1e9)
         margin = 0.5 + 0.5 * np.einsum("ij,j->i", z / np.sqrt(1 + z * z), self._weights)
         # On hard data most margins are negative, and a useless column, whose margins are 0, would win on them alone.
-        return margin - np.maximum(_SOUND_SHARE - share, 0), 1.0, scores
+        return margin - np.maximum(_SOUND_SHARE - share, 0), cost, scores
+
+    def _of_errors(
+        self, predictions: Floats, subsets: Sequence[Subset], scores: Scores
+    ) -> tuple[Floats, Floats, Scores]:
+        """Rate a regressor by the log of its error, on which halving the error counts alike however small it is."""
+        problem, data = self._problem, self._problem.validator.data
+        truth = problem.y[data.test_rows].astype(np.float64)
+        power = 1 if problem.validator.metric.name == "neg_mean_absolute_error" else 2
+        errors = np.abs(predictions - truth) ** power / (np.mean(np.abs(truth - truth.mean()) ** power) or 1)
+        smooth = -np.log(np.einsum("ij,j->i", errors, self._weights) ** (2 / power) + _NO_ERROR)
+        # The d-th best of D useless columns gains in the order of ln(D / d) / rows on the rows that chose it.
+        loads = problem.loads(subsets)
+        luck = (2 * loads - xlogy(loads, loads / problem.space.n_units)) / len(problem.y)
+        if np.diff(data.test_offsets).min() == 1 and problem.validator.metric.name == "r2":  # One row has no r2.
+            scores = Scores(1 - np.add.reduceat(errors, data.test_offsets[:-1], axis=1) / np.diff(data.test_offsets))
+        return smooth, _cost(problem, subsets) + luck, scores
 
     def _lengths(self, subsets: Subsets) -> Floats:
         """Return each subset's unit of distance: the standard deviation of the columns that dominate it.

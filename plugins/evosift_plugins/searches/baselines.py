@@ -1,6 +1,6 @@
 """Searches to measure a genetic one against."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import ClassVar, Literal
@@ -12,6 +12,8 @@ _BATCH = 256
 _MOST_SUBSETS = 2_000_000
 _MOST_IDLE_DRAWS = 50
 _MOST_UNITS_BACKWARD = 500  # The subsets on the way down hold n**3 / 3 units in all.
+_REPLACING_PASSES = 3
+_UNITS_IN_A_PASS = 4_000_000
 
 
 def ask_all(subsets: Iterator[Subset]) -> Run:
@@ -28,7 +30,8 @@ class SequentialSearch:
     Parameters
     ----------
     direction : {"forward", "backward"}
-        Where the limits rule out the empty or the full set, it starts from a filter's best features.
+        Where the limits rule out the empty or the full set, it starts from a filter's best features, and
+        first replaces each in turn by the best of the others (Miller's sequential replacement).
     floating : bool
         After each step, step back for as long as that beats the best subset of that size (Pudil et al. 1994).
     patience : int
@@ -44,7 +47,14 @@ class SequentialSearch:
 
     def planned_evaluations(self, space: Space) -> int:
         steps = space.max_size if self.direction == "backward" else min(space.max_size, 100)
-        return min(space.n_units * steps * (3 if self.floating else 1) + 1, _MOST_SUBSETS)
+        steps = steps * (3 if self.floating else 1) + _REPLACING_PASSES * space.max_size * self._starts_amid(space)
+        return min(space.n_units * steps + 1, _MOST_SUBSETS)
+
+    def _starts_amid(self, space: Space) -> bool:
+        """Tell whether the limits rule out the usual first subsets."""
+        if self.direction == "forward":
+            return space.min_size > max(len(space.required), 1)
+        return space.max_size < space.n_units
 
     def run(self, context: Context) -> Run:
         space, forward = context.space, self.direction == "forward"
@@ -56,9 +66,13 @@ class SequentialSearch:
         current: Subset = ()
         records: dict[int, Individual] = {}
         if not forward or space.min_size > 1 or space.required:
-            prefixes = space.prefixes(context.prior().rankings[0])
+            ranking = context.prior().rankings[0]
+            prefixes = space.prefixes(ranking)
             current = next(prefixes) if forward else max(prefixes, key=len)
-            records[len(current)] = (yield [current])[0]
+            start = (yield [current])[0]
+            if self._starts_amid(space):
+                start = yield from _replace_each(space, start, ranking)
+            records[len(start.units)], current = start, start.units
         stalled = 0
         while not forward or stalled < self.patience:
             highest = max((record.value for record in records.values()), default=float("-inf"))
@@ -72,6 +86,23 @@ class SequentialSearch:
                 records[len(back.units)], current = back, back.units
             stalled = 0 if max(record.value for record in records.values()) > highest else stalled + 1
         return "stalled"
+
+
+def _replace_each(
+    space: Space, best: Individual, ranking: Sequence[int]
+) -> Generator[list[Subset], list[Individual], Individual]:
+    """Swap each unit for the best of the others, in a few passes. A large subset tries only the filter's leaders."""
+    candidates = ranking[: len(best.units) + _UNITS_IN_A_PASS // len(best.units) ** 2]
+    for _ in range(_REPLACING_PASSES):
+        before = best
+        for old in before.units:
+            rest = set(best.units) - {old}
+            swaps = (tuple(sorted({*rest, new})) for new in candidates if new not in best.units)
+            if batch := list(filter(space.admits, swaps)):
+                best = fittest_first([best, *(yield batch)])[0]
+        if best is before:
+            break
+    return best
 
 
 def _best_neighbor(

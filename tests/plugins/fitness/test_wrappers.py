@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from sklearn.datasets import make_classification
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.metrics import r2_score
+from sklearn.model_selection import KFold, LeaveOneOut, cross_val_predict, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
 
@@ -120,3 +121,43 @@ def test_a_rare_class_does_not_leave_only_a_column_that_always_votes_for_the_com
         kept.append(selector.fit(table, events).support_[:2])
     assert np.all(kept, axis=0)[0]
     assert np.sum(kept) >= 14
+
+
+@pytest.mark.parametrize("scoring", ["r2", *(f"neg_{name}_error" for name in ("mean_squared", "mean_absolute"))])
+def test_a_small_effect_stays_if_it_is_most_of_the_error(scoring):
+    selector = EvolutionarySelector(Ridge(1e-3), scoring=scoring, random_state=0)
+    noises = np.random.default_rng(1).normal(0, 0.1, (10, 120))
+    found = [set(selector.fit(X, 10 * X[:, 1] + X[:, 4] + noise).selected_.columns) for noise in noises]
+    assert all(columns >= {1, 4} for columns in found)
+    assert np.mean([len(columns) for columns in found]) < 3
+
+
+def test_an_exact_fit_takes_no_further_column():
+    selector = EvolutionarySelector(LinearRegression(), random_state=0).fit(X, X[:, 1] - X[:, 4])
+    assert selector.selected_.columns == (1, 4)
+
+
+def test_a_regressor_is_rated_by_the_log_of_its_error():
+    target = X[:, 1] + X[:, 4] + np.sin(np.arange(120))
+    error = np.mean((cross_val_predict(Ridge(), X[:, [1, 2]], target, cv=FOLDS) - target) ** 2)
+    price = 0.0015 * 2 + 0.015 * np.log(2) + 2 * (2 + np.log(10 / 2)) / 120
+    point = EvolutionarySelector(Ridge(), include=[1, 2], max_features=2, cv=FOLDS).fit(X, target).selected_
+    assert point.fitness == pytest.approx(-np.log(error / target.var()) - price)
+
+
+def test_leaving_one_row_out_gives_the_r2_of_all_rows():
+    target = X[:, 1] + np.sin(np.arange(120))
+    selector = EvolutionarySelector(Ridge(), max_features=1, cv=LeaveOneOut()).fit(X, target)
+    expected = r2_score(target, cross_val_predict(Ridge(), X[:, [1]], target, cv=LeaveOneOut()))
+    assert selector.search_score_ == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("small", [1, 10, 20])
+@pytest.mark.parametrize("seed", range(2))
+def test_one_small_group_does_not_rule_a_search(small, seed):
+    rng = np.random.default_rng(seed)
+    table, sites = rng.normal(size=(6000, 20)), rng.integers(0, 4, 6000)
+    sites[:small] = 4
+    target = table[:, :3] @ [2, -1.5, 1] + 2.5 * rng.normal(size=6000)
+    selector = EvolutionarySelector(Ridge(), max_rows=600, max_evaluations=400, random_state=0)
+    assert selector.fit(table, target, sites).selected_.columns == (0, 1, 2)

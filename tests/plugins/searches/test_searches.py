@@ -144,3 +144,21 @@ def test_searches_past_their_limits_are_refused():
         run(make("search", "exhaustive"), len, Space(100))
     with pytest.raises(InputError, match="past its limit"):
         run(make("search", "sequential", direction="backward"), len, Space(1000))
+
+
+@pytest.mark.parametrize(("direction", "least"), [("forward", 3), ("backward", 1)])
+def test_size_limits_do_not_turn_a_sequential_search_into_a_filter(direction, least):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 8))
+    y = X[:, :3] @ [3, 1, 1] + 0.3 * rng.normal(size=200)
+    X[:, 3:5] = X[:, :1] + 0.3 * X[:, 3:5]  # They rank high, and add nothing.
+    search = make("search", "sequential", direction=direction)
+    ours = EvolutionarySelector(LinearRegression(), search=search, min_features=least, max_features=3, cv=KFold(4))
+    theirs = SequentialFeatureSelector(LinearRegression(), n_features_to_select=3, direction=direction, cv=KFold(4))
+    assert ours.fit(X, y).get_support().tolist() == theirs.fit(X, y).get_support().tolist()
+
+
+@pytest.mark.parametrize("mask", [np.array([True, False, True]), [True, False, True]])
+def test_a_mask_is_not_read_as_the_units_0_and_1(mask):
+    with pytest.raises(InputError, match="proposed a mask"):
+        Space(3).repair(mask, np.random.default_rng(0))
