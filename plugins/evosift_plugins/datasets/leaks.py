@@ -83,7 +83,10 @@ def find_subjects(name: str, column: Text, target: Target) -> Leak | None:
     called = "subject" if name.casefold() in ("group", "groups") else name
     leak = find_leak(called, column, target)
     repeats = leak in (Leak.SUBJECTS, Leak.RECORDS, Leak.NAMES) or (leak is Leak.REPEATS and names_identifier(name))
-    return leak if repeats else None
+    if repeats:
+        return leak
+    # Grouping by such a column costs no feature, so less proof will do.
+    return Leak.NAMES if len(column.levels) >= _MANY_NAMES and _gives_target_away(column.codes, target, 0.5) else None
 
 
 def _fits_folds(codes: NDArray[np.intp]) -> bool:
@@ -174,8 +177,8 @@ def _follows(values: NDArray[np.float64], y: NDArray[Any], task: Task) -> Any:
     return stays & (steps[..., changes] != 0).all(axis=-1)
 
 
-def _gives_target_away(names: NDArray[np.intp], target: Target) -> bool:
-    """Tell whether rows that share a name, numbered from 0, all but always share their label."""
+def _gives_target_away(names: NDArray[np.intp], target: Target, left: float = 0.05) -> bool:
+    """Tell whether names, numbered from 0, explain all but the share `left` of the target's variance."""
     n_repeats = np.count_nonzero(names >= 0) - names.max() - 1
     if n_repeats < _MANY_NAMES:
         return False
@@ -188,7 +191,7 @@ def _gives_target_away(names: NDArray[np.intp], target: Target) -> bool:
     sums, squares = sparse.csr_array((values, (names, columns))), values @ values
     within = (squares - (sums.power(2).sum(axis=1) / np.bincount(names)).sum()) / n_repeats
     overall = (squares - (sums.sum(axis=0) ** 2).sum() / len(y)) / (len(y) - 1)
-    return bool(within < 0.05 * overall)
+    return bool(within < left * overall)
 
 
 def can_group(groups: NDArray[Any] | Text, y: NDArray[Any]) -> bool:

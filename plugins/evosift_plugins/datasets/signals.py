@@ -172,7 +172,7 @@ def _find_samples(cells: Cells, roles: Roles, target: Target, notes: list[str]) 
     named = {name for name in names if cells.named and names_identifier(cells.heading(name))}
     doubtful = {*names[:OUTER_COLUMNS], *names[-OUTER_COLUMNS:], *named, *filter(cells.holds_objects, names)}
     odd = set(off_pattern(names) if cells.named else ())
-    aside = [name for name in names if name in odd and name not in named and not cells.holds_objects(name)]
+    aside = [name for name in names if name in odd and name not in named and not cells.parse(name).words]
     asked = [name for name in roles.others if name in doubtful or name in odd or name in cells.beside]
     screened = screen(cells, replace(roles, others=asked), target, notes, aside=aside)
     others = [*screened.texts, *(name for name in screened.numbers if name in named or name in odd), *aside]

@@ -188,4 +188,4 @@ def _word_key(word: str) -> str | float:
     if len(word) < 16 and _NUMBER["."].fullmatch(word) and word.lstrip("-").replace(".", "").isdigit():
         return float(word)  # A file whose column holds only numbers has lost their spelling.
     # Case tells short codes apart: the genotypes Aa and aa, the beats A and a.
-    return word.casefold() if len(word) > 2 or word.lower() == "no" else word
+    return word.casefold() if len(word) > 2 or word.lower() in ("no", "ok") else word

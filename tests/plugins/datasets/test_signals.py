@@ -179,9 +179,11 @@ def test_a_heading_off_the_pattern_is_no_sample(save, place):
     frame = recordings()
     expected = frame.iloc[:, :8].to_numpy()
     frame.insert(place, "machine", np.arange(72) // 6)
-    data = signals(save(frame.assign(rpm=np.random.default_rng(1).normal(size=72))))
+    frame.loc[::20, "label"] = 1 - frame.label[::20]
+    header, rows = frame.assign(rpm=np.random.default_rng(1).normal(size=72)).to_csv(index=False).split("\n", 1)
+    data = signals(save(f"{header}\n{'-,' * 9},-\n{rows}" if place else f"{header}\n{rows}"))
     np.testing.assert_allclose(data.X, expected)
-    assert data.groups.tolist() == frame.machine.tolist()
+    assert data.groups.astype(int).tolist() == frame.machine.tolist()
     assert "no samples: rpm" in " ".join(data.notes)
 
 
