@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from evosift.dataset import Dataset, Layout, NewRows, looks_continuous
+    from evosift.dataset import Dataset, Layout, NewRows
     from evosift.errors import InputError, unknown
     from evosift.hookspecs import Factories, hookimpl
     from evosift.options import Count, NonNegative, Range, Share, check_options
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from evosift.scoring import cross_val_subsets
     from evosift.selector import EvolutionarySelector
     from evosift.study import compare, dimension_curve, evaluate, pipeline_for, tune
+    from evosift.tasks import looks_continuous
 
 __all__ = [
     "Count",
@@ -54,6 +55,7 @@ _MODULES = (
     "dataset",
     "registry",
     "scoring",
+    "tasks",
     "problem",
     "selector",
     "study",

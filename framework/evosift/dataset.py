@@ -159,25 +159,3 @@ class Dataset:
         for values in (self.y, self.groups, self.test_mask):
             digest.update(repr(None if values is None else np.asarray(values).tolist()).encode())
         return digest.hexdigest()
-
-
-def looks_continuous(y: NDArray[Any]) -> bool:
-    """Tell whether finite numbers are more likely measurements than the labels of classes."""
-    values, counts = np.unique(y, return_counts=True)
-    mostly_distinct = 2 * len(values) > len(y)
-    if (values % 1).any():
-        return len(values) > 10 or (mostly_distinct and len(values) > 2)
-    if len(values) <= 20:
-        return len(values) > 10 and mostly_distinct
-    # Many classes are either numbered from 0 or 1 and hardly ever alone, or all of one size.
-    numbered = values[0] in (0, 1) and values[-1] <= 1.1 * len(values) and np.mean(counts == 1) < 0.1
-    return not ((numbered and not _is_a_hump(counts)) or counts.min() == counts.max() > 1)
-
-
-def _is_a_hump(counts: NDArray[np.intp]) -> bool:
-    """Tell whether counts rise and fall smoothly, as those of marks or ages do and those of classes hardly ever."""
-    tenth = len(counts) // 10
-    ends = max(np.median(counts[: tenth + 1]), np.median(counts[-tenth - 1 :]))
-    if 3 * ends > np.quantile(counts, 0.8):
-        return False
-    return bool(np.corrcoef(np.log(counts[1:]), np.log(counts[:-1]))[0, 1] > 0.7)

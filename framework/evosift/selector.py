@@ -14,13 +14,12 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from evosift.arrays import as_groups, as_table, as_target, column_names, take_rows, takes_anything, takes_nan, unboxed
+from evosift.arrays import as_groups, as_table, as_target, column_names, take_rows, takes_anything, takes_nan
+from evosift.budgets import NOMINAL_SECONDS, budget_for
 from evosift.checkpoint import Checkpoint
 from evosift.constraints import build_space
-from evosift.dataset import looks_continuous
 from evosift.errors import InputError
 from evosift.genetic import (
-    Budget,
     Individual,
     Rule,
     Search,
@@ -38,20 +37,14 @@ from evosift.problem import Fitness, Problem
 from evosift.registry import resolve
 from evosift.sampling import for_splits, order_biases_ties, sampling_order
 from evosift.scoring import Indices, make_splits
-from evosift.scoring.metrics import is_for_values
 from evosift.seeding import seed_of, seeded, seeded_splitter
+from evosift.tasks import is_regression, task_notes
 
 _log = logging.getLogger(__name__)
 
-_FAST_BUDGET = 5000
-_SLOW_BUDGET = 600
-_EVALUATIONS_PER_ROW = 3
-_TIMED_BUDGET = 2_000_000  # It bounds the cache, at about 1 GB.
-_NOMINAL_SECONDS = 60  # What a default search or a rescoring may cost with an evaluator that states its cost.
 _RESCORING_FACTOR = 10
 _FITTEST_FINALISTS = 12
 _FINALIST_SIZES = 36
-_FEW_CLASSES = 10
 
 
 class EvolutionarySelector(SelectorMixin, BaseEstimator):
@@ -190,7 +183,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
             order = for_splits(sampling_order(whole.y, as_groups(groups, n_rows), whole.regression, rng), whole.splits)
         problem = whole.on_rows(np.sort(order[: self.max_rows]))
 
-        objective, budget = fitness.prepare(problem), self._budget(search, problem)
+        objective, budget = fitness.prepare(problem), budget_for(search, problem, self.max_evaluations, self.max_time)
         with checkpoint.logging(objective, self.unit_names_) if checkpoint else nullcontext(objective) as objective:
             outcome = run_search(search, objective, whole.space, budget, rng, lambda: problem.prior)
         individuals, judged, self.notes_ = outcome.individuals, problem, []
@@ -208,7 +201,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
                 "before its own end."
             )
         if self.target_sets_task and self.scoring is None:
-            self.notes_ += _task_notes(whole)
+            self.notes_ += task_notes(whole.y, whole.regression)
         refined = self._refine(individuals[0].units, fitness, judged) if getattr(search, "refinable", True) else None
         self.front_ = front_of(individuals, whole.space, refined)
         self.history_, self.stop_reason_ = outcome.history, outcome.stop_reason
@@ -227,7 +220,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         estimator = resolve("classifier", self.estimator)
         if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")) or isinstance(estimator, type):
             raise InputError(f"estimator={estimator!r} must be a name or an instance of a scikit-learn estimator.")
-        return estimator.as_regressor() if self.target_sets_task and _is_regression(y, self.scoring) else estimator
+        return estimator.as_regressor() if self.target_sets_task and is_regression(y, self.scoring) else estimator
 
     @property
     def target_sets_task(self) -> bool:
@@ -287,18 +280,6 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         splits = make_splits(cv, X, y, groups, stratify=is_classifier(estimator), seed=self.seed_)
         return Problem(estimator, X, y, splits, self.scoring, space, self.n_jobs)
 
-    def _budget(self, search: Search, problem: Problem) -> Budget:
-        if self.max_time is not None:
-            return Budget(self.max_evaluations or _TIMED_BUDGET, self.max_time)
-        evaluations: float = self.max_evaluations or _FAST_BUDGET
-        if self.max_evaluations is None and hasattr(search, "planned_evaluations"):
-            evaluations = search.planned_evaluations(problem.space)
-        elif self.max_evaluations is None and problem.validates:
-            evaluations = _default_evaluations(problem)
-        if problem.validates:
-            problem.validator.refuse_if_too_long(min(evaluations, problem.space.count()))
-        return Budget(evaluations)
-
     def _rescore(
         self, individuals: Sequence[Individual], fitness: Fitness, whole: Problem, order: Indices
     ) -> tuple[list[Individual], Problem]:
@@ -319,7 +300,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
             problem = whole.on_rows(np.sort(order[:n_rows]))
             objective = fitness.prepare(problem)
             seconds = problem.validator.nominal_seconds * len(finalists) if problem.validates else 0
-            if seconds <= _NOMINAL_SECONDS or n_rows == self.max_rows:
+            if seconds <= NOMINAL_SECONDS or n_rows == self.max_rows:
                 return fittest_first(rate(objective, finalists)), problem
             n_rows = max(n_rows // 2, self.max_rows)
 
@@ -352,33 +333,3 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = hasattr(self.estimator, "get_params") and takes_nan(self.estimator)
         return tags
-
-
-def _is_regression(y: Any, scoring: Any) -> bool:
-    """Fractions are values. Of whole numbers a named scorer decides, and otherwise how they are spread."""
-    values = unboxed(np.asarray(y))
-    if values.dtype.kind not in "iuf" or not len(values := values[np.isfinite(values)]):
-        return False
-    if (values % 1).any():
-        return True
-    return is_for_values(scoring) if isinstance(scoring, str) else looks_continuous(values)
-
-
-def _task_notes(problem: Problem) -> list[str]:
-    """Say how a target of whole numbers was read, where it could have been meant otherwise."""
-    if problem.y.dtype.kind not in "iuf" or (problem.y % 1).any():
-        return []
-    if problem.regression:
-        return ["The target's whole numbers were taken for values; scoring='accuracy' makes them classes."]
-    counts = np.unique_counts(problem.y).counts
-    if len(counts) > _FEW_CLASSES and np.ptp(counts):
-        return [f"The target's {len(counts)} whole numbers were taken for classes; scoring='r2' makes them values."]
-    return []
-
-
-def _default_evaluations(problem: Problem) -> int:
-    validator = problem.validator
-    most = min(_NOMINAL_SECONDS / max(validator.nominal_seconds, 1e-9), _FAST_BUDGET)
-    if not validator.has_margins:
-        most = min(most, _EVALUATIONS_PER_ROW * len(problem.y))  # On few rows, more generalise no better.
-    return _SLOW_BUDGET if validator.evaluator is None else int(max(most, _SLOW_BUDGET))
