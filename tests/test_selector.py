@@ -280,6 +280,7 @@ def test_options_of_parts_given_by_name():
     tuned = clone(quick().set_params(estimator__k=5, fitness__price=1.0, search__population=100))
     assert tuned.fit(X, counts).front_ == quick().fit(X, counts).front_
     assert tuned.set_params(estimator__k=3, fitness__price=2).estimator_for(counts).n_neighbors == 3
+    assert tuned.set_params(**tuned.get_params()).estimator_for(counts).n_neighbors == 3
     assert tuned.fitness == make("fitness", "soft_tradeoff", price=2)
     assert tuned.set_params(estimator=make("classifier", "nn")).estimator_for(counts).k == 5  # An instance stays one.
     with pytest.raises(InputError, match="prise"):

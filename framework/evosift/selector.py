@@ -230,9 +230,8 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. `estimator__k`, `fitness__price` and the like also reach a part that was given by name."""
-        if "estimator" in params:
+        if (estimator := params.get("estimator", self.estimator)) is not self.estimator:
             self._name_got_options = False
-        estimator = params.get("estimator", self.estimator)
         if isinstance(estimator, str) and any(name.startswith("estimator__") for name in params):
             params["estimator"], self._name_got_options = resolve("classifier", estimator), True
         for kind in ("search", "fitness"):

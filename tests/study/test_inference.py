@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 
 from evosift import evaluate
 from evosift.study.design import Design
-from evosift.study.inference import binomial_p_value, holm, interval, measure, paired_p_value
+from evosift.study.inference import binomial_p_value, holm, interval, mean_of, measure, paired_p_value
 
 
 def design_for(y, groups=None, cv=5, scoring="accuracy", seed=0):
@@ -104,3 +104,11 @@ def test_a_perfect_score_is_no_less_certain_than_one_with_a_miss(n_rows):
     design = design_for(y)
     perfect, missed = (interval(measured(design, said), "accuracy") for said in (y, np.r_[1, y[1:]]))
     assert missed.low < perfect.low < 1 - 3 / n_rows  # The rule of three is for independent rows.
+
+
+def test_the_mean_of_equal_draws_does_not_differ_from_one():
+    y = np.arange(130) % 2
+    design = design_for(y)
+    for n_wrong in range(1, 30):
+        one = measured(design, np.r_[1 - y[:n_wrong], y[n_wrong:]])
+        assert paired_p_value(one, mean_of([one] * 5)) == 1

@@ -62,7 +62,7 @@ def _outputs(model: Model, rows: NewRows) -> tuple[Document, dict[str, dict[str,
         if classes is not None and (unknown := Counter(rows.y[~np.isin(rows.y, classes)].tolist())):
             notes.append(
                 f"{unknown.total():,} row(s) have a label that the model never saw, such as {next(iter(unknown))!r}, "
-                "and count as wrong."
+                "and count as wrong. If it is a placeholder, list it in dataset.missing."
             )
         try:
             if metric.reads_only_predictions:

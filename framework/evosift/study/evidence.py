@@ -12,6 +12,7 @@ from evosift.study.inference import LEVEL, Estimate
 
 UNSTABLE_BELOW = 0.5
 _HIDDEN_BY = 0.25
+_NEARLY_ALWAYS = 0.9
 
 BASELINE_TITLES = {
     "all_features": "all features",
@@ -95,7 +96,7 @@ def cautions(
     unproven = [BASELINE_TITLES[n] for n, b in baselines.items() if estimate.score > b.score and b.p_value >= LEVEL]
     if unproven:
         found.append(f"Selection did not clearly beat {' or '.join(unproven)}: its lead may be chance (p >= {LEVEL}).")
-    if stability is not None and stability.index < UNSTABLE_BELOW:
+    if stability is not None and stability.index < UNSTABLE_BELOW and _recurrence(stability) < _NEARLY_ALWAYS:
         found.append(
             f"The subset is unstable (index {stability.index:z.2f}): other rows give other features, so do not "
             "read these as the only ones that matter."
@@ -109,3 +110,9 @@ def cautions(
             f"(n = {worst.rows:,}). Consider selector.scoring=balanced_accuracy."
         )
     return found
+
+
+def _recurrence(stability: Stability) -> float:
+    """Return the share of folds that chose a typical chosen feature. The index is low where all choose nearly all."""
+    shares = np.array(list(stability.frequency.values()))
+    return float(shares @ shares / shares.sum())

@@ -5,6 +5,7 @@ or over whole groups; it is inflated, because folds share training rows and so t
 is the spread of the folds' scores, which also shows how much the fitted model varies.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -186,7 +187,7 @@ def interval(measurement: Measurement, scoring: str) -> Estimate:
 def paired_p_value(a: Measurement, b: Measurement) -> float:
     """Return the two-sided p-value of equal scores, for measurements on the same folds."""
     difference = Measurement(a.score - b.score, a.folds - b.folds, a.replicates - b.replicates)
-    if difference.score == 0:
+    if math.isclose(a.score, b.score, rel_tol=1e-12):  # The mean of equal scores may round.
         return 1.0
     errors = difference.standard_errors()
     chances = (2 * stats.t.sf(abs(difference.score) / max(error, 1e-300), freedom) for error, freedom in errors)

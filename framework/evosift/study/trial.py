@@ -22,7 +22,7 @@ from evosift.study.design import Design, Outputs
 
 RANDOM_DRAWS = 5
 _SHUFFLED = (
-    "The rows come in runs of one label, so the predictor was trained on them shuffled: ties go to the earlier row."
+    "The rows come in runs of like labels, so the predictor was trained on them shuffled: ties go to the earlier row."
 )
 
 

@@ -126,6 +126,8 @@ def screen(
             advice = "; dataset.keep overrules that" if can_keep and name not in aside else ""
         elif can_group(whole(name), classes):
             groups, advice = name, ". Rows that share a value stay in one fold; dataset.groups names other groups"
+            if leak is Leak.NAMES and can_keep and name not in aside:
+                advice += ", and dataset.keep makes it a feature"
         else:
             advice = ". If rows that share a value belong together, name it as dataset.groups"
         notes.append(f"Left out {name!r}, {leak.value}{advice}.")
@@ -134,6 +136,8 @@ def screen(
             f"Left out as identifiers or free text: {listed(identifiers)}. If one names the subject "
             "of several rows, give it as dataset.groups."
         )
+    if groups is None and (spare := [name for name in aside if name in cells.beside and name not in left_out]):
+        notes.append(f"Did not use {listed(spare)}. If one names the subject, give it as dataset.groups.")
     if roles.ignored:
         notes.append(f"Left out as asked: {listed(roles.ignored)}.")
     identifiers += [name for name in roles.ignored if len(set(cells.column(name).tolist())) == len(cells)]
@@ -145,7 +149,7 @@ def screen(
             groups = name
             otherwise = "; if not, list it in dataset.keep" if can_keep else ""
             notes.append(
-                f"Rows that share a value of {name!r} share their class, as a subject's would, so they stay in one "
+                f"Rows that share a value of {name!r} share their target, as a subject's would, so they stay in one "
                 f"fold. If it is an identifier, give it as dataset.groups{otherwise}."
             )
     return Screened(

@@ -155,22 +155,33 @@ def read_images(layout: Layout, /, *, path: PathLike) -> NewRows:
 
 
 def _folder_groups(files: list[Path], y: NDArray[Any], notes: list[str]) -> NDArray[Any] | None:
-    """Group by the outermost level of folders that can be held out. One patient may have one in several classes."""
+    """Group by the level of folders that is likeliest to name subjects. One may have a folder in several classes."""
     inner = [file.parts[1:-1] for file in files]
+    if not all(inner):  # Beside loose images, a class's only folder is no subject.
+        n_folders = Counter(label for label, _ in set(zip(y, inner, strict=True)))
+        inner = [own if n_folders[label] > 1 else () for label, own in zip(y, inner, strict=True)]
+    in_folders, chosen = np.array(list(map(bool, inner))), None
     for depth in range(1, max(map(len, inner)) + 1):
         groups = np.array([own[:depth][-1] if own else file.as_posix() for file, own in zip(files, inner, strict=True)])
-        if can_group(groups, y):
-            notes.append(
-                f"Images in folders of one name inside the classes' folders ({listed(sorted(set(groups)))}) stay in "
-                "one fold; dataset.group_folders=false overrules that."
-            )
-            return groups
-    if any(inner):
+        if can_group(groups, y) and (chosen is None or _cuts_across(groups[in_folders], chosen[in_folders])):
+            chosen = groups
+    if chosen is not None:
+        notes.append(
+            f"Images in folders of one name inside the classes' folders ({listed(np.unique(chosen[in_folders]))}) stay "
+            "in one fold; dataset.group_folders=false overrules that."
+        )
+    elif any(inner):
         notes.append(
             "The folders inside the classes' folders are too few to hold out. If they are subjects, the score says "
             "nothing of new ones."
         )
-    return None
+    return chosen
+
+
+def _cuts_across(inner: NDArray[Any], outer: NDArray[Any]) -> bool:
+    """Tell whether many inner folders, such as patients, recur in a few outer ones named by words, such as views."""
+    n_pairs, by_words = len(set(zip(inner, outer, strict=True))), not re.search(r"\d", "".join(outer))
+    return by_words and n_pairs > len(set(inner)) > len(set(outer))
 
 
 def _list_images(folder: Path, notes: list[str]) -> list[Path]:

@@ -73,6 +73,12 @@ def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) ->
     if found == "regression":
         if task is None:
             notes.append("The target is continuous, so this is regression; dataset.task=classification overrules that.")
+        squares = ((y - y.mean()) / np.ptp(y)) ** 2
+        if len(y) >= 30 and 2 * squares.max() > squares.sum():
+            notes.append(
+                f"One value of the target, {tidy(y[squares.argmax()])}, makes up most of its variance, and so rules "
+                "R² and the search. If it is a code or a slip, list it in dataset.missing."
+            )
         return Target(name, y, "regression"), only_labelled(cells, labelled, notes)
     if len(values) > max(10, 0.75 * len(y)):
         raise InputError(
@@ -103,7 +109,8 @@ def with_labels(rows: NewRows, cells: Cells, name: str, classes: list[Any] | Non
     try:
         y, labelled = read_labels(cells, name, classes)
     except InputError:  # New rows need no label, so a placeholder is no fault.
-        return replace(rows, notes=(*rows.notes, f"Some rows have no usable {name!r}, so the labels are not used."))
+        note = f"Some rows have no usable {name!r}, so the labels are not used: list placeholders in dataset.missing."
+        return replace(rows, notes=(*rows.notes, note))
     return replace(rows, y=y, labelled=None if labelled.all() else np.flatnonzero(labelled)) if len(y) else rows
 
 

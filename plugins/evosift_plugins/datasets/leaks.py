@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.stats import rankdata
 
 from evosift_plugins.datasets.cells import Cells
 from evosift_plugins.datasets.labels import Target, Task
@@ -27,7 +28,7 @@ _SUBJECT = re.compile(rf"({_BEING})({_NUMBER})?|(.*[\W_])?({_BEING}|usubj|pat|pt
 # With few values these may be something else: PID is also a party, and a hospital has a number too.
 _RECORD = re.compile(
     rf"[eprs]?id|mrn|seqn|(record|case)({_NUMBER})?|(({_BEING})[\W_]?)?name"
-    rf"|(medical[\W_]?record|nhs|hospital|chart|study|user|customer){_NUMBER}",
+    rf"|(medical[\W_]?record|nhs|hospital|chart|study|user|customer|client|member|employee|student){_NUMBER}",
     re.IGNORECASE,
 )
 # NO in capitals is nitric oxide.
@@ -80,8 +81,13 @@ def find_leak(name: str, column: NDArray[Any] | Text, target: Target) -> Leak | 
 
 def find_subjects(name: str, column: Text, target: Target) -> Leak | None:
     """Judge a column that is no feature anyway: it matters only if its values repeat as those of subjects do."""
-    called = "subject" if name.casefold() in ("group", "groups") else name
-    leak = find_leak(called, column, target)
+    name = name.removesuffix("s")
+    if _FEW_SUBJECTS <= len(column.levels) < column.present.sum():
+        if _SUBJECT.fullmatch(name):
+            return Leak.SUBJECTS
+        if name.casefold() == "group":
+            return Leak.RECORDS
+    leak = find_leak(name, column, target)
     repeats = leak in (Leak.SUBJECTS, Leak.RECORDS, Leak.NAMES) or (leak is Leak.REPEATS and names_identifier(name))
     if repeats:
         return leak
@@ -95,13 +101,16 @@ def _fits_folds(codes: NDArray[np.intp]) -> bool:
 
 
 def codes_subjects(values: NDArray[np.float64], target: Target) -> bool:
-    """Tell whether many repeated whole numbers give the classes away, though their order says little about them."""
-    if target.task == "regression" or not (values == np.floor(values)).all():
+    """Tell whether many repeated whole numbers give the target away, though their order says little about it."""
+    if not (values == np.floor(values)).all():
         return False
     _, first, codes = np.unique(values, return_index=True, return_inverse=True)
     if not (_MANY_CODES <= len(first) <= len(values) / 2 and _fits_folds(codes) and _gives_target_away(codes, target)):
         return False
     y = target.codes[first]
+    if target.task == "regression":
+        ranks = rankdata(y)
+        return bool(np.mean(np.diff(ranks) ** 2) > 0.6 * 2 * ranks.var())
     changes_by_chance = 1 - ((np.bincount(y) / len(y)) ** 2).sum()
     return bool(np.mean(np.diff(y) != 0) > 0.6 * changes_by_chance) and can_group(codes, target.codes)
 
@@ -185,7 +194,7 @@ def _gives_target_away(names: NDArray[np.intp], target: Target, left: float = 0.
     y, names = target.codes[names >= 0], names[names >= 0]
     # The variance of the target (of its indicator columns, for classes) within a name, against all of it.
     if target.task == "regression":
-        values, columns = y - y.mean(), np.zeros_like(names)
+        values, columns = rankdata(y), np.zeros_like(names)  # Ranks, since one outlier could be all the variance.
     else:
         values, columns = np.ones(len(y)), y
     sums, squares = sparse.csr_array((values, (names, columns))), values @ values

@@ -105,7 +105,8 @@ def to_shape(series: Signals, shape: tuple[int, ...], resize: str, notes: list[s
         X[row] = signal
     if other := [len(signal) for signal in series if len(signal) != length]:
         how = "Resampled" if resize == "resample" else "Cut, or padded with their last value,"
-        notes.append(f"{how} {counted(len(other), 'signal')} of {min(other)} to {max(other)} samples to {length}.")
+        lengths = " to ".join(map(str, sorted({min(other), max(other)})))
+        notes.append(f"{how} {counted(len(other), 'signal')} of {lengths} samples to {length}.")
     return X.reshape(len(series), -1)
 
 

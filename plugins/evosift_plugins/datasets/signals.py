@@ -21,7 +21,7 @@ from evosift_plugins.datasets.labels import (
     with_labels,
 )
 from evosift_plugins.datasets.leaks import names_identifier
-from evosift_plugins.datasets.numbering import in_counted_order, off_pattern
+from evosift_plugins.datasets.numbering import in_counted_order, no_samples, unnumbered
 from evosift_plugins.datasets.series import SERIES, read_series, signals_of, to_shape
 from evosift_plugins.datasets.splits import guard_split
 
@@ -171,15 +171,17 @@ def _find_samples(cells: Cells, roles: Roles, target: Target, notes: list[str]) 
     names = [name for name in roles.others if name not in unused]
     named = {name for name in names if cells.named and names_identifier(cells.heading(name))}
     doubtful = {*names[:OUTER_COLUMNS], *names[-OUTER_COLUMNS:], *named, *filter(cells.holds_objects, names)}
-    odd = set(off_pattern(names) if cells.named else ())
-    aside = [name for name in names if name in odd and name not in named and not cells.parse(name).words]
-    asked = [name for name in roles.others if name in doubtful or name in odd or name in cells.beside]
+    aside = no_samples(cells, [name for name in names if name not in named]) if cells.named else []
+    asked = [name for name in roles.others if name in doubtful or name in aside or name in cells.beside]
     screened = screen(cells, replace(roles, others=asked), target, notes, aside=aside)
-    others = [*screened.texts, *(name for name in screened.numbers if name in named or name in odd), *aside]
+    others = [*screened.texts, *(name for name in screened.numbers if name in named), *aside]
     if others := [name for name in others if name != screened.groups]:
         notes.append(f"Left out as no samples: {listed(others)}. If one names the subject, give it as dataset.groups.")
-    left_out = doubtful.difference(screened.numbers) | named | odd | {screened.groups}
-    return [name for name in names if name not in left_out], screened
+    left_out = doubtful.difference(screened.numbers) | named | {*aside, screened.groups}
+    samples = [name for name in names if name not in left_out]
+    if cells.named and (plain := unnumbered(samples)):
+        notes.append(f"Took {listed(plain)} for part of the signal; dataset.ignore overrules that.")
+    return samples, screened
 
 
 def _guess_target(cells: Cells, names: list[str]) -> str:
@@ -219,7 +221,7 @@ def _read_like(path: Path, form: Format, source: dict[str, Any]) -> tuple[Cells,
     around = set(source["columns"]) - {*samples, SERIES}
     headed = cells.named and source["named"]
     outside = {cells.match(name) for name in around} if headed else set()
-    odd = set(off_pattern([name for name in own if name not in outside]) if headed else ())
+    odd = set(unnumbered(own)).difference(map(cells.match, samples)) if headed else set()
     numbered = [name for name in own if name not in outside and name not in odd]
     counted = in_counted_order(numbered) if headed else None
     other_length = counted and len(counted) != len(samples) and in_counted_order(samples) == samples

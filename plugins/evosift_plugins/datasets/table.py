@@ -26,6 +26,7 @@ from evosift_plugins.datasets.common import PathLike, counted, existing, listed
 from evosift_plugins.datasets.files import read_cells
 from evosift_plugins.datasets.labels import Task, only_labelled, read_labels, read_target, with_labels
 from evosift_plugins.datasets.limits import MOST_MADE_DENSE, check_size, dense
+from evosift_plugins.datasets.periods import find_periods
 from evosift_plugins.datasets.splits import guard_split
 from evosift_plugins.datasets.values import Text
 
@@ -91,7 +92,11 @@ def table(
         how = "by its name" if roles.target else "the last column"
         notes.append(f"The target is {target_name!r}, {how}; dataset.target names another.")
     labels, cells = read_target(cells, target_name, task, notes)
-    screened = screen(cells, roles, labels, notes, cells.find_all(text, "text"), cells.find_all(keep, "keep"))
+    kept_anyway, periods = cells.find_all(keep, "keep"), None
+    screened = screen(cells, roles, labels, notes, cells.find_all(text, "text"), kept_anyway)
+    if screened.groups is None and test_path is None:
+        dates, periods = find_periods(cells, labels, kept_anyway, notes)
+        screened = replace(screened, texts={name: own for name, own in screened.texts.items() if name != dates})
     numbers, block, texts = _varying(cells, screened)
     kept, usable = {*numbers, *texts}, {*screened.numbers, *screened.texts}
     used = [name for name in cells.columns if name in usable]
@@ -104,6 +109,8 @@ def table(
         )
 
     categories = {name: column.levels for name, column in texts.items()}
+    if many := [name for name, levels in categories.items() if len(levels) > Dataset.MOST_LEVELS]:
+        notes.append(f"All but the {Dataset.MOST_LEVELS - 1} commonest categories count as one in: {listed(many)}.")
     words = {name: column.objects() for name, column in texts.items()}
     source = describe(cells, labels.name)
     source |= {"classes": labels.classes, "categories": categories, "identifier": screened.identifier}
@@ -129,7 +136,7 @@ def table(
         y=y,
         feature_names=tuple(features),
         text_columns=tuple(categories),
-        groups=read_groups(parts, screened.groups, notes),
+        groups=read_groups(parts, screened.groups, notes) if periods is None else periods,
         task=labels.task,
         scoring=labels.scoring,
         test_mask=None if test_path is None else np.arange(len(y)) >= len(cells),

@@ -219,3 +219,17 @@ def test_new_folders_in_another_case_and_pixels_on_another_scale(tmp_path, put, 
     rows = read_new("images", images(tmp_path / "train"), tmp_path / "new")
     assert rows.y.tolist() == ["crack", "good"]
     assert "check their units" in rows.notes[0]
+
+
+@pytest.mark.parametrize("layout", ["{view}/p{patient}", "p{patient}/{view}", "p{patient}/{view}{patient}"])
+def test_patients_are_the_groups_at_whichever_level(tmp_path, put, layout):
+    for patient in range(8):
+        for view in ("axial", "coronal", "sagittal"):
+            put(f"{'ab'[patient // 4]}/{layout.format(view=view, patient=patient)}/1.png")
+    assert sorted(set(images(tmp_path).groups)) == [f"p{patient}" for patient in range(8)]
+
+
+def test_one_folder_beside_loose_images_is_no_group(tmp_path, put):
+    for i in range(12):
+        put(f"{['a', 'b', 'c', 'd/extra'][i % 4]}/{i}.png")
+    assert images(tmp_path).groups is None

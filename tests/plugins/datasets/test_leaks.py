@@ -179,3 +179,25 @@ def test_classes_that_only_the_test_rows_have(save):
     assert "No training row has the class 3" in " ".join(data.notes)
     with pytest.raises(InputError, match="classes 3, 4, 5, but the training rows 0, 1, 2"):
         make("dataset", "table", path=path, test_path=save((-NOISE).assign(y=CLASSES + 3), "b.csv"))
+
+
+def test_codes_of_subjects_in_regression(save):
+    rng, rows = np.random.default_rng(0), np.arange(400) % 40
+    frame = pd.DataFrame({"badge": rng.permutation(900)[rows], "x": rng.normal(size=400)})
+    noise = rng.normal(0, 0.05, 400)
+    by_code, by_size = (
+        make("dataset", "table", path=save(frame.assign(y=y + noise)))
+        for y in (rng.normal(size=40)[rows], frame.badge / 100)
+    )
+    assert by_code.groups.tolist() == frame.badge.tolist()
+    assert by_size.groups is None
+
+
+def test_one_huge_target_gets_a_note_and_makes_no_column_a_leak(save):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"street": rng.choice([f"road {i}" for i in range(60)], 400), "y": rng.normal(size=400)})
+    frame.loc[0] = "the manor", 99999999
+    data = make("dataset", "table", path=save(frame.assign(x=rng.normal(size=400))), target="y")
+    assert data.feature_names == ("street", "x")
+    assert "One value of the target, 99999999," in " ".join(data.notes)
+    assert "49 commonest categories count as one in: street" in " ".join(data.notes)

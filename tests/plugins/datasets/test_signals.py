@@ -166,7 +166,7 @@ def recordings(length=8, n_rows=72):
 
 
 @pytest.mark.parametrize("kind", ["signals", "table"])
-@pytest.mark.parametrize("name", ["subject", "groups", "machine"])
+@pytest.mark.parametrize("name", ["subject", "subjects", "groups", "machine"])
 def test_subjects_beside_a_matrix_are_the_groups(tmp_path, kind, name):
     frame, subjects = recordings(), np.arange(72) // 6
     others = {"age": np.random.default_rng(0).integers(20, 80, 72), name: subjects}
@@ -180,14 +180,23 @@ def test_a_heading_off_the_pattern_is_no_sample(save, place):
     expected = frame.iloc[:, :8].to_numpy()
     frame.insert(place, "machine", np.arange(72) // 6)
     frame.loc[::20, "label"] = 1 - frame.label[::20]
-    header, rows = frame.assign(rpm=np.random.default_rng(1).normal(size=72)).to_csv(index=False).split("\n", 1)
+    header, rows = frame.assign(rpm=np.random.default_rng(1).normal(900, 9, 72)).to_csv(index=False).split("\n", 1)
     data = signals(save(f"{header}\n{'-,' * 9},-\n{rows}" if place else f"{header}\n{rows}"))
     np.testing.assert_allclose(data.X, expected)
     assert data.groups.astype(int).tolist() == frame.machine.tolist()
     assert "no samples: rpm" in " ".join(data.notes)
 
 
-@pytest.mark.parametrize("headings", [["x"] * 8, ["x", *[""] * 7], [f"{t / 2e5:g}" for t in range(-2, 6)], "abcdefgh"])
+@pytest.mark.parametrize(
+    "headings",
+    [
+        ["x"] * 8,
+        ["x", *[""] * 7],
+        ["baseline", "15min", "30min", "1h", "2h", "3h", "4h", "noon"],
+        [f"{t / 2e5:g}" for t in range(-2, 6)],
+        "abcdefgh",
+    ],
+)
 def test_other_headings_lose_no_sample(save, headings):
     assert signals(save(recordings().set_axis([*headings, "label"], axis=1))).sample_shape == (8,)
 
@@ -219,3 +228,11 @@ def test_complex_signals_are_named(tmp_path):
     np.savez(tmp_path / "a.npz", X=X[:, :, 0] * 1j, y=Y)
     with pytest.raises(InputError, match="is complex"):
         signals(tmp_path / "a.npz")
+
+
+@pytest.mark.parametrize(("name", "found"), [("subjects", True), ("groups", True), ("colour", False)])
+def test_a_few_names_beside_a_matrix_are_groups_or_get_a_note(tmp_path, name, found):
+    frame, names = recordings(), np.resize(["ann", "bob", "cy", "di"], 72)
+    np.savez(tmp_path / "a.npz", X=frame.iloc[:, :8], y=frame.label, **{name: names})
+    data = signals(tmp_path / "a.npz")
+    assert data.groups.tolist() == names.tolist() if found else "Did not use colour" in " ".join(data.notes)

@@ -1,0 +1,52 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from evosift import EvolutionarySelector, evaluate, make, pipeline_for
+
+RNG = np.random.default_rng(0)
+WALKS = pd.DataFrame(RNG.normal(size=(400, 7)).cumsum(axis=0), columns=[*"abcdef", "target"])
+DAYS = pd.date_range("2020-01-01", periods=400)
+PERIODS = np.repeat(np.arange(1, 11), 40).tolist()
+
+
+def table(path, **options):
+    return make("dataset", "table", path=path, **options)
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y %H:%M", "%d %b %Y", "%Y-%m-%dT%H:%M:%SZ"]
+)
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_series_is_held_out_in_periods(save, form, step):
+    assert table(save(WALKS.assign(date=DAYS.strftime(form))[::step])).groups.tolist() == PERIODS[::step]
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
+def test_dates_that_a_file_stores_as_such(tmp_path, suffix):
+    frame, path = WALKS.assign(date=DAYS), tmp_path / f"a.{suffix}"
+    (frame.to_excel if suffix == "xlsx" else frame.to_parquet)(path, index=False)
+    assert table(path).groups.tolist() == PERIODS
+
+
+def test_unrelated_walks_predict_nothing(save):
+    path = save(WALKS.assign(date=DAYS))
+    honest, shuffled = (
+        evaluate(pipeline_for(data, EvolutionarySelector(max_evaluations=40)), data, baselines=False).estimate
+        for data in (table(path), table(path, keep="date"))
+    )
+    assert honest.low < 0 < 0.8 < shuffled.low
+
+
+def test_rows_of_one_day_stay_together_and_the_day_is_no_feature(save):
+    days = np.arange(400) // 8
+    frame = WALKS.assign(date=DAYS[days], target=np.where(RNG.random(50)[days] + RNG.random(400) > 1, "up", "down"))
+    data = table(save(frame))
+    assert (data.groups.tolist(), data.feature_names) == (PERIODS, tuple("abcdef"))
+
+
+def test_other_tables_with_dates_have_no_periods(save):
+    frame = WALKS.assign(date=DAYS)
+    assert table(save(frame.assign(target=RNG.normal(size=400)))).groups is None
+    assert table(save(frame.assign(date=RNG.permutation(DAYS)).sort_values("target"))).groups is None
+    assert table(save(frame), test_path=save(frame[:9].assign(a=0), "test.csv")).groups is None
