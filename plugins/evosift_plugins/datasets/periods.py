@@ -1,7 +1,7 @@
 """Rows in time order. Neighbours in time are alike, so shuffled folds would test on near copies of training rows."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -20,13 +20,13 @@ _MOSTLY = 0.9
 
 
 def find_periods(
-    cells: Cells, target: Target, keep: Collection[str], notes: list[str]
+    cells: Cells, names: Iterable[str], target: Target, notes: list[str]
 ) -> tuple[str | None, NDArray[Any] | None]:
     """Return a column of dates in order and each row's period, if the target follows that of the row before."""
     if len(cells) < _FEWEST_ROWS or not _follows_itself(target):
         return None, None
-    for name in cells.columns:
-        if name == target.name or name in keep or (times := _times_in_order(cells, name)) is None:
+    for name in names:
+        if name == target.name or (times := _times_in_order(cells, name)) is None:
             continue
         periods = (rankdata(times, "min") - 1) * _PERIODS // len(times) + 1
         said = f"The rows follow {name!r}, and each has a target like the one before"

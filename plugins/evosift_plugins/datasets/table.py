@@ -94,8 +94,9 @@ def table(
     labels, cells = read_target(cells, target_name, task, notes)
     kept_anyway, periods = cells.find_all(keep, "keep"), None
     screened = screen(cells, roles, labels, notes, cells.find_all(text, "text"), kept_anyway)
-    if screened.groups is None and test_path is None:
-        dates, periods = find_periods(cells, labels, kept_anyway, notes)
+    if groups is None and test_path is None:  # Dates that repeat may have been taken for the groups.
+        dated = [name for name in as_list(screened.groups) or cells.columns if name not in kept_anyway]
+        dates, periods = find_periods(cells, dated, labels, notes)
         screened = replace(screened, texts={name: own for name, own in screened.texts.items() if name != dates})
     numbers, block, texts = _varying(cells, screened)
     kept, usable = {*numbers, *texts}, {*screened.numbers, *screened.texts}

@@ -38,9 +38,10 @@ def test_unrelated_walks_predict_nothing(save):
     assert honest.low < 0 < 0.8 < shuffled.low
 
 
-def test_rows_of_one_day_stay_together_and_the_day_is_no_feature(save):
+@pytest.mark.parametrize("noise", [0, 1])
+def test_rows_of_one_day_stay_together_and_the_day_is_no_feature(save, noise):
     days = np.arange(400) // 8
-    frame = WALKS.assign(date=DAYS[days], target=np.where(RNG.random(50)[days] + RNG.random(400) > 1, "up", "down"))
+    frame = WALKS.assign(date=DAYS[days], target=np.where(np.sin(days) > noise * np.cos(np.arange(400)), "up", "down"))
     data = table(save(frame))
     assert (data.groups.tolist(), data.feature_names) == (PERIODS, tuple("abcdef"))
 
