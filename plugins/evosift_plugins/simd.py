@@ -27,6 +27,7 @@ _ELEMENTS = {
     types.boolean: ir.IntType(1),
 }
 _INT = ir.IntType(32)
+_SHORTS = ir.VectorType(ir.IntType(16), 2 * LANES)
 
 
 class Lanes(types.Type):
@@ -150,8 +151,8 @@ def subtract_product(_: Any, total: Any, a: Any, b: Any) -> Any:
 
 
 def _pair_product(builder: Any, *vectors: Any) -> Any:
-    short, long = ir.VectorType(ir.IntType(16), 2 * LANES), ir.VectorType(_INT, 2 * LANES)
-    products = builder.mul(*(builder.sext(builder.bitcast(vector, short), long) for vector in vectors))
+    long = ir.VectorType(_INT, 2 * LANES)
+    products = builder.mul(*(builder.sext(builder.bitcast(vector, _SHORTS), long) for vector in vectors))
     return builder.add(*(_shuffle(builder, products, products, [*range(at, 2 * LANES, 2)]) for at in (0, 1)))
 
 
@@ -165,7 +166,8 @@ def pair_product(_: Any, a: Any, b: Any) -> Any:
 def subtract_products(_: Any, tile: Any, array: Any, rows: Any, lanes: Any, length: Any) -> Any:
     """`tile` less the matrix product of the two runs of `length` > 0 elements that start at `rows` and `lanes`.
 
-    Integers multiply as in `pair_product`. The loop is written here to keep LLVM from unrolling it, which spills.
+    Integers multiply as in `pair_product`, and none may be -32768: one run is negated, because VNNI fuses products
+    with a sum but not with a difference. The loop is written here to keep LLVM from unrolling it, which spills.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -176,13 +178,14 @@ def subtract_products(_: Any, tile: Any, array: Any, rows: Any, lanes: Any, leng
         at, totals = builder.phi(values[4].type), [builder.phi(start.type) for start in starts]
         scalars = _address(context, builder, array, values[1], builder.add(values[2], at), False)
         vector = builder.load(_address(context, builder, array, values[1], builder.add(values[3], at), True), align=4)
+        negated = builder.fneg(vector) if _is_float(vector) else builder.neg(builder.bitcast(vector, _SHORTS))
         results = []
         for row, (total, start) in enumerate(zip(totals, starts, strict=True)):
             factor = _splat(builder, builder.load(builder.gep(scalars, [_INT(row)]), align=4))
             if _is_float(total):
-                results.append(_call(builder, "fmuladd", factor, builder.fneg(vector), total))
+                results.append(_call(builder, "fmuladd", factor, negated, total))
             else:
-                results.append(builder.sub(total, _pair_product(builder, factor, vector)))
+                results.append(builder.add(total, _pair_product(builder, factor, negated)))
             total.add_incoming(start, before)
             total.add_incoming(results[-1], loop)
         following = builder.add(at, at.type(LANES))
