@@ -148,6 +148,7 @@ def curve():
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (subsets, fit, generic, predict, curve)}
     warnings.filterwarnings("ignore", "The least populated class")
+    warnings.filterwarnings("ignore", "The solver 'liblinear'")  # Printing it would count in both times.
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:
             parts[name]()
