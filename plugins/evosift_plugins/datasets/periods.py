@@ -1,7 +1,8 @@
 """Rows in time order. Neighbours in time are alike, so shuffled folds would test on near copies of training rows."""
 
+import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,17 @@ from scipy.stats import rankdata
 from evosift_plugins.datasets.cells import Cells
 from evosift_plugins.datasets.labels import Target
 from evosift_plugins.datasets.leaks import can_group
-from evosift_plugins.datasets.values import tidy
+from evosift_plugins.datasets.values import distinct, parse_numbers, tidy
 
 _PERIODS = 10
 _FEWEST_ROWS = 50
 _PROBED_ROWS = 20
 _MOSTLY = 0.9
+# A reaction time or a year of birth is a measurement, so those words count only alone or with a unit.
+_TIME = re.compile(
+    r"(?i:(.*[\W_])?(date|datetime|timestamp)([\W_].*)?|(time|day|week|month|year)([\W_]+(s|ms|sec|min|h)\W*)?)"
+    r"|.*[a-z]Date"
+)
 
 
 def find_periods(
@@ -53,24 +59,31 @@ def _follows_itself(target: Target) -> bool:
     return bool(alike > max(0.1, 3 / np.sqrt(len(y))))
 
 
-def _times_in_order(cells: Cells, name: str) -> NDArray[np.int64] | None:
-    """Return a column as times if they mostly rise or mostly fall, with the day or the month first."""
-    import pandas as pd
-    from pandas.tseries.api import guess_datetime_format
-
-    if not cells.holds_objects(name):
-        return None
-    column = cells.column(name)
-    first = next((text for text in map(tidy, column[:_PROBED_ROWS]) if text not in cells.missing), "")
-    with warnings.catch_warnings(action="ignore"):
-        forms = dict.fromkeys(guess_datetime_format(first[:40], dayfirst) for dayfirst in (False, True))
+def _times_in_order(cells: Cells, name: str) -> NDArray[Any] | None:
+    """Return a column as times if they mostly rise or mostly fall."""
     found, fewest = None, 1 - _MOSTLY
-    for form in (form for form in forms if form and "%y" in form.lower()):
-        times = pd.to_datetime(pd.Series(column).astype(str).str.strip(), format=form, errors="coerce", utc=True)
+    for times in _as_times(cells, name):
         if times.notna().mean() < _MOSTLY or times.nunique() < _PERIODS:
             continue
-        values = times.ffill().bfill().astype(np.int64).to_numpy()
+        values = times.ffill().bfill().rank().to_numpy()
         steps = np.sign(np.diff(values))
         if (astray := min((steps < 0).sum(), (steps > 0).sum()) / np.count_nonzero(steps)) < fewest:
             found, fewest = values, astray
     return found
+
+
+def _as_times(cells: Cells, name: str) -> Iterator[Any]:
+    """Yield a Series for each way to read a column: as numbers if it is called like a time, and day or month first."""
+    import pandas as pd
+    from pandas.tseries.api import guess_datetime_format
+
+    if _TIME.fullmatch(name):
+        yield pd.Series(parse_numbers(distinct(cells.column(name)), cells.decimal, cells.missing).values)
+    if not cells.holds_objects(name):
+        return
+    column = cells.column(name)
+    first = next((text for text in map(tidy, column[:_PROBED_ROWS]) if text not in cells.missing), "")
+    with warnings.catch_warnings(action="ignore"):
+        forms = dict.fromkeys(guess_datetime_format(first[:40], dayfirst) for dayfirst in (False, True))
+    for form in (form for form in forms if form and "%y" in form.lower()):
+        yield pd.to_datetime(pd.Series(column).astype(str).str.strip(), format=form, errors="coerce", utc=True)

@@ -25,6 +25,8 @@ _NUMBER = {
 _DECORATED = re.compile(r"[^\w]{0,3}\d+([., ]\d{3})*([.,]\d+)?\s?[^\d]{0,8}")
 _TRUTH = {"true": 1.0, "false": 0.0}
 _FEW_CATEGORIES = 12
+_SHORT_WORDS = frozenset({"no", "ok", "up", "on", "in", "go", "hi", "lo", "ja", "si", "sí"})
+_INITIALS = ({"m", "f"}, {"y", "n"}, {"t", "f"})
 
 
 def as_cells(series: Any) -> NDArray[Any]:
@@ -170,11 +172,13 @@ def parse_words(column: Distinct, missing: Collection[str], known: Iterable[str]
     for text, count in zip(texts, column.counts.tolist(), strict=True):
         counts[text] += count
     known = dict.fromkeys(known)
-    spelling = {_word_key(word): word for word in known}
+    folded = {text.lower() for text in (*counts, *known) if text not in missing}
+    caseless = folded if folded in _INITIALS else _SHORT_WORDS
+    spelling = {_word_key(word, caseless): word for word in known}
     replaced = {}
     for text, _ in counts.most_common():
         if not (exact or text in missing or text in known):
-            usual = spelling.setdefault(_word_key(text), text)
+            usual = spelling.setdefault(_word_key(text, caseless), text)
             if usual != text:
                 replaced[text] = usual
     words = [None if text in missing else replaced.get(text, text) for text in texts]
@@ -183,9 +187,9 @@ def parse_words(column: Distinct, missing: Collection[str], known: Iterable[str]
     return Text(list(code_of), codes[column.codes], replaced)
 
 
-def _word_key(word: str) -> str | float:
+def _word_key(word: str, caseless: Collection[str]) -> str | float:
     word = unicodedata.normalize("NFKC", word).removesuffix(".")
     if len(word) < 16 and _NUMBER["."].fullmatch(word) and word.lstrip("-").replace(".", "").isdigit():
         return float(word)  # A file whose column holds only numbers has lost their spelling.
     # Case tells short codes apart: the genotypes Aa and aa, the beats A and a.
-    return word.casefold() if len(word) > 2 or word.lower() in ("no", "ok") else word
+    return word.casefold() if len(word) > 2 or word.lower() in caseless else word

@@ -51,3 +51,29 @@ def test_other_tables_with_dates_have_no_periods(save):
     assert table(save(frame.assign(target=RNG.normal(size=400)))).groups is None
     assert table(save(frame.assign(date=RNG.permutation(DAYS)).sort_values("target"))).groups is None
     assert table(save(frame), test_path=save(frame[:9].assign(a=0), "test.csv")).groups is None
+
+
+UNEVEN = np.random.default_rng(1).integers(1, 5, 400).cumsum()
+
+
+@pytest.mark.parametrize(
+    ("name", "times"),
+    [
+        ("date", 43831 + np.arange(400)),
+        ("Visit Date", 43831 + UNEVEN),
+        ("saleDate", DAYS.strftime("%Y%m%d")),
+        ("timestamp", 1_600_000_000 + UNEVEN),
+        ("Time (s)", UNEVEN / 8),
+        ("year", 1980 + np.arange(400) // 10),
+    ],
+)
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}])
+def test_times_that_are_numbers(tmp_path, name, times, style):
+    WALKS.assign(**{name: times}).to_csv(tmp_path / "a.csv", index=False, **style)
+    assert table(tmp_path / "a.csv").groups.tolist() == PERIODS
+    assert table(tmp_path / "a.csv", keep=name).groups is None
+
+
+@pytest.mark.parametrize("name", ["reaction_time", "birth_year", "update", "dose"])
+def test_a_sorted_measurement_is_no_time(save, name):
+    assert table(save(WALKS.assign(**{name: UNEVEN / 8}))).groups is None

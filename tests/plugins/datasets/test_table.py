@@ -98,6 +98,15 @@ def test_a_scale_with_a_word_is_categories_and_says_so(save):
     assert "Read 'doors' as categories" in said(data)
 
 
+@pytest.mark.parametrize(
+    ("spellings", "n_classes"),
+    [("up UP down", 2), ("On on off", 2), ("M m F f", 2), ("Y y N", 2), ("N F f", 3), ("AA Aa aa unknown", 4)],
+)
+def test_case_counts_in_short_codes_but_not_in_short_words(save, spellings, n_classes):
+    labels = np.resize(spellings.split(), 36)
+    assert len(set(table(save(noise(36, y=labels))).y)) == n_classes
+
+
 @pytest.mark.parametrize("tick", ["1", "TRUE", "x"])
 def test_a_tick_or_nothing_is_a_feature(save, read_new, tick):
     path = save(noise(30, smokes=[tick, "", ""] * 10, y=[0, 1] * 15))
