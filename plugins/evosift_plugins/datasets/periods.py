@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 from evosift_plugins.datasets.cells import Cells
 from evosift_plugins.datasets.labels import Target
 from evosift_plugins.datasets.leaks import can_group
-from evosift_plugins.datasets.values import distinct, parse_numbers, tidy
+from evosift_plugins.datasets.values import tidy
 
 _PERIODS = 10
 _FEWEST_ROWS = 50
@@ -32,11 +32,11 @@ def find_periods(
     if len(cells) < _FEWEST_ROWS or not _follows_itself(target):
         return None, None
     for name in names:
-        if name == target.name or (times := _times_in_order(cells, name)) is None:
+        if name == target.name or (ranks := _ranks_in_time(cells, name)) is None:
             continue
-        periods = (rankdata(times, "min") - 1) * _PERIODS // len(times) + 1
+        periods = (ranks - 1) * _PERIODS // len(ranks) + 1
         said = f"The rows follow {name!r}, and each has a target like the one before"
-        if not can_group(periods, target.codes if target.task == "classification" else np.zeros(len(times))):
+        if not can_group(periods, target.codes if target.task == "classification" else np.zeros(len(ranks))):
             notes.append(f"{said}, but too few periods have each class: the score may not hold at other times.")
             return None, None
         notes.append(
@@ -59,16 +59,16 @@ def _follows_itself(target: Target) -> bool:
     return bool(alike > max(0.1, 3 / np.sqrt(len(y))))
 
 
-def _times_in_order(cells: Cells, name: str) -> NDArray[Any] | None:
-    """Return a column as times if they mostly rise or mostly fall."""
+def _ranks_in_time(cells: Cells, name: str) -> NDArray[np.int64] | None:
+    """Return the ranks of a column's times, from 1, if they mostly rise or mostly fall."""
     found, fewest = None, 1 - _MOSTLY
     for times in _as_times(cells, name):
         if times.notna().mean() < _MOSTLY or times.nunique() < _PERIODS:
             continue
-        values = times.ffill().bfill().rank().to_numpy()
-        steps = np.sign(np.diff(values))
+        ranks = times.ffill().bfill().rank(method="min").to_numpy(np.int64)
+        steps = np.sign(np.diff(ranks))
         if (astray := min((steps < 0).sum(), (steps > 0).sum()) / np.count_nonzero(steps)) < fewest:
-            found, fewest = values, astray
+            found, fewest = ranks, astray
     return found
 
 
@@ -78,7 +78,7 @@ def _as_times(cells: Cells, name: str) -> Iterator[Any]:
     from pandas.tseries.api import guess_datetime_format
 
     if _TIME.fullmatch(name):
-        yield pd.Series(parse_numbers(distinct(cells.column(name)), cells.decimal, cells.missing).values)
+        yield pd.Series(cells.parse(name).values)
     if not cells.holds_objects(name):
         return
     column = cells.column(name)
