@@ -75,6 +75,8 @@ class Dataset:
         The names of the columns that hold categories as text, with NaN for missing ones.
     groups : array of shape (n_samples,), optional
         Rows of one group, such as a patient, never lie on both sides of a split.
+    weights : array of shape (n_samples,), optional
+        How much each row counts, in fitting and in every score.
     ids : array of shape (n_samples,), optional
         What the source calls each row, such as a file's name. It is written beside the held-out predictions.
     kind : {"table", "signals", "images"}
@@ -106,6 +108,7 @@ class Dataset:
     feature_names: tuple[str, ...]
     text_columns: tuple[str, ...] = ()
     groups: NDArray[Any] | None = None
+    weights: NDArray[np.float64] | None = None
     ids: NDArray[Any] | None = None
     kind: Literal["table", "signals", "images"] = "table"
     sample_shape: tuple[int, ...] | None = None
@@ -119,7 +122,7 @@ class Dataset:
 
     def __post_init__(self) -> None:
         n_rows, n_columns = self.X.shape
-        for name in ("y", "groups", "ids", "test_mask"):
+        for name in ("y", "groups", "weights", "ids", "test_mask"):
             values = getattr(self, name)
             if values is not None and len(values) != n_rows:
                 raise InputError(f"The dataset has {n_rows} rows but {len(values)} values in {name}.")
@@ -141,7 +144,7 @@ class Dataset:
         return Layout(**{item.name: getattr(self, item.name) for item in fields(Layout)})
 
     def fingerprint(self) -> str:
-        """Return a SHA-256 digest of the values, labels, groups and split."""
+        """Return a SHA-256 digest of the values, labels, groups, split and weights."""
         digest = hashlib.sha256(repr(self.X.shape).encode())
         if sparse.issparse(self.X):
             matrix = sparse.csr_array(self.X).sorted_indices()
@@ -158,4 +161,6 @@ class Dataset:
             digest.update(np.ascontiguousarray(values, dtype=np.float64).data)
         for values in (self.y, self.groups, self.test_mask):
             digest.update(repr(None if values is None else np.asarray(values).tolist()).encode())
+        if self.weights is not None:
+            digest.update(np.ascontiguousarray(self.weights, dtype=np.float64).data)
         return digest.hexdigest()
