@@ -3,8 +3,6 @@
 LLVM maps a vector to one AVX register, or to two SSE or NEON registers. Arithmetic and comparisons work
 lane by lane; a scalar is repeated over the lanes and a vector over the rows of a tile. Memory is addressed
 by flat position in a C-ordered array, with no bounds check.
-
-numba's cache does not notice edits to this file: touch the kernels that use it.
 """
 
 import operator
