@@ -4,6 +4,7 @@ import pytest
 from scipy import sparse
 from sklearn.feature_selection import f_classif, r_regression
 
+from evosift.data.target import Target
 from evosift.genetic import Space
 from evosift.relevance import explained_share, least_redundant, numeric_view, prior_of
 
@@ -14,16 +15,16 @@ X = RNG.normal(size=(200, 15))
 @pytest.mark.parametrize("container", [np.asarray, sparse.csc_array])
 def test_explained_shares_match_anova_and_correlation(container):
     y = np.repeat([0, 1, 2], [100, 70, 30])
-    shares = explained_share(container(X), y, False)
+    shares = explained_share(container(X), Target(y, False))
     assert shares / (1 - shares) * 197 / 2 == pytest.approx(f_classif(X, y)[0])
-    assert explained_share(container(X), X[:, 0] + X[:, 1], True) == pytest.approx(
+    assert explained_share(container(X), Target(X[:, 0] + X[:, 1], True)) == pytest.approx(
         r_regression(X, X[:, 0] + X[:, 1]) ** 2
     )
-    assert explained_share(container(np.full((200, 1), 0.1)), y, False) == [0]
+    assert explained_share(container(np.full((200, 1), 0.1)), Target(y, False)) == [0]
 
 
 def test_relief_sees_features_that_only_work_together():
-    anova, relief = prior_of(X, X[:, 2] * X[:, 9] > 0, False, Space(15)).rankings
+    anova, relief = prior_of(X, Target(X[:, 2] * X[:, 9] > 0, False), Space(15)).rankings
     assert set(relief[:2]) == {2, 9} != set(anova[:2])
 
 

@@ -38,7 +38,12 @@ def quick(*args, **options):
     return EvolutionarySelector(*args, **{"max_evaluations": 300, "random_state": 0} | options)
 
 
-@parametrize_with_checks([EvolutionarySelector(max_evaluations=20)])
+def excused(selector):
+    why = "nn takes no weights, and copies of a row would be each other's neighbours"
+    return {f"check_sample_weight_equivalence_on_{kind}_data": why for kind in ("dense", "sparse")}
+
+
+@parametrize_with_checks([EvolutionarySelector(max_evaluations=20)], expected_failed_checks=excused)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -308,3 +313,12 @@ def test_a_small_fold_keeps_rows_in_the_sample():
     order = for_splits(np.random.default_rng(0).permutation(10_000), splits)
     assert sorted(order) == list(range(10_000))
     assert set(order[:500]) >= set(range(30))
+
+
+@pytest.mark.parametrize("max_rows", [400, 100])
+def test_a_sample_keeps_every_class_in_every_fold_where_the_scorer_needs_that(max_rows):
+    labels = np.arange(2000) % 40
+    table = np.random.default_rng(0).normal(size=(2000, 3)) + labels[:, None] * [0, 1, 0]
+    selector = quick(scoring="roc_auc_ovr", max_rows=max_rows, max_features=1).fit(table, labels)
+    assert selector.selected_.columns == (1,)
+    assert f"a sample of {max(max_rows, 5 * 40)} of" in selector.notes_[0]

@@ -29,7 +29,9 @@ def takes_nan(estimator: Any) -> bool:
 
 
 def as_table(X: Any, *, numeric: bool = False) -> Any:
-    """Return a DataFrame as it is, a sparse matrix by columns, and anything else as a 2-D array."""
+    """Return any library's frame as a pandas DataFrame, a sparse matrix by columns, and the rest as a 2-D array."""
+    if hasattr(X, "to_pandas") and hasattr(X, "columns"):  # polars and Arrow.
+        return X.to_pandas()
     if is_frame(X):
         return X
     return check_array(X, accept_sparse="csc", dtype="numeric" if numeric else None, ensure_all_finite=False)
@@ -75,8 +77,15 @@ def column_names(X: Any) -> list[str]:
     return [f"x{column}" for column in range(X.shape[1])]
 
 
+def with_names(X: Any) -> Any:
+    """Return a DataFrame under `column_names`, as transformers put it out, and any other table as it is."""
+    return X.set_axis(column_names(X), axis=1) if is_frame(X) and X.columns.inferred_type != "string" else X
+
+
 def as_target(y: Any, n_rows: int, estimator: Any) -> NDArray[Any]:
     """Return `y` as a 1-D array that `estimator` can learn from."""
+    if len(shape := np.asarray(y).shape if not sparse.issparse(y) else y.shape) > 1 and shape[1] > 1:
+        raise InputError(f"y has {shape[1]} columns, and several targets are not supported: select for one at a time.")
     y = column_or_1d(y, warn=True)
     if len(y) != n_rows:
         raise InputError(f"There are {len(y)} labels for {n_rows} rows: give one for each row.")

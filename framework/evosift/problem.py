@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from evosift.arrays import take_rows
+from evosift.data.target import Target
 from evosift.genetic import Objective, Prior, Space, Subset
 from evosift.relevance import numeric_view, prior_of, rank_units, variances
 from evosift.scoring import Floats, Indices, Split, Subsets, Validator
@@ -27,15 +28,20 @@ class Problem:
     scoring: Any
     space: Space
     n_jobs: int | None = None
+    weights: Floats | None = None
+
+    @cached_property
+    def target(self) -> Target:
+        return Target(self.y, not is_classifier(self.estimator), self.weights)
 
     @property
     def regression(self) -> bool:
-        return not is_classifier(self.estimator)
+        return self.target.regression
 
     @cached_property
     def validator(self) -> Validator:
         """Cross-validates subsets. It is built on first use, so a filter fits no estimator."""
-        return Validator(self.estimator, self.X, self.y, self.splits, self.scoring, self.n_jobs)
+        return Validator(self.estimator, self.X, self.y, self.splits, self.scoring, self.n_jobs, self.weights)
 
     @property
     def validates(self) -> bool:
@@ -54,11 +60,11 @@ class Problem:
 
     @cached_property
     def prior(self) -> Prior:
-        return prior_of(self.numbers, self.y, self.regression, self.space)
+        return prior_of(self.numbers, self.target, self.space)
 
     def ranking(self) -> list[int]:
         """Return the units by ANOVA, the best first. It is the first ranking of `prior`, at less cost."""
-        return rank_units(self.numbers, self.y, self.regression, self.space)
+        return rank_units(self.numbers, self.target, self.space)
 
     def columns(self, subsets: Sequence[Subset]) -> Subsets:
         """Turn subsets of units into a batch of subsets of columns."""
@@ -73,7 +79,8 @@ class Problem:
         """Return the same problem on a sample of the rows or in another order, each staying in its folds."""
         if np.array_equal(rows, np.arange(len(self.y))):
             return replace(self)
-        return replace(self, X=take_rows(self.X, rows), y=self.y[rows], splits=restrict(self.splits, rows))
+        X, weights = take_rows(self.X, rows), take_rows(self.weights, rows)
+        return replace(self, X=X, y=self.y[rows], weights=weights, splits=restrict(self.splits, rows))
 
 
 class Fitness(Protocol):

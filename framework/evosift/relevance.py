@@ -1,5 +1,6 @@
 """Filters that guide a search: each feature's own relevance, and orders that avoid redundancy."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from evosift.arrays import as_numbers, is_finite, is_frame
+from evosift.data.target import Target
 from evosift.genetic import Prior, Space
 from evosift.scoring import Floats
 
@@ -37,14 +39,14 @@ def numeric_view(X: Any) -> Any:
     return np.where(gaps.mask, gaps.mean(axis=0).filled(0), numbers)
 
 
-def _centred_targets(y: NDArray[Any], regression: bool) -> Floats:
-    """Columns that span the target: projecting a centred feature on them gives the part that `y` explains."""
-    if regression:
-        centred = (y - y.mean())[:, None].astype(np.float64)
-        return centred / (np.linalg.norm(centred) or 1)
-    codes = np.unique(y, return_inverse=True)[1]
-    members = codes[:, None] == np.arange(codes.max() + 1)
-    return (members - members.mean(axis=0)) / np.sqrt(members.sum(axis=0))
+def _centred_targets(target: Target, weights: Floats) -> Floats:
+    """Columns that span the target: projecting a centred feature on them gives the part that it explains."""
+    if target.regression:
+        centred = (target.y - np.average(target.y, weights=weights)).astype(np.float64)
+        return (weights * centred / (np.sqrt(weights @ centred**2) or 1))[:, None]
+    members = (target.encoded[:, None] == np.arange(target.encoded.max() + 1)) * weights[:, None]
+    sizes = members.sum(axis=0)
+    return (members - weights[:, None] * (sizes / weights.sum())) / np.sqrt(np.where(sizes > 0, sizes, 1))
 
 
 def variances(X: Any) -> Floats:
@@ -60,22 +62,30 @@ def _column_chunks(X: Floats) -> list[Floats]:
     return np.array_split(X, min(X.size // 2**18 + 1, X.shape[1]), axis=1)
 
 
-def explained_share(X: Any, y: NDArray[Any], regression: bool) -> Floats:
+def explained_share(X: Any, target: Target) -> Floats:
     """Return the share of each column's variance that the target explains. It ranks as ANOVA's F does."""
-    targets, spread = _centred_targets(y, regression), variances(X) * len(y)
-    parts = [X] if sparse.issparse(X) else (part - part[0] for part in _column_chunks(X))
-    explained = np.concatenate([((part.T @ targets) ** 2).sum(axis=1) for part in parts])
+    weights = np.ones(len(target.y)) if target.weights is None else target.weights
+    targets = _centred_targets(target, weights)
+
+    def parts() -> Iterable[Any]:
+        return [X] if sparse.issparse(X) else (part - part[0] for part in _column_chunks(X))
+
+    explained = np.concatenate([((part.T @ targets) ** 2).sum(axis=1) for part in parts()])
+    spread = variances(X) * len(weights)
+    if target.weights is not None:
+        sums = (((part * part).T @ weights - (part.T @ weights) ** 2 / weights.sum()) for part in parts())
+        spread = np.concatenate(list(sums)) * (spread > 0)
     return np.divide(explained, spread, out=np.zeros(len(spread)), where=spread > 0)
 
 
-def rank_units(X: Any, y: NDArray[Any], regression: bool, space: Space) -> list[int]:
+def rank_units(X: Any, target: Target, space: Space) -> list[int]:
     """Rank the units of `space` by ANOVA, or by correlation for regression."""
-    return _ranked(explained_share(X, y, regression), space)
+    return _ranked(explained_share(X, target), space)
 
 
-def prior_of(X: Any, y: NDArray[Any], regression: bool, space: Space) -> Prior:
+def prior_of(X: Any, target: Target, space: Space) -> Prior:
     """Run the filters: ANOVA for columns that help alone, ReliefF for those that help together, and mRMR."""
-    shares = explained_share(X, y, regression)
+    shares, y, regression = explained_share(X, target), target.y, target.regression
     leading = np.sort(np.argsort(-shares.round(12), kind="stable")[:_LEADING_COLUMNS])
     rows = np.unique(np.linspace(0, len(y) - 1, min(len(y), _MOST_ROWS)).astype(np.intp))
     X, y = (X, y) if len(rows) == len(y) else (X[rows], y[rows])

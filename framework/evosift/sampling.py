@@ -51,6 +51,18 @@ def for_splits(order: Indices, splits: Sequence[Split]) -> Indices:
     return np.concatenate([order, unused])
 
 
+def with_every_class(order: Indices, splits: Sequence[Split], y: NDArray[Any], size: int) -> tuple[Indices, int]:
+    """Return an order, and a size from `size` up, whose sample has each class on both sides of every split."""
+    places = np.argsort(order)
+    needed = np.zeros(len(order), bool)
+    for rows in (rows for split in splits for rows in (split.test, split.train)):
+        earliest_first = np.sort(places[rows])
+        needed[earliest_first[np.unique(y[order[earliest_first]], return_index=True)[1]]] = True
+    if not needed[size:].any():
+        return order, size
+    return np.concatenate([order[needed], order[~needed]]), max(size, int(needed.sum()))
+
+
 def _brought_forward(order: Indices, wanted: NDArray[np.bool_], share: float) -> Indices:
     """Give the `wanted` places of an order at least `share` of each beginning, while they last."""
     if wanted.mean() >= share:

@@ -20,10 +20,20 @@ def seed_of(random_state: Any) -> int:
     raise InputError(f"The seed {random_state!r} must be a whole number from 0 to 2**32 - 1.")
 
 
+def cloned(value: Any) -> Any:
+    """Clone an estimator, also one that scikit-learn refuses because it copies its own lists, as CatBoost does."""
+    try:
+        return clone(value, safe=False)
+    except RuntimeError:
+        if isinstance(value, list | tuple):
+            return type(value)(map(cloned, value))
+        return type(value)(**{name: cloned(item) for name, item in value.get_params(deep=False).items()})
+
+
 def seeded(estimator: Any, seed: int) -> Any:
     """Clone an estimator, giving `seed` to every part of it whose `random_state` is None."""
     unseeded = [k for k, v in estimator.get_params().items() if k.split("__")[-1] == "random_state" and v is None]
-    return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
+    return cloned(estimator).set_params(**dict.fromkeys(unseeded, seed))
 
 
 def seeded_splitter(cv: Any, seed: int) -> Any:

@@ -10,14 +10,15 @@ from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from evosift.arrays import as_groups, as_table, as_target, column_names, take_rows, takes_anything, takes_nan
+from evosift.arrays import as_table, column_names, take_rows, takes_anything, takes_nan
 from evosift.budgets import NOMINAL_SECONDS, budget_for
 from evosift.checkpoint import Checkpoint
 from evosift.constraints import build_space
+from evosift.data.rows import Rows
 from evosift.errors import InputError
 from evosift.genetic import (
     Individual,
@@ -35,8 +36,9 @@ from evosift.genetic import (
 from evosift.options import Count, NonNegative, Range, check_options, check_values, options_of
 from evosift.problem import Fitness, Problem
 from evosift.registry import resolve
-from evosift.sampling import for_splits, order_biases_ties, sampling_order
-from evosift.scoring import Indices, make_splits
+from evosift.sampling import for_splits, order_biases_ties, sampling_order, with_every_class
+from evosift.scoring import Indices, Metric, make_splits
+from evosift.scoring.fitting import weight_keywords
 from evosift.seeding import seed_of, seeded, seeded_splitter
 from evosift.tasks import is_regression, task_notes
 
@@ -120,7 +122,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
     ['petal width (cm)']
     """
 
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True, "sample_weight": True}
     _name_got_options = False
 
     def __init__(
@@ -164,31 +166,42 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.checkpoint = checkpoint
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Search for a subset. Rows with the same label in `groups` never lie on both sides of a split."""
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Search for a subset.
+
+        Rows with the same label in `groups` never lie on both sides of a split. `sample_weight` says how much each
+        row counts in the scores, and in fitting if the estimator takes weights.
+        """
         check_options(self)
         search, fitness = resolve("search", self.search), resolve("fitness", self.fitness)
         checkpoint, self.seed_ = None, seed_of(self.random_state)
         if self.checkpoint is not None:
-            checkpoint = Checkpoint(self.checkpoint, self.seed_, data=(X, y, groups), settings=self)
+            data = (X, y, groups) if sample_weight is None else (X, y, groups, sample_weight)
+            checkpoint = Checkpoint(self.checkpoint, self.seed_, data=data, settings=self)
             self.seed_ = checkpoint.seed
         rng = np.random.default_rng(self.seed_)
-        whole = self._pose(X, y, groups)
+        whole, groups = self._pose(X, y, groups, sample_weight)
         n_rows = len(whole.y)
-        order = np.arange(n_rows)
+        order, n_sampled = np.arange(n_rows), self.max_rows or n_rows
         if order_biases_ties(whole.estimator, whole.X, whole.y):
             shuffled = rng.permutation(n_rows)
-            whole, groups = whole.on_rows(shuffled), take_rows(as_groups(groups, n_rows), shuffled)
-        if n_rows > (self.max_rows or n_rows):
-            order = for_splits(sampling_order(whole.y, as_groups(groups, n_rows), whole.regression, rng), whole.splits)
-        problem = whole.on_rows(np.sort(order[: self.max_rows]))
+            whole, groups = whole.on_rows(shuffled), take_rows(groups, shuffled)
+        if n_rows > n_sampled:
+            order = for_splits(sampling_order(whole.y, groups, whole.regression, rng), whole.splits)
+            if Metric.of(self.scoring, whole.estimator, whole.target.classes).needs_every_class:
+                order, n_sampled = with_every_class(order, whole.splits, whole.y, n_sampled)
+        problem = whole.on_rows(np.sort(order[:n_sampled]))
 
         objective, budget = fitness.prepare(problem), budget_for(search, problem, self.max_evaluations, self.max_time)
+        if problem.weights is not None and not problem.validates:
+            raise InputError(
+                f"The fitness {type(fitness).__name__} takes no row weights: use one that cross-validates."
+            )
         with checkpoint.logging(objective, self.unit_names_) if checkpoint else nullcontext(objective) as objective:
             outcome = run_search(search, objective, whole.space, budget, rng, lambda: problem.prior)
         individuals, judged, self.notes_ = outcome.individuals, problem, []
         if len(problem.y) < n_rows:
-            individuals, judged = self._rescore(individuals, fitness, whole, order)
+            individuals, judged = self._rescore(individuals, fitness, whole, order, n_sampled)
             self.notes_ = [
                 f"The search ran on a sample of {len(problem.y):,} of the {n_rows:,} rows; its {len(individuals)} "
                 f"finalists were rescored on {len(judged.y):,}."
@@ -199,6 +212,10 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
             self.notes_.append(
                 f"The search reached its limit on {outcome.stop_reason} after {len(outcome.individuals):,} subsets, "
                 "before its own end."
+            )
+        if whole.weights is not None and not weight_keywords(whole.estimator):
+            self.notes_.append(
+                f"{type(whole.estimator).__name__} is fitted without the weights, which count in the scores alone."
             )
         if self.target_sets_task and self.scoring is None:
             self.notes_ += task_notes(whole.y, whole.regression)
@@ -265,25 +282,25 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
             max_cost=self.max_cost,
         )
 
-    def _pose(self, X: Any, y: Any, groups: Any) -> Problem:
-        """Check the input, and state the problem on all rows."""
+    def _pose(self, X: Any, y: Any, groups: Any, weights: Any) -> tuple[Problem, Indices | None]:
+        """Check the input, and state the problem on all rows that count, with the numbers of their groups."""
         estimator = seeded(self.estimator_for(y), self.seed_)
         validate_data(self, X, y, skip_check_array=True)
-        X = as_table(X, numeric=not takes_anything(estimator))
-        y, self.n_features_in_ = as_target(y, X.shape[0], estimator), X.shape[1]
-        space = self.space_for(X)
+        rows = Rows.of(estimator, as_table(X, numeric=not takes_anything(estimator)), y, groups, weights)
+        self.n_features_in_ = rows.X.shape[1]
+        space = self.space_for(rows.X)
         if not isinstance(self.choose, str) and not space.min_size <= self.choose <= space.max_size:
             raise InputError(f"choose={self.choose}, but subsets have {space.min_size} to {space.max_size} features.")
         self.unit_names_ = list(space.names)
-        cv = seeded_splitter(self.cv, self.seed_)
-        splits = make_splits(cv, X, y, groups, stratify=is_classifier(estimator), seed=self.seed_)
-        return Problem(estimator, X, y, splits, self.scoring, space, self.n_jobs)
+        cv, stratify = seeded_splitter(self.cv, self.seed_), not rows.target.regression
+        splits = make_splits(cv, rows.X, rows.y, groups, stratify=stratify, seed=self.seed_, weights=rows.weights)
+        problem = Problem(estimator, rows.X, rows.y, splits, self.scoring, space, self.n_jobs, rows.weights)
+        return problem.on_rows(counted := rows.target.counted), take_rows(rows.groups, counted)
 
     def _rescore(
-        self, individuals: Sequence[Individual], fitness: Fitness, whole: Problem, order: Indices
+        self, individuals: Sequence[Individual], fitness: Fitness, whole: Problem, order: Indices, n_sampled: int
     ) -> tuple[list[Individual], Problem]:
         """Rate the fittest subsets and the best of many sizes again, on more rows."""
-        assert self.max_rows is not None
         by_size = best_of_each_size(individuals)
         wanted = [individual for individual in by_size if len(individual.units) == self.choose]
         smallest = sorted(by_size, key=lambda individual: len(individual.units))[: _FINALIST_SIZES // 3]
@@ -294,14 +311,14 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
             *wanted,
         ]
         finalists = list(dict.fromkeys(individual.units for individual in chosen))
-        n_rows = _RESCORING_FACTOR * self.max_rows
+        n_rows = _RESCORING_FACTOR * n_sampled
         while True:
             problem = whole.on_rows(np.sort(order[:n_rows]))
             objective = fitness.prepare(problem)
             seconds = problem.validator.nominal_seconds * len(finalists) if problem.validates else 0
-            if seconds <= NOMINAL_SECONDS or n_rows == self.max_rows:
+            if seconds <= NOMINAL_SECONDS or n_rows == n_sampled:
                 return fittest_first(rate(objective, finalists)), problem
-            n_rows = max(n_rows // 2, self.max_rows)
+            n_rows = max(n_rows // 2, n_sampled)
 
     def _refine(self, fittest: Subset, fitness: Fitness, problem: Problem) -> Individual | None:
         """Return what the fitness makes of the fittest subset, unless that is the same."""

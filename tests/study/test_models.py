@@ -12,7 +12,14 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GridSearchCV, GroupKFold, RepeatedKFold, TimeSeriesSplit, cross_val_predict
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    RepeatedKFold,
+    StratifiedKFold,
+    TimeSeriesSplit,
+    cross_val_predict,
+)
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, OneHotEncoder, OrdinalEncoder, PowerTransformer, StandardScaler
@@ -245,3 +252,17 @@ def test_a_dataset_takes_a_frame_by_position_and_its_scorer_from_its_task():
     assert (result.scoring, result.selected) == ("r2", ["a", "b"])
     with pytest.raises(InputError, match="text_columns"):
         Dataset(X=X.assign(a="word"), y=y.to_numpy(), feature_names=tuple(X))
+
+
+def test_on_sorted_rows_with_ties_the_estimate_is_that_of_the_pipelines_own_fit():
+    rng = np.random.default_rng(0)
+    sick = np.sort(rng.random(600) < 0.4)[::-1]
+    symptoms = (rng.random((600, 6)) < np.where(sick[:, None] & (np.arange(6) < 3), 0.65, 0.06)) * 1.0
+    data, folds = Dataset(X=symptoms, y=sick, feature_names=tuple("abcdef")), StratifiedKFold(3)
+    chooser, table = selector(max_features=3), pd.DataFrame(symptoms, columns=list("abcdef"))
+    written, built = make_pipeline(chooser, make("classifier", "nn")), pipeline_for(data, chooser)
+    results = [evaluate(model, table, sick, cv=folds, baselines=False) for model in (written, built)]
+    for model, result in zip((written, built), results, strict=True):
+        np.testing.assert_array_equal(result.predictions, cross_val_predict(model, table, sick, cv=folds))
+    assert results[0].estimate.score < results[1].estimate.score - 0.05
+    assert "shuffle the rows" in results[0].notes[0]

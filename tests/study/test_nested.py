@@ -14,6 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from evosift import Dataset, EvolutionarySelector, InputError, evaluate, make, pipeline_for
+from evosift.data.rows import Rows
+from evosift.data.target import Target
 from evosift.genetic import Ratings
 from evosift.study import Stability
 from evosift.study.design import Design
@@ -112,7 +114,8 @@ def test_steps_that_are_fed_bare_numbers_end_as_in_a_pipeline(output):
     table = pd.DataFrame(X, columns=NAMES, index=np.arange(150)[::-1]).mask(X > 2)
     steps = make_pipeline(SimpleImputer(add_indicator=True), StandardScaler(), make("extractor", "none"))
     steps.set_output(transform=output)
-    prepared, features = Procedure(steps.steps, None, []).prepare(table[:100], y[:100])
+    prepared, rows = Procedure(steps.steps, None, []).prepare(Rows(table[:100], Target(y[:100], False)))
+    features = rows.X
     pairs = [
         (features, steps.fit_transform(table[:100])),
         (prepared.transform(table[100:]), steps.transform(table[100:])),

@@ -20,6 +20,7 @@ from evosift.errors import InputError
 from evosift.options import check_values
 from evosift.registry import registry
 from evosift.report.document import selector_of
+from evosift.scoring.fitting import is_sampler
 from evosift.study import Evaluation
 from evosift.study.pipelines import level_name
 from evosift.study.procedure import Prepared, Steps, is_identity, leaves
@@ -82,7 +83,7 @@ class Model:
     def of(cls, evaluation: Evaluation, dataset: Dataset, name: str | None = None) -> "Model":
         """Take the final model from an evaluation of `dataset`, which may be registered under `name`."""
         selector = selector_of(evaluation.model)
-        steps = evaluation.model.steps  # type: ignore[union-attr]
+        steps = [step for step in evaluation.model.steps if not is_sampler(step[1])]  # type: ignore[union-attr]
         place = [step for _, step in steps].index(selector)
         columns, by_name = selector.get_support(indices=True).tolist(), hasattr(steps[0][1], "feature_names_in_")
         names = [str(name) for name in selector.get_feature_names_out()]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold
 
-from evosift.arrays import as_groups
+from evosift.arrays import as_groups, take_rows
 from evosift.errors import InputError
 
 Indices = NDArray[np.intp]
@@ -49,27 +49,39 @@ class Split:
 
 
 def make_splits(
-    cv: Any, X: Any, y: NDArray[Any], groups: Any = None, *, stratify: bool = True, seed: int = 0
+    cv: Any,
+    X: Any,
+    y: NDArray[Any],
+    groups: Any = None,
+    *,
+    stratify: bool = True,
+    seed: int = 0,
+    weights: NDArray[np.float64] | None = None,
 ) -> list[Split]:
     """Turn a number of folds, a splitter or a list of (train, test) pairs into splits.
 
-    A number gives as many folds as the rows and groups allow, up to that number.
+    A number gives as many folds as the rows and groups allow, up to that number. A row of weight zero is in no split.
     """
     n_rows = len(y)
+    counted = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
     pairs: Iterable[tuple[Any, Any]]
     if isinstance(cv, numbers.Integral):
-        folds = _test_folds(int(cv), y, as_groups(groups, n_rows), stratify, seed)
-        return [Split(n_rows, test) for test in folds if len(test)]
-    if hasattr(cv, "split") and not isinstance(cv, str):
-        pairs = cv.split(X, y, groups)
-    elif np.iterable(cv) and not isinstance(cv, str):
-        pairs = cv
+        groups = take_rows(as_groups(groups, n_rows), counted)
+        folds = _test_folds(int(cv), y[counted], as_groups(groups, len(counted)), stratify, seed)
+        splits = [Split(n_rows, counted[test]) for test in folds if len(test)]
     else:
-        raise InputError(f"cv={cv!r} must be a number of folds, a splitter or a list of (train, test) pairs.")
-    splits = [Split.of(n_rows, train, test) for train, test in pairs]
+        if hasattr(cv, "split") and not isinstance(cv, str):
+            pairs = cv.split(X, y, groups)
+        elif np.iterable(cv) and not isinstance(cv, str):
+            pairs = cv
+        else:
+            raise InputError(f"cv={cv!r} must be a number of folds, a splitter or a list of (train, test) pairs.")
+        splits = [Split.of(n_rows, train, test) for train, test in pairs]
     if not splits:
         raise InputError("cv gave no splits. A generator serves only once: pass a list or a splitter.")
-    return splits
+    if len(counted) == n_rows:
+        return splits
+    return [Split(n_rows, counted[split.test], counted[split.train]) for split in restrict(splits, counted)]
 
 
 def restrict(splits: Sequence[Split], rows: Indices) -> list[Split]:
@@ -82,7 +94,9 @@ def restrict(splits: Sequence[Split], rows: Indices) -> list[Split]:
         if (train >= 0).any() and (test >= 0).any():
             kept.append(Split.of(len(rows), np.sort(train[train >= 0]), np.sort(test[test >= 0])))
     if not kept:
-        raise InputError("No split keeps both of its sides in the sample of rows: raise max_rows.")
+        raise InputError(
+            "No split has both training and test rows among those that count: raise max_rows, or use others."
+        )
     return kept
 
 

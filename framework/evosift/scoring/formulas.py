@@ -1,51 +1,85 @@
 """scikit-learn's common scorers, worked out for a whole batch of subsets and folds at once."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from evosift.scoring.folds import Indices
 
 Floats = NDArray[np.float64]
-Formula = Callable[[NDArray[Any], NDArray[Any], Indices], Floats]
-"""From answers (subset, row, ...), the truth (row) and the folds' offsets to scores (subset, fold)."""
 
 
-def _fold_means(values: NDArray[Any], offsets: Indices) -> Floats:
-    return np.add.reduceat(values, offsets[:-1], axis=-1, dtype=np.float64) / np.diff(offsets)
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """The test rows of some folds, end to end: class codes or values, where each fold starts, and any weights."""
+
+    values: NDArray[Any]
+    offsets: Indices
+    weights: Floats | None = None
+
+    @classmethod
+    def of_one_fold(cls, values: NDArray[Any], weights: Floats | None = None) -> "Truth":
+        return cls(values, np.array([0, len(values)]), weights)
+
+    @cached_property
+    def sizes(self) -> Indices:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def folds(self) -> Indices:
+        """The fold of each row."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    @cached_property
+    def relative_weights(self) -> Floats:
+        """The rows' weights, with mean 1 in each fold."""
+        if self.weights is None:
+            return np.ones(len(self.values))
+        return self.weights * (self.sizes / np.bincount(self.folds, self.weights))[self.folds]
+
+    @cached_property
+    def class_weights(self) -> Floats:
+        """Factors on the rows' weights that make each fold's classes count alike."""
+        n_classes = self.values.max() + 1
+        cells, cell_of_row = np.unique(self.folds * n_classes + self.values, return_inverse=True)
+        in_cell = np.bincount(cell_of_row, self.relative_weights)
+        return (self.sizes / np.bincount(cells // n_classes))[self.folds] / in_cell[cell_of_row]
+
+    def means(self, by_row: NDArray[Any]) -> Floats:
+        """Average the last axis within each fold."""
+        by_row = by_row if self.weights is None else by_row * self.relative_weights
+        return np.add.reduceat(by_row, self.offsets[:-1], axis=-1, dtype=np.float64) / self.sizes
+
+    def slices(self) -> Iterator[slice]:
+        return (slice(start, stop) for start, stop in pairwise(self.offsets))
 
 
-def class_weights(codes: Indices, offsets: Indices) -> Floats:
-    """Weights with mean 1 in each fold, which make the fold's classes count alike."""
-    sizes = np.diff(offsets)
-    folds = np.repeat(np.arange(len(sizes)), sizes)
-    cells, cell_of_row, counts = np.unique(folds * (codes.max() + 1) + codes, False, True, True)
-    classes_in_fold = np.bincount(cells // (codes.max() + 1))
-    return (sizes / classes_in_fold)[folds] / counts[cell_of_row]
+Formula = Callable[[NDArray[Any], Truth], Floats]
+"""From answers (subset, row, ...) to scores (subset, fold)."""
 
 
-def _r2(predicted: Floats, truth: Floats, offsets: Indices) -> Floats:
-    error = _fold_means((predicted - truth) ** 2, offsets)
-    variance = _fold_means((truth - np.repeat(_fold_means(truth, offsets), np.diff(offsets))) ** 2, offsets)
+def _r2(predicted: Floats, truth: Truth) -> Floats:
+    error = truth.means((predicted - truth.values) ** 2)
+    variance = truth.means((truth.values - truth.means(truth.values)[truth.folds]) ** 2)
     # As in scikit-learn: 1 or 0 on a constant fold, undefined on a single row.
     scores = np.where(variance > 0, 1 - error / np.where(variance > 0, variance, 1), error == 0)
-    return np.where(np.diff(offsets) > 1, scores, np.nan)
+    return np.where(truth.sizes > 1, scores, np.nan)
 
 
 OF_HITS: dict[str, Formula] = {
-    "accuracy": lambda p, t, offsets: _fold_means(p == t, offsets),
-    "balanced_accuracy": lambda p, t, offsets: _fold_means((p == t) * class_weights(t, offsets), offsets),
+    "accuracy": lambda p, truth: truth.means(p == truth.values),
+    "balanced_accuracy": lambda p, truth: truth.means((p == truth.values) * truth.class_weights),
 }
 OF_VALUES: dict[str, Formula] = {
     "r2": _r2,
-    "neg_mean_absolute_error": lambda p, t, offsets: -_fold_means(np.abs(p - t), offsets),
-    "neg_mean_squared_error": lambda p, t, offsets: -_fold_means((p - t) ** 2, offsets),
-    "neg_root_mean_squared_error": lambda p, t, offsets: -np.sqrt(_fold_means((p - t) ** 2, offsets)),
+    "neg_mean_absolute_error": lambda p, truth: -truth.means(np.abs(p - truth.values)),
+    "neg_mean_squared_error": lambda p, truth: -truth.means((p - truth.values) ** 2),
+    "neg_root_mean_squared_error": lambda p, truth: -np.sqrt(truth.means((p - truth.values) ** 2)),
 }
 
 _RATIOS: dict[str, Callable[..., tuple[Any, Any]]] = {
@@ -89,47 +123,79 @@ def _divide(numerator: Any, denominator: Any) -> Floats:
     return np.asarray(numerator / np.where(denominator > 0, denominator, 1))
 
 
-def _counts(n_classes: int, predicted: Indices, truth: Indices, offsets: Indices) -> tuple[Any, Any, Any]:
+def _counts(n_classes: int, predicted: Indices, truth: Truth) -> tuple[Any, Any, Any]:
     """Return the hits, the predictions and the rows of each (subset, fold, class)."""
-    shape = len(predicted), len(offsets) - 1, n_classes
-    folds = np.repeat(np.arange(shape[1]) * n_classes, np.diff(offsets))
-    cells, size = (np.arange(shape[0])[:, None] * shape[1] * n_classes + folds + predicted).ravel(), int(np.prod(shape))
-    hits, calls = np.bincount(cells, (predicted == truth).ravel(), size), np.bincount(cells, None, size)
-    actual = np.bincount(folds + truth, None, shape[1] * n_classes)
+    shape = len(predicted), len(truth.sizes), n_classes
+    folds, size = truth.folds * n_classes, int(np.prod(shape))
+    cells = (np.arange(shape[0])[:, None] * shape[1] * n_classes + folds + predicted).ravel()
+    weights = None if truth.weights is None else np.tile(truth.weights, len(predicted))
+    right = (predicted == truth.values).ravel()
+    hits, calls = (
+        np.bincount(cells, right if weights is None else right * weights, size),
+        np.bincount(cells, weights, size),
+    )
+    actual = np.bincount(folds + truth.values, truth.weights, shape[1] * n_classes)
     return hits.reshape(shape), calls.reshape(shape) * 1.0, actual.reshape(1, *shape[1:]) * 1.0
 
 
 def _matthews(hits: Floats, predicted: Floats, actual: Floats) -> Floats:
-    n = actual.sum(axis=-1)
-    spreads = (n * n - (predicted**2).sum(axis=-1)) * (n * n - (actual**2).sum(axis=-1))
-    return _divide(hits.sum(axis=-1) * n - (predicted * actual).sum(axis=-1), np.sqrt(spreads))
+    # Each side has its own total, so that with weights too the spread of a single class is exactly 0.
+    spreads = [np.maximum(counts.sum(axis=-1) ** 2 - (counts**2).sum(axis=-1), 0) for counts in (predicted, actual)]
+    agreement = hits.sum(axis=-1) * actual.sum(axis=-1) - (predicted * actual).sum(axis=-1)
+    return _divide(agreement * (spreads[0] * spreads[1] > 0), np.sqrt(spreads[0] * spreads[1]))
 
 
-def _neg_log_loss(table: Floats, truth: Indices, offsets: Indices) -> Floats:
+def _neg_log_loss(table: Floats, truth: Truth) -> Floats:
     least = np.finfo(np.float64).eps
-    return _fold_means(np.log(np.clip(table[:, np.arange(len(truth)), truth], least, 1 - least)), offsets)
+    return truth.means(np.log(np.clip(table[:, np.arange(len(truth.values)), truth.values], least, 1 - least)))
 
 
-def _neg_brier_score(table: Floats, truth: Indices, offsets: Indices) -> Floats:
-    return -_fold_means((table[..., 1] - truth) ** 2, offsets)
+def _neg_brier_score(table: Floats, truth: Truth) -> Floats:
+    return -truth.means((table[..., 1] - truth.values) ** 2)
 
 
-def _area_under_roc(table: Floats, truth: Indices, offsets: Indices) -> Floats:
+class _Ranking:
+    """Rows in ascending order of their scores (..., row), with the run of equal scores that each is in."""
+
+    def __init__(self, scores: Floats) -> None:
+        self._order, places = np.argsort(scores, axis=-1), np.arange(scores.shape[-1])
+        ascending = self.in_order(scores)
+        starts = np.ones(scores.shape, bool)
+        starts[..., 1:] = ascending[..., 1:] != ascending[..., :-1]
+        ends = np.where(np.roll(starts, -1, axis=-1), places, len(places))
+        self._first = np.maximum.accumulate(np.where(starts, places, 0), axis=-1)
+        self._last = np.minimum.accumulate(ends[..., ::-1], axis=-1)[..., ::-1]
+        self.unless_nan = np.where(np.isnan(ascending[..., -1]), np.nan, 1.0)
+
+    def in_order(self, by_row: NDArray[Any]) -> NDArray[Any]:
+        return np.take_along_axis(np.broadcast_to(by_row, self._order.shape), self._order, axis=-1)
+
+    def totals(self, ordered: Floats) -> tuple[Floats, Floats]:
+        """Return for each row the sum of `ordered` over the lower scores, and over those no higher."""
+        running = np.cumsum(ordered, axis=-1)
+        return np.take_along_axis(running - ordered, self._first, -1), np.take_along_axis(running, self._last, -1)
+
+
+def _area_under_roc(table: Floats, truth: Truth) -> Floats:
     """Average over the classes the chance that a row of the class outranks another row (Mann and Whitney's U)."""
     codes = np.arange(table.shape[2] == 2, table.shape[2])
     areas = []
-    for start, stop in pairwise(offsets):
-        own = truth[start:stop, None] == codes
-        n, ranks = own.sum(axis=0), (rankdata(table[:, start:stop, codes], axis=1) * own).sum(axis=1)
-        areas.append(((ranks - n * (n + 1) / 2) / (n * (len(own) - n))).mean(axis=1))
+    for rows in truth.slices():
+        ranking, weights = _Ranking(np.moveaxis(table[:, rows], 2, 1)[:, codes]), truth.relative_weights[rows]
+        is_own = truth.values[rows] == codes[:, None]
+        own, others = is_own * weights, ~is_own * weights
+        lower, no_higher = ranking.totals(ranking.in_order(others))
+        wins = (ranking.in_order(own) * (lower + no_higher)).sum(axis=-1) / 2 * ranking.unless_nan
+        areas.append((wins / (own.sum(axis=1) * others.sum(axis=1))).mean(axis=1))
     return np.column_stack(areas)
 
 
-def _average_precision(positive: int, table: Floats, truth: Indices, offsets: Indices) -> Floats:
+def _average_precision(positive: int, table: Floats, truth: Truth) -> Floats:
     """Average over the positive rows the share of positive ones among those that score as high."""
     means = []
-    for start, stop in pairwise(offsets):
-        own, doubts = truth[start:stop] == positive, -table[:, start:stop, positive]
-        precisions = rankdata(doubts[:, own], "max", axis=1) / rankdata(doubts, "max", axis=1)[:, own]
-        means.append(precisions.sum(axis=1) / own.sum())
+    for rows in truth.slices():
+        ranking, weights = _Ranking(-table[:, rows, positive]), truth.relative_weights[rows]
+        own = ranking.in_order((truth.values[rows] == positive) * weights)
+        precisions = ranking.totals(own)[1] / ranking.totals(ranking.in_order(weights))[1]
+        means.append((own * precisions).sum(axis=1) / own.sum(axis=1) * ranking.unless_nan)
     return np.column_stack(means)

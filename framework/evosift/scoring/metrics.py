@@ -14,8 +14,9 @@ from sklearn.metrics import check_scoring, get_scorer, get_scorer_names, make_sc
 from sklearn.utils import ClassifierTags, RegressorTags
 
 from evosift.errors import InputError, unknown
-from evosift.scoring.folds import Indices, Split
-from evosift.scoring.formulas import OF_HITS, OF_VALUES, Floats, Formula, class_weights, of_counts, of_table
+from evosift.scoring.fitting import declines_weights
+from evosift.scoring.folds import Split
+from evosift.scoring.formulas import OF_HITS, OF_VALUES, Floats, Formula, Truth, of_counts, of_table
 
 _FOR_TWO_CLASSES = {name: f"{name}_macro" for name in ("f1", "precision", "recall", "jaccard")}
 _FOR_TWO_CLASSES |= {"roc_auc": "roc_auc_ovr", "positive_likelihood_ratio": "balanced_accuracy"}
@@ -104,6 +105,11 @@ class Metric:
         return self.name.partition(":")[0] in ("roc_auc", "average_precision")
 
     @property
+    def needs_every_class(self) -> bool:
+        """Whether the score is undefined on a fold that lacks a class."""
+        return self.name.startswith(_NEED_EVERY_CLASS)
+
+    @property
     def replayable(self) -> bool:
         """Whether the scorer looks at nothing but the estimator's outputs, as `make_scorer`'s do."""
         return isinstance(self.scorer, type(get_scorer("accuracy")))
@@ -125,7 +131,7 @@ class Metric:
     def check_splits(self, y: NDArray[Any], splits: Sequence[Split]) -> None:
         """Refuse splits on which the scorer is undefined, in words that name a way out."""
         classes, codes = np.unique(y, return_inverse=True)
-        for split in splits if self.name.startswith(_NEED_EVERY_CLASS) else ():
+        for split in splits if self.needs_every_class else ():
             for rows in (split.test, split.train):
                 if not (counts := np.bincount(codes[rows], minlength=len(classes))).all():
                     raise InputError(
@@ -133,15 +139,27 @@ class Metric:
                         "missing from one: use fewer folds, or balanced_accuracy."
                     )
 
-    def row_weights(self, codes: Indices, offsets: Indices) -> Floats:
+    def row_weights(self, truth: Truth) -> Floats:
         """Return how much each test row counts in the mean of the folds' scores. The weights sum to 1."""
-        sizes = np.diff(offsets)
-        within = class_weights(codes, offsets) if self.name == "balanced_accuracy" else 1.0
-        return within / np.repeat(sizes * len(sizes), sizes)
+        within = truth.relative_weights * (truth.class_weights if self.name == "balanced_accuracy" else 1.0)
+        return within / (truth.sizes * len(truth.sizes))[truth.folds]
 
-    def replay(self, outputs: dict[str, Any], classes: NDArray[Any] | None, y: NDArray[Any]) -> float:
+    def score(self, model: Any, X: Any, y: NDArray[Any], weights: Floats | None = None) -> float:
+        """Call the scorer on a fitted model."""
+        if weights is None or declines_weights(self.scorer, "score"):
+            return float(self.scorer(model, X, y))
+        try:
+            return float(self.scorer(model, X, y, sample_weight=weights))
+        except TypeError as error:
+            if "sample_weight" not in str(error):
+                raise
+            raise InputError(f"The scorer {self.name} takes no sample_weight: use one that does.") from error
+
+    def replay(
+        self, outputs: dict[str, Any], classes: NDArray[Any] | None, y: NDArray[Any], weights: Floats | None = None
+    ) -> float:
         """Score stored `outputs`, keyed by the name of the method that gave them."""
-        return float(self.scorer(_Recording(outputs, classes), None, y))
+        return self.score(_Recording(outputs, classes), None, y, weights)
 
 
 def title_of(scoring: Any) -> str:

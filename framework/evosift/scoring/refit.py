@@ -3,22 +3,25 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn import config_context
-from sklearn.base import clone, is_classifier
-from sklearn.compose import ColumnTransformer
+from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
-from evosift.arrays import column_names, is_frame, take_columns, take_rows, takes_anything
+from evosift.arrays import take_columns, take_rows, takes_anything
 from evosift.errors import InputError
 from evosift.scoring.evaluator import HeldOut, Subsets
+from evosift.scoring.fitting import Fitter
 from evosift.scoring.folds import Indices, Split
 from evosift.scoring.formulas import Floats
 from evosift.scoring.metrics import Metric
+from evosift.scoring.narrowing import Narrower
+from evosift.seeding import cloned
 
 _BY_PROBABILITY = {
     f"{name}Classifier" for name in ("DecisionTree", "RandomForest", "ExtraTrees", "Bagging", "KNeighbors")
@@ -36,6 +39,15 @@ class Refitter:
     splits: Sequence[Split]
     metric: Metric
     finite: bool
+    weights: Floats | None = None
+
+    @cached_property
+    def _narrowed(self) -> Narrower:
+        return Narrower(self.estimator, self.X, self.y)
+
+    @cached_property
+    def _fitter(self) -> Fitter:
+        return Fitter(self.estimator)
 
     def __call__(self, subsets: Subsets, soft: bool) -> Floats | HeldOut:
         """Return predictions where the metric has a formula, and otherwise the scores (subset, fold)."""
@@ -46,19 +58,17 @@ class Refitter:
         return HeldOut(np.array([r[0] for r in results]), np.array([r[1] for r in results]) if soft else None)
 
     def _validate(self, columns: Indices, soft: bool) -> list[NDArray[Any]]:
-        X, template = take_columns(self.X, columns), narrowed(self.estimator, self.X, columns)
+        X, template = take_columns(self.X, columns), self._narrowed(columns)
         X = X.tocsr() if sparse.issparse(X) else X
         answers, finite = [], (self.finite and not takes_anything(template)) or None  # A step may make NaN.
         plain = all(isinstance(value, str | int | float | None) for value in vars(template).values())
-        renew = copy.copy if plain else clone  # `clone` reads signatures, which is slow beside a cheap fit.
+        renew = copy.copy if plain else cloned  # `clone` reads signatures, which is slow beside a cheap fit.
         for number, split in enumerate(self.splits):
-            train = split.train
+            train, model = split.train, template if number == len(self.splits) - 1 else renew(template)
             try:
                 with config_context(skip_parameter_validation=number > 0, assume_finite=finite):
-                    model = (template if number == len(self.splits) - 1 else renew(template)).fit(
-                        take_rows(X, train), self.y[train]
-                    )
-                    answers.append(self._answer(model, take_rows(X, split.test), self.y[split.test], soft))
+                    model = self._fitter(model, take_rows(X, train), self.y[train], take_rows(self.weights, train))
+                    answers.append(self._answer(model, take_rows(X, split.test), split.test, soft))
             except Exception as error:
                 shown = ", ".join(map(str, columns[:8])) + (", ..." if len(columns) > 8 else "")
                 cause = str(error).strip().partition("\n")[0]
@@ -67,9 +77,10 @@ class Refitter:
                 ) from error
         return [np.concatenate(part) for part in zip(*answers, strict=True)]
 
-    def _answer(self, model: Any, X: Any, y: NDArray[Any], soft: bool) -> list[Any]:
+    def _answer(self, model: Any, X: Any, rows: Indices, soft: bool) -> list[Any]:
+        y = self.y[rows]
         if self.metric.formula is None:
-            return [[self.metric.scorer(model, X, y)]]
+            return [[self.metric.score(model, X, y, take_rows(self.weights, rows))]]
         if not is_classifier(model):
             return [np.ravel(model.predict(X))]
         if not soft:
@@ -87,41 +98,3 @@ def _predicts_the_likeliest(model: Any) -> bool:
     while type(model) is Pipeline:
         model = model.steps[-1][1]
     return type(model).__module__.startswith("sklearn.") and type(model).__name__ in _BY_PROBABILITY
-
-
-def narrowed(estimator: Any, X: Any, columns: Indices) -> Any:
-    """Clone `estimator` for some columns of `X`.
-
-    A leading ColumnTransformer lists columns of the whole table, so its lists are cut to those that remain.
-    An estimator with settings of that sort adapts them itself, in a method `for_columns(names, columns)`.
-    """
-    if hasattr(estimator, "for_columns"):
-        return estimator.for_columns(column_names(X), columns)
-    first = estimator = clone(estimator)
-    while (inner := _first_inside(first)) is not None:
-        first = inner
-    if isinstance(first, ColumnTransformer):
-        first.transformers = [(name, *_narrow(step, spec, X, columns)) for name, step, spec in first.transformers]
-    return estimator
-
-
-def _first_inside(estimator: Any) -> Any:
-    """Return the part that a Pipeline or a wrapper hands `X` to, or None."""
-    if isinstance(estimator, Pipeline):
-        return estimator.steps[0][1]
-    return getattr(estimator, "regressor", getattr(estimator, "estimator", None))
-
-
-def _narrow(step: Any, spec: Any, X: Any, columns: Indices) -> tuple[Any, Any]:
-    if callable(spec):
-        return step, spec
-    parts = [spec.start, spec.stop] if isinstance(spec, slice) else np.atleast_1d(spec).tolist()
-    if is_frame(X) and any(isinstance(part, str) for part in parts):
-        import pandas as pd
-
-        listed = pd.Series(np.arange(X.shape[1]), X.columns).loc[spec]
-    else:
-        listed = np.arange(X.shape[1])[spec]
-    place = {column: position for position, column in enumerate(columns.tolist())}
-    kept = [place[column] for column in np.atleast_1d(listed).tolist() if column in place]
-    return (step, kept if np.ndim(listed) else kept[0]) if kept else ("drop", [])

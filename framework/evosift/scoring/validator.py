@@ -18,14 +18,17 @@ from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.parallel import Parallel, delayed
 
-from evosift.arrays import as_numbers, as_table, as_target, is_finite, is_frame, takes_anything, takes_nan
+from evosift.arrays import as_numbers, is_finite, is_frame, take_rows, takes_anything, takes_nan
+from evosift.data.rows import Rows
 from evosift.errors import InputError
 from evosift.registry import registry, resolve
 from evosift.scoring.evaluator import FoldedData, HeldOut, Subsets
+from evosift.scoring.fitting import weight_keywords
 from evosift.scoring.folds import Split, make_splits
-from evosift.scoring.formulas import Floats
+from evosift.scoring.formulas import Floats, Truth
 from evosift.scoring.metrics import Metric, as_table_of_two
-from evosift.scoring.refit import Refitter, narrowed
+from evosift.scoring.narrowing import Narrower, names_columns
+from evosift.scoring.refit import Refitter
 from evosift.workers import count_workers, received, sent_once
 
 _CELLS_PER_CHUNK = 2**21  # Bounds the per-row answers that one call of an evaluator holds.
@@ -61,7 +64,10 @@ class Scores:
 
 
 class Validator:
-    """Scores subsets of the columns of `X` with one estimator, scorer and set of splits."""
+    """Scores subsets of the columns of `X` with one estimator, scorer and set of splits.
+
+    `weights`, which are above zero in every split, count in the scores, and in fitting if the estimator takes them.
+    """
 
     def __init__(
         self,
@@ -71,12 +77,13 @@ class Validator:
         splits: Sequence[Split],
         scoring: Any,
         n_jobs: int | None,
+        weights: Floats | None = None,
     ) -> None:
         classes, codes = np.unique(y, return_inverse=True)
         self.metric = Metric.of(scoring, estimator, classes if is_classifier(estimator) else None)
         self.n_jobs = count_workers(n_jobs)
         if hasattr(estimator, "for_columns"):
-            estimator = narrowed(estimator, X, np.arange(X.shape[1]))
+            estimator = Narrower(estimator, X, y)(np.arange(X.shape[1]))
         numbers = as_numbers(X)
         if numbers is None and is_frame(X) and _takes_only_numbers(estimator):
             numbers = as_numbers(X := _as_floats(estimator, X))
@@ -86,12 +93,15 @@ class Validator:
         if is_classifier(estimator) and self.metric.formula is None:
             self.metric.check_splits(y, splits)
         self.data = FoldedData(numbers, codes, classes, splits, regression=not is_classifier(estimator))
-        self._truth = (y if self.data.regression else codes)[self.data.test_rows]
+        tested = self.data.test_rows
+        truth = (y if self.data.regression else codes)[tested]
+        self._truth = Truth(truth, self.data.test_offsets, take_rows(weights, tested))
         self._by_log_odds = self.metric.ranks and hasattr(estimator, "decision_function")
-        self.evaluator = self._fast_evaluator(estimator) if finite else None
+        fits_with_weights = weights is not None and bool(weight_keywords(estimator))  # Evaluators know of none.
+        self.evaluator = self._fast_evaluator(estimator) if finite and not fits_with_weights else None
         if is_frame(X) and numbers is not None and _ignores_names(estimator):
             X = X.to_numpy() if finite else numbers
-        self._refitter = Refitter(estimator, X, y, classes, splits, self.metric, finite)
+        self._refitter = Refitter(estimator, X, y, classes, splits, self.metric, finite, weights)
         self._seconds_each = np.inf
 
     def _fast_evaluator(self, estimator: Any) -> Any:
@@ -107,7 +117,7 @@ class Validator:
     @property
     def row_weights(self) -> Floats:
         """How much each of `data.test_rows` counts in a score that counts hits. The weights sum to 1."""
-        return self.metric.row_weights(self._truth, self.data.test_offsets)
+        return self.metric.row_weights(self._truth)
 
     @property
     def has_margins(self) -> bool:
@@ -132,7 +142,7 @@ class Validator:
         start = time.perf_counter()
         shared = self.n_jobs > 1 and self._seconds_each * len(subsets) > _SECONDS_WORTH_THREADS
         per_row = 1 if self.metric.counts_hits or self.data.regression else len(self.data.classes)
-        cells = len(subsets) * len(self._truth) * per_row
+        cells = len(subsets) * len(self._truth.values) * per_row
         if sparse.issparse(self.data.X):  # An evaluator makes the columns in use dense.
             cells += len(subsets.columns) * len(self.data.codes) // 4
         n_chunks = min(len(subsets), max(2 * self.n_jobs if shared else 1, cells // _CELLS_PER_CHUNK))
@@ -140,7 +150,7 @@ class Validator:
         if not shared or n_chunks == 1:
             parts = [self._finish(self._answer(chunk, soft), by_row) for chunk in chunks]
         elif self.evaluator is None:
-            bare, rows = replace(self._refitter, X=None, y=np.empty(0), splits=()), self._rows
+            bare, rows = replace(self._refitter, X=None, y=np.empty(0), splits=(), weights=None), self._rows
             results = Parallel(self.n_jobs)(delayed(_refit)(bare, rows, chunk, soft, os.getpid()) for chunk in chunks)
             for text, category in dict.fromkeys(warning for _, raised in results for warning in raised):
                 warnings.warn(text, category, stacklevel=2)
@@ -153,7 +163,7 @@ class Validator:
 
     @cached_property
     def _rows(self) -> Any:
-        return sent_once({name: getattr(self._refitter, name) for name in ("X", "y", "splits")})
+        return sent_once({name: getattr(self._refitter, name) for name in ("X", "y", "splits", "weights")})
 
     def _answer(self, subsets: Subsets, soft: bool) -> Floats | HeldOut:
         too_wide = sparse.issparse(self.data.X) and len(subsets.columns) * len(self.data.codes) > _MOST_DENSIFIED
@@ -168,10 +178,10 @@ class Validator:
             if self._by_log_odds:
                 with np.errstate(divide="ignore"):
                     table = as_table_of_two(np.log(table[..., 1]) - np.log(table[..., 0]))
-            return Scores(self.metric.table_formula(table, self._truth, self.data.test_offsets))
+            return Scores(self.metric.table_formula(table, self._truth))
         if self.metric.formula is None:
             return Scores(np.array([self._replay(answer, row) for row in range(len(answer.predictions))]))
-        folds = self.metric.formula(answer.predictions, self._truth, self.data.test_offsets)
+        folds = self.metric.formula(answer.predictions, self._truth)
         return Scores(folds, answer if by_row else None)
 
     def _replay(self, answer: HeldOut, subset: int) -> list[float]:
@@ -184,7 +194,8 @@ class Validator:
                 outputs, classes = {"predict": data.classes[outputs["predict"]]}, data.classes[seen]
                 if answer.probabilities is not None:
                     outputs["predict_proba"] = answer.probabilities[subset, rows][:, seen]
-            scores.append(self.metric.replay(outputs, classes, data.classes[data.codes[split.test]]))
+            labels, weights = data.classes[data.codes[split.test]], take_rows(self._truth.weights, rows)
+            scores.append(self.metric.replay(outputs, classes, labels, weights))
         return scores
 
 
@@ -207,7 +218,8 @@ def _join(parts: list[Scores]) -> Scores:
 
 def _ignores_names(estimator: Any) -> bool:
     """Tell whether an array serves as well as a DataFrame, which scikit-learn is slow to validate."""
-    return not takes_anything(estimator) and type(estimator).__module__.startswith("sklearn.")
+    is_plain = not takes_anything(estimator) and not names_columns(estimator)
+    return is_plain and type(estimator).__module__.startswith("sklearn.")
 
 
 def _refuse_gaps(estimator: Any, X: Any, numbers: Any) -> None:
@@ -250,6 +262,7 @@ def cross_val_subsets(
     *,
     cv: Any = 5,
     groups: Any = None,
+    sample_weight: Any = None,
     scoring: Any = None,
     n_jobs: int | None = None,
 ) -> Floats:
@@ -267,6 +280,8 @@ def cross_val_subsets(
     cv : int, splitter or list of (train, test)
         A number gives shuffled, stratified and group-aware folds, the same on every call.
     groups : array of shape (n_samples,), optional
+    sample_weight : array of shape (n_samples,), optional
+        How much each row counts in the scores, and in fitting if the estimator takes weights.
     scoring : str or callable, optional
         Any scikit-learn scorer. The default is accuracy, or r2 for a regressor.
     n_jobs : int, optional
@@ -280,11 +295,11 @@ def cross_val_subsets(
     >>> bool(petals > sepals)
     True
     """
-    estimator, X = resolve("classifier", estimator), as_table(X)
-    y = as_target(y, X.shape[0], estimator)
-    subsets = _subsets_of(masks, X.shape[1])
-    splits = make_splits(cv, X, y, groups, stratify=not is_regressor(estimator))
-    validator = Validator(estimator, X, y, splits, scoring, n_jobs)
+    estimator = resolve("classifier", estimator)
+    rows = Rows.of(estimator, X, y, groups, sample_weight)
+    subsets = _subsets_of(masks, rows.X.shape[1])
+    splits = make_splits(cv, rows.X, rows.y, groups, stratify=not is_regressor(estimator), weights=rows.weights)
+    validator = Validator(estimator, rows.X, rows.y, splits, scoring, n_jobs, rows.weights)
     validator.refuse_if_too_long(len(subsets))
     return validator(subsets).mean if len(subsets) else np.empty(0)
 

@@ -57,6 +57,7 @@ def compare(
     y: Any = None,
     groups: Any = None,
     *,
+    sample_weight: Any = None,
     cv: Any = None,
     scoring: Any = None,
     test: Test = "corrected",
@@ -81,17 +82,22 @@ def compare(
         raise InputError("A comparison needs two or more set-ups, by name.")
     if test not in ("corrected", "binomial"):
         raise unknown("test", test, ["corrected", "binomial"])
-    design, procedures = plan(list(models.values()), X, y, groups, cv, scoring, random_state)
+    design, procedures = plan(list(models.values()), X, y, groups, sample_weight, cv, scoring, random_state)
     if test == "binomial" and design.regression:
         raise InputError(
             "The binomial test counts rows that are classified rightly: use test=corrected for regression."
         )
+    if test == "binomial" and design.weights is not None:
+        raise InputError("The binomial test counts every row alike: use test=corrected with weights.")
     if test == "binomial" and len(np.unique(design.rows)) < len(design.rows):
         raise InputError(
             "cv holds rows out more than once, and the binomial test would count each time: use test=corrected."
         )
     jobs = [job for n, procedure in enumerate(procedures) for job in fold_jobs(f"setup-{n}", procedure, design)]
-    records, n_folds = run_jobs(jobs, n_jobs, open_checkpoint(checkpoint, design, procedures)), len(design.splits)
+    records, n_folds = (
+        run_jobs(jobs, n_jobs, open_checkpoint(checkpoint, design, [p.settings for p in procedures])),
+        len(design.splits),
+    )
     results = {name: conclude(design, records[n * n_folds : (n + 1) * n_folds]) for n, name in enumerate(models)}
 
     names, tests = list(combinations(results, 2)), []

@@ -1,20 +1,21 @@
 """Held-out score by the number of leading features, as in section 5.1 of the thesis."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from evosift.arrays import as_table, take_rows
+from evosift.arrays import as_table
 from evosift.errors import InputError
 from evosift.registry import registry, resolve
 from evosift.scoring import Floats, Subsets
 from evosift.seeding import seed_of, seeded
 from evosift.study.design import Design
 from evosift.study.procedure import leaves
-from evosift.study.trial import Trial, in_fair_order
+from evosift.study.training import Training
+from evosift.study.trial import Trial
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,7 @@ def dimension_curve(
     y: Any = None,
     groups: Any = None,
     *,
+    sample_weight: Any = None,
     dimensions: int | Sequence[int] = 30,
     cv: Any = None,
     scoring: Any = None,
@@ -84,24 +86,23 @@ def dimension_curve(
     wanted = sorted({int(d) for d in dimensions}) if np.iterable(dimensions) else list(range(1, dimensions + 1))  # type: ignore[union-attr,operator]
     if not estimators or not wanted or wanted[0] < 1:
         raise InputError("A curve needs at least one classifier, and dimensions from 1 up.")
-    design = Design.of(next(iter(estimators.values())), X, y, groups, cv, scoring, seed)
+    design = Design.of(next(iter(estimators.values())), X, y, groups, cv, scoring, seed, sample_weight)
     extractor, hook = seeded(resolve("extractor", extractor), seed), registry().manager.hook
     scores: dict[str, list[Floats]] = {name: [] for name in estimators}
     offered, spectrum, notes = [], None, list(design.notes)
     for fold, split in enumerate(design.splits):
         hook.evosift_study_progress(done=fold, total=len(design.splits))
-        fitted, y_train, y_test = clone(extractor), design.y[split.train], design.y[split.test]
-        train = as_table(fitted.fit_transform(take_rows(design.X, split.train), y_train))
-        test = as_table(fitted.transform(take_rows(design.X, split.test)))
-        offered.append(train.shape[1])
+        fitted, train, test = clone(extractor), design.data.take(split.train), design.data.take(split.test)
+        train = replace(train, X=as_table(fitted.fit_transform(train.X, train.y)))
+        test = replace(test, X=as_table(fitted.transform(test.X)))
+        offered.append(train.X.shape[1])
         if not (wanted := [d for d in wanted if d <= offered[-1]]):
             raise InputError(f"The extractor gives only {offered[-1]} features: ask for lower dimensions.")
         if fold == 0:
             spectrum = next((s for s in leaves([("", fitted)]) if hasattr(s, "eigenvalues_")), None)
         for name, estimator in estimators.items():
-            rows, labels, _, said = in_fair_order(estimator, train, y_train, None, seed)
-            notes += said
-            trial = Trial(design, estimator, rows, labels, test, y_test)
+            trial = Trial(design, Training.of(estimator, train, seed, may_shuffle=True), test)
+            notes += trial.training.notes
             validator = trial.validator(np.arange(wanted[-1]), n_jobs)
             validator.refuse_if_too_long(len(wanted) * len(design.splits))
             scores[name].append(validator(Subsets.of([range(d) for d in wanted])).mean)

@@ -1,6 +1,6 @@
 """The rows, outer folds and scorer that a study's procedures share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import is_classifier
 
-from evosift.arrays import as_groups, as_table, as_target
+from evosift.arrays import take_rows
+from evosift.data.rows import Rows
+from evosift.data.target import Target
 from evosift.dataset import Dataset
 from evosift.errors import InputError
-from evosift.scoring import Indices, Metric, Split, make_splits
+from evosift.scoring import Floats, Indices, Metric, Split, make_splits
+from evosift.scoring.formulas import Truth
 from evosift.scoring.metrics import as_table_of_two
 from evosift.seeding import seeded_splitter
 
@@ -21,6 +23,12 @@ Outputs = Mapping[str, NDArray[Any]]
 """What a model said of held-out rows, by method name; and under "score", what an opaque scorer made of it."""
 
 _DEFAULT_FOLDS = 5
+
+
+def joined(folds: Sequence[Outputs]) -> Outputs:
+    """Put the outputs that all folds have end to end."""
+    shared = [method for method in folds[0] if all(method in fold for fold in folds)]
+    return {method: np.concatenate([fold[method] for fold in folds]) for method in shared}
 
 
 def table_of(dataset: Dataset) -> Any:
@@ -36,19 +44,18 @@ def table_of(dataset: Dataset) -> Any:
 class Design:
     """Who is held out when, and how predictions are scored."""
 
-    X: Any
-    y: NDArray[Any]
-    groups: Indices | None
+    data: Rows
     cv: Any
     scoring: Any
     metric: Metric
-    regression: bool
     seed: int
     notes: tuple[str, ...] = ()
     names: tuple[str, ...] | None = None  # Those of a sparse table's columns.
 
     @classmethod
-    def of(cls, estimator: Any, X: Any, y: Any, groups: Any, cv: Any, scoring: Any, seed: int) -> "Design":
+    def of(
+        cls, estimator: Any, X: Any, y: Any, groups: Any, cv: Any, scoring: Any, seed: int, weights: Any = None
+    ) -> "Design":
         """Check a study's input. A `Dataset` as `X` supplies whatever else is None."""
         notes: tuple[str, ...] = ()
         names = X.feature_names if isinstance(X, Dataset) and sparse.issparse(X.X) else None
@@ -56,22 +63,52 @@ class Design:
             if cv is not None and X.test_mask is not None:
                 notes = ("Because cv is set, the dataset's own split is not used: all its rows are split anew.",)
             y, groups = X.y if y is None else y, X.groups if groups is None else groups
+            weights = X.weights if weights is None else weights
             if cv is None and X.test_mask is not None:
                 cv = [(np.flatnonzero(~X.test_mask), np.flatnonzero(X.test_mask))]
             scoring, X = scoring or X.scoring, table_of(X)
         if y is None:
             raise InputError("The labels are missing: pass y, or a Dataset as X.")
-        X = as_table(X)
-        y, groups = as_target(y, X.shape[0], estimator), as_groups(groups, X.shape[0])
+        data = Rows.of(estimator, X, y, groups, weights)
+        if data.weights is not None:
+            notes += (_weights_note(data.weights),)
         cv = _DEFAULT_FOLDS if cv is None else list(cv) if hasattr(cv, "__next__") else seeded_splitter(cv, seed)
-        metric = Metric.of(scoring, estimator, np.unique(y) if is_classifier(estimator) else None)
+        metric = Metric.of(scoring, estimator, data.target.classes)
         if metric.table_formula and not metric.ranks and not hasattr(estimator, "predict_proba"):
             raise InputError(f"The scorer {metric.name} needs probabilities, which the classifier does not give.")
-        return cls(X, y, groups, cv, scoring, metric, not is_classifier(estimator), seed, notes, names)
+        return cls(data, cv, scoring, metric, seed, notes, names)
+
+    @property
+    def target(self) -> Target:
+        return self.data.target
+
+    @property
+    def y(self) -> NDArray[Any]:
+        return self.data.y
+
+    @property
+    def groups(self) -> Indices | None:
+        return self.data.groups
+
+    @property
+    def regression(self) -> bool:
+        return self.target.regression
+
+    @property
+    def classes(self) -> NDArray[Any] | None:
+        return self.target.classes
 
     @cached_property
     def splits(self) -> list[Split]:
-        splits = make_splits(self.cv, self.X, self.y, self.groups, stratify=not self.regression, seed=self.seed)
+        splits = make_splits(
+            self.cv,
+            self.data.X,
+            self.y,
+            self.groups,
+            stratify=not self.regression,
+            seed=self.seed,
+            weights=self.data.weights,
+        )
         if any(split.given_train is not None and np.isin(split.test, split.train).any() for split in splits):
             raise InputError("cv puts a row among both the training and the test rows of a split: keep them apart.")
         for number, split in enumerate(splits if not self.regression else (), start=1):
@@ -85,10 +122,6 @@ class Design:
         return splits
 
     @cached_property
-    def classes(self) -> NDArray[Any] | None:
-        return None if self.regression else np.unique(self.y)
-
-    @cached_property
     def rows(self) -> Indices:
         """The held-out rows of all folds, end to end."""
         return np.concatenate([split.test for split in self.splits])
@@ -99,29 +132,30 @@ class Design:
         return np.repeat(np.arange(len(self.splits)), [len(split.test) for split in self.splits])
 
     def encode(self, labels: NDArray[Any]) -> NDArray[Any]:
-        """Return positions in `classes`, or a regressor's values as floats."""
-        return labels.astype(np.float64) if self.classes is None else np.searchsorted(self.classes, labels)
+        return self.target.encode(labels)
 
-    def decode(self, values: NDArray[Any]) -> NDArray[Any]:
-        return values if self.classes is None else self.classes[values]
+    @property
+    def weights(self) -> Floats | None:
+        """The weight of each of `rows`."""
+        return take_rows(self.target.weights, self.rows)
 
-    def score(self, outputs: Outputs, truth: NDArray[Any]) -> float:
+    def score(self, outputs: Outputs, truth: NDArray[Any], weights: Floats | None = None) -> float:
         """Score outputs against encoded labels. Rows that lack a class which the scorer needs score NaN."""
         if "score" in outputs:
             return float(outputs["score"][0])
         if len(truth) == 0:
             return np.nan
-        metric, whole = self.metric, np.array([0, len(truth)])
+        metric, decode = self.metric, self.target.decode
         if metric.formula is not None:
-            return float(metric.formula(outputs["predict"][None], truth, whole)[0, 0])
+            return float(metric.formula(outputs["predict"][None], Truth.of_one_fold(truth, weights))[0, 0])
         decides = metric.ranks and "decision_function" in outputs
         if metric.table_formula is not None and (decides or "predict_proba" in outputs):
             table = as_table_of_two(outputs["decision_function"]) if decides else outputs["predict_proba"]
             with np.errstate(invalid="ignore"):
-                return float(metric.table_formula(table[None], truth, whole)[0, 0])
+                return float(metric.table_formula(table[None], Truth.of_one_fold(truth, weights))[0, 0])
         try:
-            answers = {**outputs, "predict": self.decode(outputs["predict"])}
-            return self.metric.replay(answers, self.classes, self.decode(truth))
+            answers = {**outputs, "predict": decode(outputs["predict"])}
+            return self.metric.replay(answers, self.classes, decode(truth), weights)
         except ValueError:
             if self.classes is None or len(np.unique(truth)) == len(self.classes):
                 raise
@@ -151,4 +185,11 @@ class Design:
         source[np.argsort(groups, kind="stable")] = np.lexsort((rng.random(len(self.y)), groups))
         donors = first.copy()
         donors[~mixed] = rng.permutation(first[~mixed])
-        return replace(self, y=self.y[np.where(mixed[groups], source, donors[groups])])
+        # Weights go with their labels, on which they often depend.
+        shuffled = self.target.take(np.where(mixed[groups], source, donors[groups]))
+        return replace(self, data=replace(self.data, target=shuffled))
+
+
+def _weights_note(weights: Floats) -> str:
+    n_zero = int((weights == 0).sum())
+    return "Every score is weighted by row." + (f" The {n_zero:,} rows of weight 0 take no part." if n_zero else "")

@@ -65,18 +65,16 @@ class ClassFigures:
     precision: float | None
 
 
-def confusion_of(truth: NDArray[Any], predicted: NDArray[Any], n_classes: int) -> NDArray[np.intp]:
-    """Count rows by true class (rows) and predicted class (columns), given as codes."""
-    return np.bincount(truth * n_classes + predicted, minlength=n_classes**2).reshape(n_classes, n_classes)
+def confusion_of(truth: NDArray[Any], predicted: NDArray[Any], n_classes: int, weights: Any = None) -> NDArray[Any]:
+    """Count rows, or add their weights, by true class (rows) and predicted class (columns), given as codes."""
+    return np.bincount(truth * n_classes + predicted, weights, n_classes**2).reshape(n_classes, n_classes)
 
 
-def figures_by_class(confusion: NDArray[np.intp], classes: NDArray[Any]) -> list[ClassFigures]:
-    counts = zip(
-        classes.tolist(), *(a.tolist() for a in (np.diag(confusion), confusion.sum(1), confusion.sum(0))), strict=True
-    )
+def figures_by_class(counts: NDArray[np.intp], weighted: NDArray[Any], classes: NDArray[Any]) -> list[ClassFigures]:
+    columns = (classes, counts.sum(axis=1), np.diag(weighted), weighted.sum(axis=1), weighted.sum(axis=0))
     return [
-        ClassFigures(str(label), rows, hits / rows if rows else None, hits / called if called else None)
-        for label, hits, rows, called in counts
+        ClassFigures(str(label), rows, hits / actual if actual else None, hits / called if called else None)
+        for label, rows, hits, actual, called in zip(*(column.tolist() for column in columns), strict=True)
     ]
 
 

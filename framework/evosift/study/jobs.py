@@ -68,8 +68,8 @@ def _dispatch(jobs: dict[int, FoldJob], n_jobs: int | None, folder: Path | None)
 
 
 def _on_backend(jobs: dict[int, FoldJob], workers: int, folder: Path | None, *, streams: bool) -> Iterator[Numbered]:
-    rows = sent_once(next(iter(jobs.values())).design.X)  # The jobs of a study differ in their labels at most.
-    tasks = (delayed(_run_remotely)(number, job.with_rows(None), rows, folder) for number, job in jobs.items())
+    rows = sent_once(next(iter(jobs.values())).design.data.X)  # The jobs of a study differ in their labels at most.
+    tasks = (delayed(_run_remotely)(number, job.with_table(None), rows, folder) for number, job in jobs.items())
     yield from Parallel(workers, return_as="generator_unordered" if streams else "list", batch_size=1)(tasks)
 
 
@@ -100,7 +100,7 @@ def _run_remotely(number: int, job: FoldJob, rows: Any, folder: Path | None) -> 
         folder = None  # This machine does not share the caller's disk, so only whole folds are kept.
     # The other workers fill the other cores, and Dask would hand nested work back to the whole cluster.
     with joblib.parallel_config(backend="sequential"), threadpool_limits(1, "openmp"):
-        return _run(number, job.with_rows(received(rows)), 1, folder)
+        return _run(number, job.with_table(received(rows)), 1, folder)
 
 
 def _run(number: int, job: FoldJob, n_jobs: int | None, folder: Path | None) -> Numbered:
@@ -121,7 +121,7 @@ def _is_compiled(job: FoldJob) -> bool:
     if hasattr(estimator, "for_columns"):
         return True
     X = (np.random.default_rng(0).normal(size=(200, 16)) + codes[:, None]) * np.logspace(0, 5, 16)
-    probe = Validator(estimator, X, job.design.decode(codes), [Split(200, np.arange(4))], selector.scoring, None)
+    probe = Validator(estimator, X, job.design.target.decode(codes), [Split(200, np.arange(4))], selector.scoring, None)
     return probe.evaluator is not None and probe.metric.formula is not None
 
 

@@ -16,7 +16,7 @@ from evosift.dataset import Dataset
 from evosift.errors import InputError
 from evosift.scoring import Floats, Indices
 from evosift.seeding import seed_of
-from evosift.study.design import Design
+from evosift.study.design import Design, joined
 from evosift.study.evidence import (
     UNSTABLE_BELOW,
     Baseline,
@@ -117,6 +117,7 @@ def evaluate(
     y: Any = None,
     groups: Any = None,
     *,
+    sample_weight: Any = None,
     cv: Any = None,
     scoring: Any = None,
     baselines: bool = True,
@@ -135,10 +136,12 @@ def evaluate(
     model : EvolutionarySelector, Pipeline or estimator
         A Pipeline's last step is scored, or where it ends with no estimator, the selector's own.
     X : array, sparse matrix, DataFrame or Dataset
-        A `Dataset` brings its labels, groups, scorer and train/test split.
+        A `Dataset` brings its labels, groups, weights, scorer and train/test split.
     y : array of shape (n_samples,)
     groups : array of shape (n_samples,), optional
         They split the outer folds, and are handed to the selector for the inner ones.
+    sample_weight : array of shape (n_samples,), optional
+        How much each row counts in the search and in every score, and in fitting if the predictor takes weights.
     cv : int, splitter or list of (train, test), optional
         The default is a dataset's own split, or else 5 shuffled, stratified and group-aware folds.
     scoring : str or callable, optional
@@ -165,7 +168,7 @@ def evaluate(
     """
     if permutations < 0:
         raise InputError(f"permutations={permutations} must be a count from 0 up.")
-    design, (procedure,) = plan([model], X, y, groups, cv, scoring, random_state)
+    design, (procedure,) = plan([model], X, y, groups, sample_weight, cv, scoring, random_state)
     rng = np.random.default_rng(design.seed)
     shuffled = [design.permuted(rng) for _ in range(permutations)]
     n_folds = len(design.splits)
@@ -174,7 +177,7 @@ def evaluate(
         jobs.insert(0, FoldJob("final", procedure, design, None, keep_model=True))
     for number, other in enumerate(shuffled):
         jobs += fold_jobs(f"permutation-{number}", procedure, other)
-    records = run_jobs(jobs, n_jobs, open_checkpoint(checkpoint, design, procedure, baselines))
+    records = run_jobs(jobs, n_jobs, open_checkpoint(checkpoint, design, procedure.settings, baselines))
 
     def of(wanted: Design) -> list[FoldRecord]:
         return [r for job, r in zip(jobs, records, strict=True) if job.design is wanted and job.fold is not None]
@@ -184,7 +187,7 @@ def evaluate(
 
 
 def plan(
-    models: Sequence[Any], X: Any, y: Any, groups: Any, cv: Any, scoring: Any, random_state: Any
+    models: Sequence[Any], X: Any, y: Any, groups: Any, weights: Any, cv: Any, scoring: Any, random_state: Any
 ) -> tuple[Design, list[Procedure]]:
     """Settle the folds, scorer and seeds, taking what is not given from the models' selectors."""
     labels, own = (X.y if y is None else y, X.scoring) if isinstance(X, Dataset) else (y, None)
@@ -197,7 +200,7 @@ def plan(
         raise InputError(f"The selectors search by {' and '.join(stated)}: pass scoring, to compare them by one.")
     if random_state is None and selectors:
         random_state = selectors[0].random_state
-    design = Design.of(procedures[0].estimator, X, y, groups, cv, scoring, seed_of(random_state or 0))
+    design = Design.of(procedures[0].estimator, X, y, groups, cv, scoring, seed_of(random_state or 0), weights)
     for procedure in procedures:
         if (
             procedure.selector is not None
@@ -222,7 +225,14 @@ def open_checkpoint(folder: str | os.PathLike[str] | None, design: Design, *sett
     if folder is None:
         return None
     settings += (design.splits, design.scoring, design.seed)
-    return Checkpoint(folder, design.seed, data=(design.X, design.y, design.groups), settings=settings)
+    return Checkpoint(
+        folder, design.seed, data=(design.data.X, design.y, design.groups, *_weights(design)), settings=settings
+    )
+
+
+def _weights(design: Design) -> list[Floats]:
+    """Return the weights as a part of a digest, which without them stays as it was stored."""
+    return [] if design.target.weights is None else [design.target.weights]
 
 
 def conclude(
@@ -247,14 +257,13 @@ def conclude(
     losses = defaultdict(list)
     for name, loss in (item for record in records for item in record.drop_one.items() if np.isfinite(item[1])):
         losses[name].append(loss)
-    answers = {
-        key: np.concatenate([r.outputs["selection"][key] for r in records]) for key in first.outputs["selection"]
-    }
+    answers = joined([record.outputs["selection"] for record in records])
     predicted = answers["predict"]
     confusion, classes = None, []
     if design.classes is not None:
-        confusion = confusion_of(design.encode(design.y[design.rows]), predicted, len(design.classes))
-        classes = figures_by_class(confusion, design.classes)
+        truth, n_classes = design.target.encoded[design.rows], len(design.classes)
+        confusion = confusion_of(truth, predicted, n_classes)
+        classes = figures_by_class(confusion, confusion_of(truth, predicted, n_classes, design.weights), design.classes)
     permutation = None
     if null_scores:
         as_good = sum(score >= ours.score for score in null_scores)
@@ -281,7 +290,7 @@ def conclude(
         rows=design.rows[order],
         folds=design.folds[order],
         truth=design.y[design.rows[order]],
-        predictions=design.decode(predicted[order]),
+        predictions=design.target.decode(predicted[order]),
         probabilities=take_rows(answers.get("predict_proba"), order),
         decisions=take_rows(answers.get("decision_function"), order),
         selections=selections,
@@ -297,7 +306,7 @@ def conclude(
         selected=final.selected if final else [],
         measurement=ours,
         splitter=" ".join(repr(design.cv).split()) if hasattr(design.cv, "split") else "",
-        design_digest=digest((design.y, design.groups, design.rows, design.folds, scoring)),
+        design_digest=digest((design.y, design.groups, design.rows, design.folds, scoring, *_weights(design))),
     )
 
 

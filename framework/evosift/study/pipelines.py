@@ -1,20 +1,24 @@
 """The pipeline that the command line builds for a dataset: prepare, extract, select, classify."""
 
 from collections.abc import Mapping
+from itertools import groupby
 from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
 from evosift.dataset import Dataset
 from evosift.errors import InputError, unknown
 from evosift.registry import resolve
+from evosift.scoring.column_settings import categorical_columns, is_about_columns
+from evosift.seeding import cloned
 from evosift.selector import EvolutionarySelector
+from evosift.study.procedure import SelectionPipeline, is_identity
 
 Scale = Literal["auto", "before", "after", "none"]
 
@@ -35,7 +39,7 @@ def features_for(dataset: Dataset, extractor: Any = "none", scale: Scale = "auto
         raise unknown("scale", scale, choices)
     if scale == "auto":
         scale = "before" if dataset.kind == "table" else "after" if dataset.n_side_columns else "none"
-    extractor = clone(resolve("extractor", "none" if extractor is None else extractor))
+    extractor = cloned(resolve("extractor", "none" if extractor is None else extractor))
     dense = not sparse.issparse(dataset.X)
     settings = extractor.get_params(deep=False)
     if "shape" in settings and settings["shape"] is None:
@@ -71,6 +75,32 @@ def features_for(dataset: Dataset, extractor: Any = "none", scale: Scale = "auto
     return pipeline.set_output(transform="pandas") if dense else pipeline
 
 
+def _settings_of(estimator: Any) -> list[tuple[str, Any]]:
+    return [(name.rpartition("__")[2], value) for name, value in estimator.get_params().items()]
+
+
+def _column_by_column(dataset: Dataset, estimator: Any, scale: Scale) -> Pipeline:
+    """Return steps that leave each column its name and place, for an estimator whose settings are about those.
+
+    Text, and the columns that the estimator takes for categories, become whole numbers: -1 if missing or new.
+    """
+    names = dataset.feature_names
+    categories = {
+        names[column] for setting in _settings_of(estimator) for column in categorical_columns(*setting, names)
+    }
+    categories.update(dataset.text_columns)
+    numeric = Pipeline([("impute", SimpleImputer(keep_empty_features=True))])
+    if scale != "none":
+        numeric.steps.append(("scale", StandardScaler()))
+    codes = OrdinalEncoder(
+        dtype=np.int64, handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-1
+    )
+    runs = groupby(range(len(names)), key=lambda column: names[column] in categories)
+    parts = [(f"run{n}", codes if is_category else numeric, list(run)) for n, (is_category, run) in enumerate(runs)]
+    columns = ColumnTransformer(parts, verbose_feature_names_out=False)
+    return Pipeline([("columns", columns)]).set_output(transform="pandas")
+
+
 def estimator_for(dataset: Dataset, estimator: Any) -> Any:
     """Return `estimator`, or for regression the regressor that stands in for it."""
     estimator = resolve("classifier", estimator)
@@ -94,12 +124,14 @@ def pipeline_for(
     if not isinstance(dataset, Dataset):
         raise InputError(f"pipeline_for needs a Dataset, as from make('dataset', ...), not a {type(dataset).__name__}.")
     estimator, groups = estimator_for(dataset, selector.estimator), selector.feature_groups
-    if dataset.text_columns and (groups is None or isinstance(groups, Mapping)):
+    features = features_for(dataset, extractor, scale)
+    keeps_columns = is_identity(resolve("extractor", extractor or "none")) and not sparse.issparse(dataset.X)
+    if keeps_columns and any(is_about_columns(*setting) for setting in _settings_of(estimator)):
+        features = _column_by_column(dataset, estimator, scale)
+    elif dataset.text_columns and (groups is None or isinstance(groups, Mapping)):
         grouped = {name for members in (groups or {}).values() for name in np.atleast_1d(members).tolist()}
         groups = {name: [name] for name in dataset.text_columns if name not in grouped} | dict(groups or {})
-    selector = clone(selector).set_params(
+    selector = cloned(selector).set_params(
         estimator=estimator, feature_groups=groups, scoring=selector.scoring or dataset.scoring
     )
-    return Pipeline(
-        [*features_for(dataset, extractor, scale).steps, ("select", selector), ("estimator", clone(estimator))]
-    )
+    return SelectionPipeline([*features.steps, ("select", selector), ("estimator", cloned(estimator))])

@@ -7,70 +7,59 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from evosift.arrays import is_frame, stack_rows, take_columns, take_rows
+from evosift.arrays import is_frame, stack_rows, take_columns
+from evosift.data.rows import Rows
 from evosift.errors import InputError
 from evosift.genetic import Space, Subset
 from evosift.relevance import numeric_view, rank_units
-from evosift.sampling import order_biases_ties, sampling_order
+from evosift.sampling import sampling_order
 from evosift.scoring import Indices, Split, Subsets, Validator
-from evosift.scoring.refit import narrowed
 from evosift.study.design import Design, Outputs
+from evosift.study.training import Training, put_splits_for_splitters
 
 RANDOM_DRAWS = 5
-_SHUFFLED = (
-    "The rows come in runs of like labels, so the predictor was trained on them shuffled: ties go to the earlier row."
-)
-
-
-def in_fair_order(
-    estimator: Any, X: Any, y: NDArray[Any], groups: Any, seed: int
-) -> tuple[Any, NDArray[Any], Any, list[str]]:
-    """Return training rows, shuffled if their order would bias the estimator, and then with a note."""
-    if not order_biases_ties(estimator, X, y):
-        return X, y, groups, []
-    order = np.random.default_rng(seed).permutation(len(y))
-    return take_rows(X, order), y[order], take_rows(groups, order), [_SHUFFLED]
 
 
 @dataclass(frozen=True)
 class Trial:
-    """An unfitted estimator, and the prepared training and test rows of one fold."""
+    """The prepared training and test rows of one fold, and the estimator that is tried on them."""
 
     design: Design
-    estimator: Any
-    X: Any
-    y: NDArray[Any]
-    X_test: Any
-    y_test: NDArray[Any]
+    training: Training
+    test: Rows
+
+    @property
+    def train(self) -> Rows:
+        return self.training.rows
 
     def validator(self, columns: Indices, n_jobs: int | None) -> Validator:
         """Return what scores many subsets of `columns`, given as positions among those, on the fastest path."""
-        table = stack_rows(take_columns(self.X, columns), take_columns(self.X_test, columns))
-        labels = np.concatenate([self.y, self.y_test])
-        held_out = [Split(len(labels), np.arange(len(self.y), len(labels)))]
-        estimator = narrowed(self.estimator, self.X, columns)
-        return Validator(estimator, table, labels, held_out, self.design.scoring, n_jobs)
+        train, test = self.train, self.test
+        table = stack_rows(take_columns(train.X, columns), take_columns(test.X, columns))
+        labels = np.concatenate([train.y, test.y])
+        weights = None if train.weights is None else np.concatenate([train.weights, test.weights])  # type: ignore[list-item]
+        held_out = [Split(len(labels), np.arange(len(train), len(labels)))]
+        estimator = self.training.unfitted(columns)
+        put_splits_for_splitters(estimator, train)
+        return Validator(estimator, table, labels, held_out, self.design.scoring, n_jobs, weights)
 
     def outputs(self, columns: Subset | Indices) -> Outputs:
-        columns = np.asarray(columns)
-        everything = len(columns) == self.X.shape[1]
-        X, X_test = (table if everything else take_columns(table, columns) for table in (self.X, self.X_test))
-        return self.outputs_of(narrowed(self.estimator, self.X, columns).fit(X, self.y), X_test)
+        return self.outputs_of(self.training.fit(np.asarray(columns)), np.asarray(columns))
 
-    def outputs_of(self, model: Any, X_test: Any) -> Outputs:
-        design = self.design
+    def outputs_of(self, model: Any, columns: Indices) -> Outputs:
+        """Return what a model that was fitted on `columns` says of the test rows."""
+        design, test = self.design, self.test
+        X_test = test.X if len(columns) == test.X.shape[1] else take_columns(test.X, columns)
         outputs = {"predict": design.encode(np.ravel(model.predict(X_test)))}
         if not design.metric.replayable:
-            return outputs | {"score": np.array([design.metric.scorer(model, X_test, self.y_test)], np.float64)}
+            return outputs | {"score": np.array([design.metric.score(model, X_test, test.y, test.weights)])}
         if design.classes is None or design.metric.reads_only_predictions:
             return outputs
         if hasattr(model, "predict_proba"):
-            outputs["predict_proba"] = np.zeros((len(self.y_test), len(design.classes)))
-            outputs["predict_proba"][:, design.encode(model.classes_)] = model.predict_proba(X_test)
+            outputs["predict_proba"] = np.zeros((len(test), len(design.classes)))
+            outputs["predict_proba"][:, design.encode(np.asarray(model.classes_))] = model.predict_proba(X_test)
         if hasattr(model, "decision_function") and len(design.classes) == 2:
             outputs["decision_function"] = model.decision_function(X_test)
         return outputs
@@ -85,18 +74,18 @@ class Trial:
                     break
             return space.columns(subset)
 
-        regression = self.design.regression
-        subsets = {"filter": first(rank_units(numeric_view(self.X), self.y, regression, space))}
+        everything = np.arange(self.train.X.shape[1])
+        subsets = {"filter": first(rank_units(numeric_view(self.train.X), self.train.target, space))}
         subsets |= {f"random {draw}": first(rng.permutation(space.n_units).tolist()) for draw in range(RANDOM_DRAWS)}
         at_once = self._by_evaluator(list(subsets.values()))
         found = {}
         with suppress(InputError):  # A classifier may refuse so many columns, which is a reason to select.
             # What has an evaluator reads no names, and checking a wide DataFrame takes longer than fitting it.
-            found["all_features"] = (self._without_names() if at_once else self).outputs(np.arange(self.X.shape[1]))
+            found["all_features"] = (self._without_names() if at_once else self).outputs(everything)
         found |= zip(subsets, at_once or map(self.outputs, subsets.values()), strict=True)
-        constant = (DummyRegressor() if regression else DummyClassifier()).fit(self.X, self.y)
+        constant = self.train.target.constant().fit(self.train.X, self.train.y, self.train.weights)
         try:
-            found["majority"] = self.outputs_of(constant, self.X_test)
+            found["majority"] = self.outputs_of(constant, everything)
         except AttributeError:
             if self.design.metric.replayable:
                 raise
@@ -113,21 +102,21 @@ class Trial:
         if len(parts[0]) == len(columns):  # The subset is one feature.
             return [full - self._score(known["majority"])] if "majority" in known else []
         subsets = [np.flatnonzero(~np.isin(columns, part)) for part in [(), *parts]]
-        sampled = replace(self, X_test=take_rows(self.X_test, rows), y_test=self.y_test[rows])
+        sampled = replace(self, test=self.test.take(rows))
         scores = sampled.validator(columns, n_jobs)(Subsets.of(subsets)).mean
         return (scores[0] - scores[1:]).tolist()
 
     def sample(self, size: int | None, rng: np.random.Generator) -> Indices:
         """Return up to `size` test rows, or all where the scorer is not known to be fair on a sample."""
         if not self.design.metric.averages_rows:
-            return np.arange(len(self.y_test))
+            return np.arange(len(self.test.y))
         by_class = self.design.metric.name == "balanced_accuracy"
-        order = sampling_order(self.y_test, None, False, rng) if by_class else rng.permutation(len(self.y_test))
+        order = sampling_order(self.test.y, None, False, rng) if by_class else rng.permutation(len(self.test.y))
         return np.sort(order[:size])
 
     def _by_evaluator(self, subsets: Sequence[Subset]) -> list[Outputs] | None:
         """Return the outputs of all `subsets` without a refit for each, or None if no evaluator can give them."""
-        if sparse.issparse(self.X) or not self.design.metric.reads_only_predictions:
+        if sparse.issparse(self.train.X) or not self.design.metric.reads_only_predictions:
             return None
         used = np.unique(np.concatenate(subsets))
         if (validator := self.validator(used, 1)).evaluator is None:
@@ -138,10 +127,10 @@ class Trial:
         return [{"predict": self.design.encode(row)} for row in labels]
 
     def _without_names(self) -> "Trial":
-        if not is_frame(self.X):
+        if not is_frame(self.train.X):
             return self
-        estimator = narrowed(self.estimator, self.X, np.arange(self.X.shape[1]))
-        return replace(self, estimator=estimator, X=self.X.to_numpy(), X_test=self.X_test.to_numpy())
+        train, test = (replace(rows, X=rows.X.to_numpy()) for rows in (self.train, self.test))
+        return Trial(self.design, Training(self.training.unfitted(np.arange(train.X.shape[1])), train), test)
 
     def _score(self, outputs: Outputs) -> float:
-        return self.design.score(outputs, self.design.encode(self.y_test))
+        return self.design.score(outputs, self.design.encode(self.test.y), self.test.weights)

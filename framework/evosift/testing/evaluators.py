@@ -11,7 +11,7 @@ from sklearn.base import is_regressor
 
 from evosift.registry import make, registry
 from evosift.scoring import FoldedData, HeldOut, Split, Subsets, make_splits
-from evosift.scoring.refit import narrowed
+from evosift.scoring.narrowing import Narrower
 from evosift.seeding import seeded
 from evosift.testing.common import N_COLUMNS, checking, close, require
 from evosift.testing.estimators import table_for
@@ -31,7 +31,7 @@ def check_evaluator(estimator: Any, /, **options: Any) -> None:
         classes, codes = np.unique(y, return_inverse=True)
         for number, (case, rows, splits) in enumerate(_cases(X, y, codes, is_regressor(estimator))):
             data = FoldedData(rows, codes.copy(), classes, splits, is_regressor(estimator))
-            whole = narrowed(estimator, X, np.arange(N_COLUMNS))
+            whole = Narrower(estimator, X, y)(np.arange(N_COLUMNS))
             evaluator = registry().manager.hook.evosift_evaluator(estimator=whole, data=data)
             require(evaluator is not None or number, "no plugin offers one")
             if evaluator is not None:
@@ -58,7 +58,7 @@ def _refitted(estimator: Any, X: Any, y: Any, data: FoldedData) -> HeldOut:
     predictions, probabilities = np.empty(shape), np.zeros((*shape, len(data.classes)))
     for subset, columns in enumerate(_SUBSETS):
         for split, start in zip(data.splits, data.test_offsets, strict=False):
-            model = narrowed(estimator, X, np.array(columns)).fit(X[split.train][:, columns], y[split.train])
+            model = Narrower(estimator, X, y)(np.array(columns)).fit(X[split.train][:, columns], y[split.train])
             test, places = X[split.test][:, columns], slice(start, start + len(split.test))
             predicted = model.predict(test)
             predictions[subset, places] = predicted if data.regression else np.searchsorted(data.classes, predicted)

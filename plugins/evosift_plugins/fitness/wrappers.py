@@ -1,16 +1,15 @@
 """Fitness from the estimator's cross-validated score."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import xlogy
-from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from evosift import InputError, NonNegative, Problem, check_options
 from evosift.genetic import Objective, Ratings, Subset
-from evosift.scoring import Floats, Scores, Subsets, Validator
+from evosift.scoring import Floats, Scores, Subsets
 
 _SOUND_SHARE = 0.7
 _CANDIDATES = 8
@@ -183,11 +182,9 @@ class _Smoother:
         problem, metric = self._problem, self._problem.validator.metric
         if isinstance(problem.scoring, str | None) and not metric.name.startswith("neg_"):
             return 1.0
-        constant = DummyRegressor() if problem.regression else DummyClassifier()
+        constant = replace(problem, estimator=problem.target.constant(), X=problem.numbers, n_jobs=None)
         try:
-            chance = Validator(constant, problem.numbers, problem.y, problem.splits, problem.scoring, None)(
-                Subsets.of([[0]])
-            )
+            chance = constant.validator(Subsets.of([[0]]))
         except InputError:  # The scorer looks inside the estimator.
             return 1.0
         return -float(chance.mean[0]) if chance.mean[0] < 0 else 1.0

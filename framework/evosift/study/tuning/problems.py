@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
-from evosift.arrays import take_rows
+from evosift.data.rows import Rows
 from evosift.dataset import Dataset
 from evosift.errors import InputError
 from evosift.genetic import Objective, Space
 from evosift.options import check_options
 from evosift.problem import Fitness, Problem
 from evosift.registry import resolve
+from evosift.seeding import cloned
 from evosift.selector import EvolutionarySelector
 from evosift.study.design import Design
 from evosift.study.jobs import one_blas_thread
@@ -39,15 +39,15 @@ class Selection:
             raise InputError(f"{model!r} has no search to tune: pass a selector, or a Pipeline that holds one.")
         check_options(selector)
         whole, notes = Design.of(selector.estimator_for(labels), X, y, groups, selector.cv, selector.scoring, seed), []
-        X, y, groups = whole.X, whole.y, whole.groups
+        rows = whole.data
         if dataset and dataset.test_mask is not None:
-            X, y, groups = (take_rows(part, np.flatnonzero(~dataset.test_mask)) for part in (X, y, groups))
-            notes.append(f"Only the dataset's {len(y):,} training rows were used.")
+            rows = rows.take(np.flatnonzero(~dataset.test_mask))
+            notes.append(f"Only the dataset's {len(rows):,} training rows were used.")
         with one_blas_thread():
-            features = procedure.prepare(X, y)[1]
-        problem = _posed_by(selector, features, y, groups)
-        if len(problem.y) < len(y):
-            notes.append(f"The searches ran on a sample of {len(problem.y):,} of the {len(y):,} rows.")
+            rows = procedure.prepare(rows)[1]
+        problem = _posed_by(selector, rows)
+        if len(problem.y) < len(rows):
+            notes.append(f"The searches ran on a sample of {len(problem.y):,} of the {len(rows):,} rows.")
         return cls(problem, resolve("fitness", selector.fitness), notes)
 
     @property
@@ -82,10 +82,12 @@ class _Intercept:
         raise _Posed(problem)
 
 
-def _posed_by(selector: EvolutionarySelector, X: Any, y: Any, groups: Any) -> Problem:
+def _posed_by(selector: EvolutionarySelector, rows: Rows) -> Problem:
     """Return the problem that the selector gives its fitness: its own sample of rows, folds and constraints."""
     try:
-        clone(selector).set_params(fitness=_Intercept(), n_jobs=1, checkpoint=None).fit(X, y, groups)
+        cloned(selector).set_params(fitness=_Intercept(), n_jobs=1, checkpoint=None).fit(
+            rows.X, rows.y, rows.groups, rows.weights
+        )
     except _Posed as posed:
         return posed.args[0]
     raise AssertionError(f"{selector!r} was fitted without its fitness.")

@@ -1,0 +1,1 @@
+"""Tables, targets and datasets: what every other layer is handed."""
