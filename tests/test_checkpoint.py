@@ -7,14 +7,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.datasets import make_classification
-from sklearn.metrics import fbeta_score, make_scorer
+from sklearn.metrics import accuracy_score, fbeta_score, make_scorer
 from sklearn.model_selection import KFold
+from sklearn.naive_bayes import GaussianNB
 
-from evosift import EvolutionarySelector, InputError, hookimpl, registered
+from evosift import EvolutionarySelector, InputError, evaluate, hookimpl, registered
 from evosift.checkpoint import Checkpoint, digest
-from evosift.files import write_whole
+from evosift.files import replace_whole
 from evosift.scoring import Validator
 
 X, y = make_classification(80, 20, random_state=0)
@@ -123,10 +124,10 @@ def test_a_failed_write_leaves_the_earlier_file(tmp_path, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")
 
-    write_whole(tmp_path / "result", "earlier")
+    replace_whole(tmp_path / "result", "earlier")
     monkeypatch.setattr("os.fsync", full)
     with pytest.raises(InputError, match="No space left"):
-        write_whole(tmp_path / "result", "later")
+        replace_whole(tmp_path / "result", "later")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
@@ -137,3 +138,91 @@ def test_an_option_that_a_later_release_adds_leaves_the_digest_alone():
     old, new = release(("depth", 1)), release(("depth", 1), ("width", 5))
     assert digest(old(depth=2)) == digest(new(depth=2)) != digest(new(depth=2, width=6))
     assert digest(old()) != digest(old(depth=2))
+
+
+COSTS = {}
+
+
+def cost_of_errors(truth, predicted, costs=COSTS):
+    return -np.mean((truth != predicted) * np.where(truth == 1, costs["miss"], costs["alarm"]))
+
+
+def by_a_global(model, X, y):
+    return cost_of_errors(y, model.predict(X))
+
+
+class Clinic:
+    def score(self, model, X, y):
+        return by_a_global(model, X, y)
+
+    def split(self, X, y=None, groups=None):
+        return KFold(2, shuffle=True, random_state=COSTS["miss"]).split(X)
+
+    def get_n_splits(self, X=None, y=None, groups=None):
+        return 2
+
+
+class Biased(ClassifierMixin, BaseEstimator):
+    def fit(self, X, y):
+        self.classes_, self.model_ = np.unique(y), GaussianNB().fit(X, y)
+        return self
+
+    def predict(self, X):
+        return (self.model_.predict_proba(X)[:, 1] > 1 / (1 + COSTS["miss"])).astype(int)
+
+
+def small(**options):
+    return EvolutionarySelector(**{"estimator": GaussianNB(), "cv": 2, "max_evaluations": 8} | options, random_state=0)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"scoring": by_a_global},
+        {"scoring": (lambda costs: lambda model, X, y: cost_of_errors(y, model.predict(X), costs))(COSTS)},
+        {"scoring": partial(by_a_global)},
+        {"scoring": Clinic().score},
+        {"scoring": make_scorer(lambda truth, predicted: cost_of_errors(truth, predicted))},
+        {"estimator": Biased()},
+        {"cv": Clinic()},
+    ],
+    ids=["global", "closure", "partial", "method", "make_scorer", "estimator", "splitter"],
+)
+def test_a_change_in_what_the_users_code_reads_gives_the_fresh_result(options, tmp_path):
+    COSTS.update(miss=1, alarm=1)
+    before = small(**options, checkpoint=tmp_path).fit(X, y).front_
+    COSTS.update(miss=9)
+    with pytest.warns(UserWarning, match="starts again"):
+        after = small(**options, checkpoint=tmp_path).fit(X, y).front_
+    assert after == small(**options).fit(X, y).front_ != before
+
+
+def test_a_study_scores_its_held_out_rows_afresh_with_the_users_code(tmp_path):
+    def estimate(**more):  # The search's scores do not change, so only the folds' own can tell.
+        return evaluate(small(scoring="accuracy"), X, y, cv=2, scoring=by_a_global, baselines=False, **more).estimate
+
+    COSTS.update(miss=1, alarm=1)
+    before = estimate(checkpoint=tmp_path).score
+    COSTS.update(miss=9)
+    assert estimate(checkpoint=tmp_path).score == estimate().score != before
+
+
+def test_a_log_that_still_holds_saves_most_of_the_work(tmp_path):
+    calls = []
+
+    def counted(model, X, y):
+        calls.append(1)
+        return accuracy_score(y, model.predict(X))
+
+    selector = small(scoring=counted, max_evaluations=100, checkpoint=tmp_path)
+    first, n_first = selector.fit(X, y).front_, len(calls)
+    assert selector.fit(X, y).front_ == first
+    assert 0 < len(calls) - n_first < n_first / 2
+
+
+@pytest.mark.parametrize("content", ['{"epoch": 3}', "[]", "notes"])
+def test_the_users_own_checkpoint_json_is_left_alone(content, tmp_path):
+    (tmp_path / "checkpoint.json").write_text(content)
+    with pytest.raises(InputError, match="not evosift's"):
+        small(checkpoint=tmp_path).fit(X, y)
+    assert [path.read_text() for path in tmp_path.iterdir()] == [content]

@@ -1,1 +1,1 @@
-"""The configuration of the command line: `config.yaml` and the `experiment` presets."""
+"""The configuration of the command line: `evosift.yaml` and the `experiment` presets."""

@@ -1,41 +1,46 @@
 """A folder that lets interrupted work go on. It holds JSON and arrays, never a pickle."""
 
-import hashlib
 import io
 import json
 import os
 import re
 import time
+import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import is_dataclass
-from functools import partial
-from numbers import Number
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from evosift.arrays import is_frame
+from evosift.digests import digest, digest_tells_all
 from evosift.errors import InputError
-from evosift.files import WriteError, write_whole
+from evosift.files import PARTIAL, WriteError, replace_whole
 from evosift.genetic import Objective, Ratings, Subset
-from evosift.options import options_of
 from evosift.scoring import Subsets
+
+__all__ = ["STAMP", "Checkpoint", "best_so_far", "digest", "holds_work", "is_foreign", "release", "remove"]
 
 FORMAT = 1
 STAMP = "checkpoint.json"
+_STAMP_KEYS = {"format", "data or labels", "settings", "seed"}
+_PART = re.compile(r"(scores|fold|(permutation|setup)-\d+)-\d+\.npz")
 _SECONDS_BETWEEN_SAVES = 2.0
-_LIBRARIES = ("evosift", "evosift_plugins", "numpy", "scipy", "sklearn")
-_WITHOUT_EFFECT = ("n_jobs", "checkpoint")
+_FEWEST_CHECKED = 16
+_SHARE_CHECKED = 0.1
+_ROUNDING = 1e-6  # Kernels in single precision round otherwise on another processor.
+
+Log = dict[Subset, NDArray[np.float64]]
+"""For each subset its objectives, then its score and that score's error."""
 
 
 class Checkpoint:
     """A folder that belongs to one set of data and settings.
+
+    A digest cannot tell what the user's own code reads. If the settings hold any, no finished fold is taken on trust,
+    and a search's log only once some of its subsets have scored the same again.
 
     Attributes
     ----------
@@ -52,21 +57,24 @@ class Checkpoint:
         other = next((key for key in stamp if found.get(key) != stamp[key]), None)
         if other and holds_work(self.folder):
             raise InputError(f"The checkpoint in {self.folder} is from other {other}: use another folder.")
+        if other and "error" in found:
+            _remove_work(self.folder, found)
+        self._is_trusted = digest_tells_all(settings)
         self.seed: int = seed if other else found["seed"]
         stamp["seed"] = self.seed
-        write_whole(self.folder / STAMP, json.dumps(stamp))
+        replace_whole(self.folder / STAMP, json.dumps(stamp))
         self.work = _work_in(self.folder, stamp)
 
     def save(self, name: str, arrays: Mapping[str, Any]) -> None:
         """Keep named arrays under `name`."""
         buffer = io.BytesIO()
         np.savez(buffer, **arrays)
-        write_whole(self.work / f"{name}.npz", buffer.getvalue())
+        replace_whole(self.work / f"{name}.npz", buffer.getvalue())
 
     def load(self, name: str) -> dict[str, NDArray[Any]] | None:
-        """Return what was kept under `name`, if anything."""
+        """Return what was kept under `name`, if anything that must still hold."""
         path = self.work / f"{name}.npz"
-        return _read(path) if path.exists() else None
+        return _read(path) if self._is_trusted and path.exists() else None
 
     @contextmanager
     def logging(self, objective: Objective, names: Sequence[str]) -> Iterator[Objective]:
@@ -75,13 +83,8 @@ class Checkpoint:
         A search is deterministic given its scores, so replaying them brings it back to where it stopped.
         `names` are those of the units.
         """
-        known: dict[Subset, NDArray[np.float64]] = {}
-        n_parts = 0
-        while (part := self.load(f"scores-{n_parts}")) is not None:
-            subsets = (tuple(units.tolist()) for units in Subsets(part["units"], part["offsets"]))
-            known.update(zip(subsets, part["ratings"], strict=True))
-            n_parts += 1
-        unsaved: dict[Subset, NDArray[np.float64]] = {}
+        known, n_parts = self._log_for(objective)
+        unsaved: Log = {}
         best: tuple[float, Subset] = -np.inf, ()
         saved_at = time.monotonic()
 
@@ -98,9 +101,7 @@ class Checkpoint:
         def logged(subsets: Sequence[Subset]) -> Ratings:
             nonlocal best
             if new := [subset for subset in subsets if subset not in known]:
-                ratings = objective(new)
-                errors = np.zeros(len(new)) if ratings.errors is None else ratings.errors
-                unsaved.update(zip(new, np.column_stack([ratings.objectives, ratings.scores, errors]), strict=True))
+                unsaved.update(zip(new, _rated(objective, new), strict=True))
             table = np.array([known[subset] if subset in known else unsaved[subset] for subset in subsets])
             if table[top := int(table[:, 0].argmax()), 0] > best[0]:
                 best = table[top, 0], subsets[top]
@@ -116,6 +117,43 @@ class Checkpoint:
         finally:
             save()
 
+    def _log_for(self, objective: Objective) -> tuple[Log, int]:
+        """Return the log and the number of its files. One that this objective contradicts is dropped."""
+        log: Log = {}
+        paths: list[Path] = []
+        while (path := self.work / f"scores-{len(paths)}.npz").exists():
+            part = _read(path)
+            subsets = (tuple(units.tolist()) for units in Subsets(part["units"], part["offsets"]))
+            log.update(zip(subsets, part["ratings"], strict=True))
+            paths.append(path)
+        if self._is_trusted or not log or _scores_the_same(objective, log):
+            return log, len(paths)
+        warnings.warn("A checkpoint's subsets now score differently, so its search starts again.", stacklevel=1)
+        for path in reversed(paths):
+            path.unlink()
+        return {}, 0
+
+
+def _rated(objective: Objective, subsets: Sequence[Subset]) -> NDArray[np.float64]:
+    ratings = objective(subsets)
+    errors = np.zeros(len(subsets)) if ratings.errors is None else ratings.errors
+    return np.column_stack([ratings.objectives, ratings.scores, errors])
+
+
+def _scores_the_same(objective: Objective, log: Log) -> bool:
+    """Score again the fittest subsets that bring a new size or unit, and others from all over the ranking."""
+    ranking = sorted(log, key=lambda subset: -log[subset][0])
+    telling, sizes, units = [], set[int](), set[int]()
+    for subset in ranking:
+        if len(subset) not in sizes or not units.issuperset(subset):
+            telling.append(subset)
+            sizes.add(len(subset))
+            units.update(subset)
+    most = max(_FEWEST_CHECKED, int(_SHARE_CHECKED * len(log)))
+    checked = list(dict.fromkeys([*telling[:most], *ranking[:: max(len(log) // 4, 1)]]))
+    then, now = np.array([log[subset] for subset in checked]), _rated(objective, checked)
+    return then.shape == now.shape and np.allclose(then, now, rtol=_ROUNDING, atol=0, equal_nan=True)
+
 
 def holds_work(folder: Path) -> bool:
     """Tell whether a checkpoint holds work that another run must leave alone."""
@@ -123,15 +161,46 @@ def holds_work(folder: Path) -> bool:
     return bool(stamp) and "error" not in stamp and any(_work_in(folder, stamp).rglob("*.npz"))
 
 
-def holds_other_files(folder: Path) -> bool:
-    """Tell whether a folder holds anything that is no part of a checkpoint, apart from hidden files."""
-    return any(not re.fullmatch(rf"{STAMP}|[0-9a-f]{{12}}|\..*", path.name) for path in folder.glob("*"))
+def is_foreign(folder: Path) -> bool:
+    """Tell whether something that is no checkpoint lies in a checkpoint's place."""
+    if not folder.is_dir():
+        return os.path.lexists(folder)
+    return not _stamp_in(folder) and any(not PARTIAL.fullmatch(path.name) for path in folder.iterdir())
+
+
+def remove(folder: Path) -> None:
+    """Delete a checkpoint's own files, and the folders that this leaves empty."""
+    if stamp := _stamp_in(folder):
+        _remove_work(folder, stamp)
+        (folder / STAMP).unlink()
+        _tidy(folder)
+
+
+def _remove_work(folder: Path, stamp: Mapping[str, Any]) -> None:
+    work = _work_in(folder, {key: value for key, value in stamp.items() if key != "error"})
+    for path in list(work.glob("*")):
+        if path.is_symlink():
+            continue
+        if path.is_dir():
+            with suppress(InputError):  # It is no search's checkpoint.
+                remove(path)
+        elif _PART.fullmatch(path.name):
+            path.unlink()
+    _tidy(work)
+
+
+def _tidy(folder: Path) -> None:
+    for path in list(folder.glob(".*")):
+        if PARTIAL.fullmatch(path.name):
+            path.unlink()
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def release(folder: Path, error: InputError) -> None:
     """Let a corrected run take over a checkpoint whose own run ended in bad input, and so can never finish."""
     if not isinstance(error, WriteError):
-        write_whole(folder / STAMP, json.dumps(_stamp_in(folder) | {"error": str(error)}))
+        replace_whole(folder / STAMP, json.dumps(_stamp_in(folder) | {"error": str(error)}))
 
 
 def best_so_far(folder: Path) -> list[str]:
@@ -145,8 +214,13 @@ def best_so_far(folder: Path) -> list[str]:
 
 def _stamp_in(folder: Path) -> dict[str, Any]:
     path = folder / STAMP
-    with _reading(path):
-        return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+    if not os.path.lexists(path):
+        return {}
+    with suppress(ValueError, OSError):
+        stamp = json.loads(path.read_bytes())
+        if isinstance(stamp, dict) and set(stamp) - {"error"} == _STAMP_KEYS:
+            return stamp
+    raise WriteError(f"{path} is damaged or not evosift's: move it, or choose another folder.")
 
 
 def _work_in(folder: Path, stamp: Mapping[str, Any]) -> Path:
@@ -154,76 +228,8 @@ def _work_in(folder: Path, stamp: Mapping[str, Any]) -> Path:
 
 
 def _read(path: Path) -> dict[str, NDArray[Any]]:
-    with _reading(path), path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-        return dict(arrays)
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
     try:
-        yield
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            return dict(arrays)
     except (ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is damaged: delete it, and its work will be done again.") from error
-
-
-def digest(value: Any) -> str:
-    """Return a digest of data or settings that is the same in every process."""
-    return hashlib.sha256(json.dumps(_plain(value)).encode()).hexdigest()
-
-
-def _plain(value: Any) -> Any:
-    """Describe any object in JSON."""
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        return [value.shape, value.dtype.str, hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()]
-    return [_plain(part) for part in _parts(value)]
-
-
-def _parts(value: Any) -> Iterable[Any]:
-    if isinstance(value, list | tuple):
-        return value
-    if isinstance(value, np.ndarray | np.generic):
-        return [value.tolist()]
-    if isinstance(value, Mapping):
-        return value.items()
-    if isinstance(value, set | frozenset):
-        return sorted(map(digest, value))
-    if sparse.issparse(value):
-        matrix = sparse.csr_array(value).sorted_indices()
-        return matrix.shape, matrix.indptr, matrix.indices, matrix.data
-    if isinstance(value, type):
-        return [value.__qualname__]
-    if isinstance(value, partial):
-        return value.func, value.args, value.keywords
-    if isinstance(value, MethodType):
-        return value.__func__, type(value.__self__)
-    if isinstance(value, CodeType):
-        return value.co_code.hex(), value.co_names, value.co_consts
-    if isinstance(value, FunctionType):
-        if value.__module__.partition(".")[0] in _LIBRARIES and "<" not in value.__qualname__:
-            return [value.__qualname__]  # Its bytecode changes with every release and Python.
-        # Of the variables that a function captured, lists and objects are more often its state than its settings.
-        captured = [cell.cell_contents for cell in value.__closure__ or ()]
-        constants = [item for item in captured if isinstance(item, str | Number | tuple | np.ndarray)]
-        return value.__qualname__, value.__code__, value.__defaults__, value.__kwdefaults__, constants
-    if hasattr(value, "__array__"):
-        return value.columns.tolist() if is_frame(value) else None, np.asarray(value)
-    if hasattr(value, "get_params"):
-        settings = value.get_params(deep=False)
-    else:
-        settings = getattr(value, "__dict__", None) or {"repr": repr(value).partition(" at 0x")[0]}
-    # Options at their defaults are left out, so that one which a later release adds changes nothing.
-    kind: Any = type(value)
-    takes_options = hasattr(value, "get_params") or is_dataclass(value)
-    defaults = {name: option.default for name, option in options_of(kind).items()} if takes_options else {}
-    changed = [
-        (name, item)
-        for name, item in settings.items()
-        if name not in _WITHOUT_EFFECT and not (name in defaults and _is_same(item, defaults[name]))
-    ]
-    return type(value).__qualname__, changed
-
-
-def _is_same(value: Any, default: Any) -> bool:
-    return type(value) is type(default) and repr(_plain(value)) == repr(_plain(default))

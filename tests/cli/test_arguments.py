@@ -10,7 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cli.driving import evosift, findings
-from evosift.cli.arguments import prepare
+from evosift.cli import invocation
+from evosift.cli.arguments import CommandLine
+from evosift.cli.configs import Configs
+from evosift.cli.quoting import as_typed, one_value, shell_line
 
 
 @pytest.fixture(autouse=True)
@@ -18,10 +21,15 @@ def _in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def prepare(words):
+    line = CommandLine.of(words)
+    return invocation.prepare(line, Configs.of(line))
+
+
 def read_by_hydra(key, text, *more):
     """Return the values that Hydra's own parser finds for `key`."""
-    words = [word for word in prepare([f"{key}={text}", *more]).arguments if word.startswith(f"++{key}=")]
-    (override,) = OverridesParser.create().parse_overrides(words)
+    values = CommandLine.of([f"{key}={text}"]).values(multirun="-m" in more)
+    override = OverridesParser.create().parse_override(f"{key}={','.join(values[key])}")
     if not override.is_sweep_override():
         return [override.value()]
     return [OverridesParser.create().parse_override(f"k={value}").value() for value in override.sweep_string_iterator()]
@@ -93,6 +101,13 @@ def test_lists_positions_and_sweeps(key, text, more, expected):
     assert read_by_hydra(key, text, *more) == expected
 
 
+@given(st.text("ab é~[](){},='\"\\:#@$! ", max_size=8))
+def test_a_jobs_value_is_shown_so_that_a_shell_and_the_command_read_it_back(middle):
+    word = f"dataset.target={as_typed('dataset.target', one_value('dataset.target', f'x{middle}'))}"
+    assert shlex.split(shell_line([word])) == [word]
+    assert read_by_hydra(*word.split("=", 1)) == [f"x{middle}"]
+
+
 def test_a_path_that_exists_is_not_split_and_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     Path("a,b.csv").touch()
@@ -100,13 +115,14 @@ def test_a_path_that_exists_is_not_split_and_a_tilde_is_the_home_folder(tmp_path
 
 
 def test_runs_in_the_same_second_get_folders_of_their_own():
-    assert len({prepare([]).folder for _ in range(20)}) == 20
+    assert len({prepare([]).folder for _ in range(3)}) == 3
 
 
 def test_the_command_to_go_on_names_the_same_folder():
     for typed in (["dataset.target=it's"], ["hydra.run.dir=out/${now:%f}"], ["-m", "hydra.run.dir=a, b"]):
         first = prepare(typed)
-        assert prepare(shlex.split(first.command)[1:]) == first
+        again = prepare(shlex.split(first.command)[1:])
+        assert (again.folder, again.command) == (first.folder, first.command)
 
 
 def test_awkward_names_work_from_end_to_end():

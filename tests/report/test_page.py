@@ -15,9 +15,23 @@ def read(path):
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
-    cells = ["=1+1", " @x", "-a", "+1+1", "-1", np.float64(-0.1), np.int64(3), None, np.nan, 'a;"b",\nc']
+    cells = [
+        "=1+1",
+        " @x",
+        "-a",
+        "+1+1",
+        "+",
+        "-",
+        "+/-",
+        "-1",
+        np.float64(-0.1),
+        np.int64(3),
+        None,
+        np.nan,
+        'a;"b",\nc',
+    ]
     write_csv(tmp_path / "t.csv", ["=h"], [cells])
-    expected = ["'=1+1", "' @x", "'-a", "'+1+1", "-1", -0.1, 3, "", "", 'a;"b",\nc']
+    expected = ["'=1+1", "' @x", "'-a", "'+1+1", "+", "-", "+/-", "-1", -0.1, 3, "", "", 'a;"b",\nc']
     assert read(tmp_path / "t.csv") == [["'=h"], expected]
 
 

@@ -1,32 +1,23 @@
 """The command line as typed, turned into overrides that Hydra reads the same way."""
 
+import argparse
 import re
-import secrets
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from importlib.util import find_spec
 from itertools import product
-from pathlib import Path
+from typing import NoReturn
 
-from hydra.core.utils import setup_globals
-from joblib import cpu_count
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from evosift.cli.quoting import expanded, is_sweep, one_value, quote, swept_values, unquoted
+from evosift.cli.settings import KINDS
+from evosift.errors import InputError
 
-from evosift.cli.quoting import expanded, is_sweep, key_of, one_value, quote, swept_values, unquoted
-from evosift.cli.settings import KINDS, experiments
-from evosift.errors import InputError, unknown
-from evosift.registry import registry
+Values = dict[str, list[str]]
+"""For each key that is set, its value in Hydra's grammar, or its values in a sweep."""
 
+GROUPS = (*KINDS, "experiment")
 _OVERRIDE = re.compile(r"(\+*)(\w[\w./@:-]*)=(.*)", re.DOTALL)
-_FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
-_SWEEP_FLAGS = ("-m", "--multirun")
-_CONFIG_FLAGS = ("--config-dir", "-cd", "--config-name", "-cn", "--config-path", "-cp")
-_SHOWING_FLAGS = ("--help", "-h", "--hydra-help", "--cfg", "-c", "--info", "-i", "--shell-completion", "-sc")
-_OTHER_FLAGS = ("--resolve", "--package", "-p", "--run", "-r")
-_FLAGS_WITH_VALUES = (*_CONFIG_FLAGS, "--cfg", "-c", "--info", "-i", "--package", "-p")
 _EXTRAS = {
     "joblib": ("joblib", "hydra_joblib_launcher"),
     "submitit_local": ("submitit", "hydra_submitit_launcher"),
@@ -35,73 +26,64 @@ _EXTRAS = {
 }
 
 
+class Flags(argparse.ArgumentParser):
+    """Hydra's flags."""
+
+    def __init__(self) -> None:
+        super().__init__("evosift", add_help=False, allow_abbrev=False)
+        self.add_argument("overrides", nargs="*", help="Words of the form key=value.")
+        self.add_argument("--help", "-h", action="store_true", help="Show the components and their options.")
+        self.add_argument("--hydra-help", action="store_true", help="Show this page.")
+        self.add_argument("--run", "-r", action="store_true", help="Run one job, which is the default.")
+        self.add_argument("--multirun", "-m", action="store_true", help="Run a job for each combination of values.")
+        self.add_argument("--config-dir", "-cd", help="A folder of your own configs.")
+        self.add_argument("--config-path", "-cp", help="The same, and its config.yaml is the one to start from.")
+        self.add_argument("--config-name", "-cn", help="The config to start from.")
+        self.add_argument("--cfg", "-c", choices=["job", "hydra", "all"], help="Show the config: job, hydra or all.")
+        self.add_argument("--resolve", action="store_true", help="With --cfg: fill in interpolations.")
+        self.add_argument("--package", "-p", help="With --cfg: show only this part.")
+        self.add_argument("--info", "-i", nargs="?", const="all", help="Show how the config is composed.")
+        self.add_argument("--shell-completion", "-sc", action="store_true", help='eval "$(evosift -sc install=bash)"')
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message.partition(' (choose')[0]}. Options are set with key=value: see evosift --help.")
+
+
 @dataclass(frozen=True)
-class Invocation:
-    """A command line, prepared.
+class CommandLine:
+    """The words after `evosift`: the flags, and for each key its text and any plus signs before it."""
 
-    Attributes
-    ----------
-    arguments : list of str
-        What Hydra is to parse.
-    values : dict
-        For each key that was set, its value, or its values in a sweep.
-    multirun : bool
-        Whether a sweep is to run, and not only to be shown.
-    wants_help : bool
-        Whether to show the help, which is left to Hydra if the user brings configs of their own.
-    folder : Path or None
-        The run's or the sweep's folder, unless its name depends on the config.
-    command : str
-        The command that goes on with this run.
-    """
+    words: list[str]
+    flags: argparse.Namespace
+    texts: dict[str, str]
+    signs: dict[str, str]
 
-    arguments: list[str]
-    values: dict[str, list[str]]
-    multirun: bool
-    wants_help: bool
-    folder: Path | None
-    command: str
+    @classmethod
+    def of(cls, words: Sequence[str]) -> "CommandLine":
+        overrides = [match for word in words if (match := _OVERRIDE.fullmatch(word))]
+        flags = Flags().parse_intermixed_args([word for word in words if not _OVERRIDE.fullmatch(word)])
+        for word in flags.overrides:
+            raise InputError(
+                f"{word!r} is not of the form key=value. A table is read with: dataset=table dataset.path=FILE"
+            )
+        texts = {match[2]: match[3] for match in overrides}
+        for key, text in texts.items():
+            _check_key(key, text)
+        return cls(list(words), flags, texts, {match[2]: match[1] for match in overrides})
 
+    def values(self, *, multirun: bool, has_setups: bool = False) -> Values:
+        """Return each key's values, quoted where Hydra's grammar would misread them."""
 
-def prepare(typed: Sequence[str]) -> Invocation:
-    """Quote what Hydra's grammar would misread, check component names, and give the run a folder of its own."""
-    flags = _flags(typed)
-    given = {match[2]: (match[1], match[3]) for word in typed if (match := _OVERRIDE.fullmatch(word))}
-    texts = {key: text for key, (_, text) in given.items()}
-    multirun = any(flag in _SWEEP_FLAGS for flag in flags) or texts.get("hydra.mode") == "MULTIRUN"
-    has_setups = not multirun and texts.get("task") in ("compare", "curve")
-    own_configs = any(flag.partition("=")[0] in _CONFIG_FLAGS for flag in flags)
-    folder_key = _FOLDER_KEYS[multirun]
-    folder = _folder(texts.get(folder_key) or texts.get(_FOLDER_KEYS[not multirun]), multirun)
-    kept = [word for word in typed if key_of(word) not in _FOLDER_KEYS]
-    given = {key: pair for key, pair in given.items() if key not in _FOLDER_KEYS}
-    given |= {key: ("++", text) for key, text in _sweeper_defaults(texts).items() if key not in given}
+        def may_vary(key: str) -> bool:
+            return not key.startswith("hydra") and (multirun or (has_setups and not key.startswith("dataset.")))
 
-    overrides, varied, values = [f"{folder_key}={quote(folder)}"], [], {}
-    for key, (plus, text) in given.items():
-        sweeps = not key.startswith("hydra") and (multirun or (has_setups and not key.startswith("dataset.")))
-        found = swept_values(key, text) if sweeps else [_single(key, text)]
-        _check_names(key, found, own_configs=own_configs)
-        values[key] = expanded(found)
-        if has_setups and len(values[key]) > 1:
-            varied.append([f"{key}={value}" for value in values[key]])
-        else:
-            overrides.append(f"{_prefix(key, plus)}{key}={','.join(found)}")
-    if varied:
-        overrides.append(f"++setups=[{','.join(quote(shlex.join(setup)) for setup in product(*varied))}]")
-    return Invocation(
-        arguments=[*overrides, *flags],
-        values=values,
-        multirun=multirun and not any(flag.partition("=")[0] in _SHOWING_FLAGS for flag in flags),
-        wants_help=bool({"-h", "--help"} & set(flags)) and not own_configs,
-        folder=None if "${" in folder else Path(folder),
-        command=shlex.join(["evosift", *kept, f"{folder_key}={folder}"]),
-    )
+        return {k: swept_values(k, text) if may_vary(k) else [_single(k, text)] for k, text in self.texts.items()}
 
 
-def first_job(invocation: Invocation) -> list[str]:
-    """Return the overrides of a run, or of the first job of a sweep."""
-    return [f"{_prefix(key, '')}{key}={found[0]}" for key, found in invocation.values.items() if key[:5] != "hydra"]
+def as_setups(varied: Mapping[str, list[str]]) -> str:
+    """Return the value of `setups` that holds each combination of these keys' values."""
+    choices = [[f"{key}={value}" for value in expanded(values)] for key, values in varied.items()]
+    return f"[{','.join(quote(shlex.join(setup)) for setup in product(*choices))}]"
 
 
 def setup_overrides(setup: str) -> list[str]:
@@ -110,51 +92,14 @@ def setup_overrides(setup: str) -> list[str]:
     for key, equals, value in words:
         if not equals:
             raise InputError(f"The set-up {setup!r} must be made of key=value, as in classifier=nn.")
-        _check_names(key, [value])
-    return [f"{_prefix(key, '')}{key}={_single(key, value)}" for key, _, value in words]
+        _check_key(key, value)
+    return [f"{sign_for(key)}{key}={_single(key, value)}" for key, _, value in words]
 
 
-def _flags(typed: Sequence[str]) -> list[str]:
-    """Return Hydra's flags with their values, and refuse any other word that is not an override."""
-    known, flags = (*_SWEEP_FLAGS, *_CONFIG_FLAGS, *_SHOWING_FLAGS, *_OTHER_FLAGS), []
-    for before, word in zip(["", *typed], typed, strict=False):
-        if _OVERRIDE.fullmatch(word):
-            continue
-        if word.startswith("-") and (name := word.partition("=")[0]) not in known:
-            raise InputError(f"Unknown flag {name}. Options are set with key=value: see evosift --help.")
-        if not word.startswith("-") and before not in _FLAGS_WITH_VALUES:
-            raise InputError(
-                f"{word!r} is not of the form key=value. A table is read with: dataset=table dataset.path=FILE"
-            )
-        flags.append(word)
-    return flags
-
-
-def _folder(text: str | None, multirun: bool) -> str:
-    """Return the folder's name, with the time and the environment filled in so that a run can go on there."""
-    if not text:
-        # The random part keeps apart runs that start in the same second.
-        return f"{'multirun' if multirun else 'outputs'}/{datetime.now():%Y-%m-%d/%H-%M-%S}-{secrets.token_hex(3)}"
-    name = unquoted(one_value("dir", text))
-    setup_globals()
-    try:
-        return str(OmegaConf.create({"name": name}).name)
-    except OmegaConfBaseException:
-        if multirun:
-            raise InputError(f"hydra.sweep.dir={text} may refer to ${{now:...}} and ${{oc.env:...}} only.") from None
-        return name
-
-
-def _sweeper_defaults(texts: dict[str, str]) -> dict[str, str]:
-    """Return the settings of Hydra's plugins whose own defaults do not suit."""
-    sweeper = texts.get("hydra/sweeper", "basic")
-    if sweeper == "basic" and texts.get("hydra/launcher") == "submitit_local":
-        return {"hydra.sweeper.max_batch_size": str(cpu_count())}  # It starts a whole batch at once.
-    if sweeper != "optuna":
-        return {}
-    # Optuna would look for the lowest score, and propose other jobs when an interrupted sweep goes on.
-    seed = {} if texts.get("hydra/sweeper/sampler") == "grid" else {"hydra.sweeper.sampler.seed": "0"}
-    return {"hydra.sweeper.direction": "maximize"} | seed
+def sign_for(key: str) -> str:
+    # Hydra would answer a mistyped key by suggesting "+", which then passes in silence. So every key is let
+    # through, and `Settings` checks them all.
+    return "" if key in GROUPS else "++"
 
 
 def _single(key: str, text: str) -> str:
@@ -164,21 +109,10 @@ def _single(key: str, text: str) -> str:
     return one_value(key, text)
 
 
-def _prefix(key: str, typed: str) -> str:
-    # Hydra would answer a mistyped key by suggesting "+", which then passes in silence. So every key is let
-    # through, and `Settings` checks them all.
-    return typed if key.startswith("hydra") else "" if key in (*KINDS, "experiment") else "++"
-
-
-def _check_names(key: str, values: Sequence[str], *, own_configs: bool = False) -> None:
-    for name in (unquoted(value) for value in expanded(list(values)) if not value.startswith("glob(")):
-        if key in ("hydra/launcher", "hydra/sweeper") and name in _EXTRAS:
-            extra, module = _EXTRAS[name]
-            if not (find_spec("hydra_plugins") and find_spec(f"hydra_plugins.{module}")):
-                raise InputError(f"{key}={name} is not installed: pip install 'evosift[{extra}]'")
-        elif key.partition(".")[0] == "preset":
-            raise InputError(f"{key} is not an option: choose a preset with experiment=NAME.")
-        elif key in KINDS and not own_configs:
-            registry().find(key, name)
-        elif key == "experiment" and name not in (*experiments(), "null") and not own_configs:
-            raise unknown("experiment", name, experiments())
+def _check_key(key: str, text: str) -> None:
+    if key in ("hydra/launcher", "hydra/sweeper") and (name := unquoted(text)) in _EXTRAS:
+        extra, module = _EXTRAS[name]
+        if not (find_spec("hydra_plugins") and find_spec(f"hydra_plugins.{module}")):
+            raise InputError(f"{key}={name} is not installed: pip install 'evosift[{extra}]'")
+    elif key.partition(".")[0] == "preset":
+        raise InputError(f"{key} is not an option: choose a preset with experiment=NAME.")

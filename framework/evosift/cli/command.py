@@ -1,35 +1,31 @@
 """From the command line to a run or a sweep, and from an interruption to the command that goes on."""
 
-import argparse
 import os
 import signal
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
-from unittest.mock import patch
 
-import hydra
 from hydra.core.hydra_config import HydraConfig
 from joblib.externals.loky import get_reusable_executor
 from omegaconf import DictConfig
 
 from evosift.checkpoint import best_so_far
-from evosift.cli.arguments import Invocation, prepare
-from evosift.cli.catalog import TASKS
+from evosift.cli.arguments import CommandLine
+from evosift.cli.configs import Configs
 from evosift.cli.failures import fail
-from evosift.cli.helping import help_text
+from evosift.cli.invocation import Invocation, prepare
 from evosift.cli.job import loaded_datasets
-from evosift.cli.main import INTERRUPTED
-from evosift.cli.output import say
+from evosift.cli.output import INTERRUPTED, say
 from evosift.cli.plugins import plugin_lines
 from evosift.cli.progress import Progress
 from evosift.cli.runner import run_job, shown
-from evosift.cli.settings import store_configs
+from evosift.cli.showing import show
 from evosift.cli.sweep import Sweep
 from evosift.errors import InputError
 from evosift.registry import registry
@@ -44,23 +40,32 @@ def run_command(typed: Sequence[str]) -> None:
         with _own_process():
             for plugin, cause in registry().broken.items():
                 print(f"Warning: the plugin {plugin} did not load ({cause}).", file=sys.stderr)
-            store_configs(TASKS)
-            invocation = prepare(typed)
-            if invocation.wants_help:
-                say(help_text(invocation))
-            elif list(typed) == ["task=plugins"]:  # It needs no folder, and no component that a clash could block.
-                say(*plugin_lines())
-            elif invocation.multirun:
-                _sweep(invocation)
-            else:
-                _call_hydra(invocation, _single_run)
+            line = CommandLine.of(typed)
+            configs = Configs.of(line)
+            with configs.opened() as app:
+                if list(typed) == ["task=plugins"]:  # It needs no folder, and no component that a clash could block.
+                    say(*plugin_lines())
+                elif not show(app, line, configs):
+                    invocation = prepare(line, configs)
+                    _run(app, invocation)
     except KeyboardInterrupt:
         _leave(invocation)
     except Exception as error:
         fail(error)
     finally:
         loaded_datasets.clear()
-        if invocation is not None and invocation.folder is not None:
+
+
+def _run(app: Any, invocation: Invocation) -> None:
+    is_new = not invocation.folder.exists()
+    try:
+        if invocation.multirun:
+            with Sweep.claim(invocation) as sweep:
+                _sweep(app, sweep)
+        else:
+            app.run(invocation.configs.name, partial(_single_run, invocation), invocation.overrides)
+    finally:
+        if is_new:
             with suppress(OSError):
                 invocation.folder.rmdir()  # Only if the run left nothing.
 
@@ -69,15 +74,11 @@ def run_command(typed: Sequence[str]) -> None:
 def _own_process() -> Iterator[None]:
     """Set the process up for the command, and put it back afterwards."""
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    format_warning, warnings.formatwarning = warnings.formatwarning, partial(_format_once, set())
     try:
-        with (
-            patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # Hydra then raises, where it would print a traceback.
-            # Python 3.14 checks help strings in a way that Hydra's lazy ones fail.
-            patch.object(argparse.ArgumentParser, "_check_help", lambda *_: None, create=True),
-            patch.object(warnings, "formatwarning", partial(_format_once, set())),
-        ):
-            yield
+        yield
     finally:
+        warnings.formatwarning = format_warning
         signal.signal(signal.SIGTERM, earlier)
 
 
@@ -88,15 +89,10 @@ def _format_once(earlier: set[str], message: Any, *_: Any, **__: Any) -> str:
     return text
 
 
-def _call_hydra(invocation: Invocation, task: Callable[[DictConfig], Any]) -> None:
-    with patch.object(sys, "argv", ["evosift", *invocation.arguments]):
-        hydra.main("pkg://evosift_conf", "config", version_base="1.3")(task)()
-
-
-def _single_run(config: DictConfig) -> float | None:
+def _single_run(invocation: Invocation, config: DictConfig) -> float | None:
     folder = Path(HydraConfig.get().runtime.output_dir)
     try:
-        done = run_job(config, Progress())
+        done = run_job(invocation, config, Progress())
     except KeyboardInterrupt:
         _show_best(folder)
         raise
@@ -108,12 +104,11 @@ def _single_run(config: DictConfig) -> float | None:
     return done.objective
 
 
-def _sweep(invocation: Invocation) -> None:
-    sweep = Sweep.claim(invocation)
+def _sweep(app: Any, sweep: Sweep) -> None:
     # Workers left from an earlier call in this process would keep its working folder, and the data that it read.
     get_reusable_executor().shutdown()
     try:
-        _call_hydra(invocation, sweep.run)
+        app.multirun(sweep.invocation.configs.name, sweep.run, sweep.invocation.overrides)
     except KeyboardInterrupt:
         sweep.conclude()
         for folder in sweep.unfinished()[:1]:

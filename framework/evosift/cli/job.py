@@ -1,23 +1,20 @@
 """One job of the command line: its settings, its data and its folder."""
 
-import re
-import shlex
-import shutil
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from evosift.cli.arguments import setup_overrides
-from evosift.cli.quoting import key_of
+from evosift import checkpoint
 from evosift.cli.settings import Settings
 from evosift.dataset import Dataset
 from evosift.errors import InputError
+from evosift.files import claimed, write_whole
 from evosift.report.document import RESULT, Document, describe_dataset, load_document, plain, save_document
-from evosift.report.folder import Folder
+from evosift.report.folder import OUTPUTS, Folder
 
 loaded_datasets: dict[str, Dataset] = {}
 """The latest dataset by its options, for the next job of a sweep in this process. It is emptied with the command."""
@@ -37,14 +34,23 @@ class Job:
 
     Attributes
     ----------
-    overrides : list of str
-        The job's own part of the command line.
+    typed : set of str
+        The keys that the user set: on the command line or, for components, in a config of their own.
+    overridden : set of str
+        The keys on the command line.
+    command : str
+        The command that repeats this job.
+    config_copy : dict
+        The files of `hydra.output_subdir` by their names in the folder.
     vary : callable
         Returns the settings with further overrides.
     """
 
     settings: Settings
-    overrides: list[str]
+    typed: set[str]
+    overridden: set[str]
+    command: str
+    config_copy: dict[str, str]
     folder: Path
     vary: Callable[[list[str]], Settings]
     started: float = field(default_factory=time.monotonic)
@@ -58,11 +64,6 @@ class Job:
                 raise InputError(f"The dataset {self.settings.name('dataset')!r} must return an evosift.Dataset.")
             loaded_datasets[options] = dataset
         return loaded_datasets[options]
-
-    @property
-    def typed(self) -> set[str]:
-        """The keys that the command line sets."""
-        return set(map(key_of, self.overrides))
 
     @property
     def study_options(self) -> dict[str, Any]:
@@ -86,7 +87,7 @@ class Job:
             "dataset": data,
             "config": plain(self.settings.identity()),
             "seed": self.settings.seed,
-            "command": shlex.join(["evosift", *map(_as_typed, self.overrides)]),
+            "command": self.command,
         }
 
     def once(
@@ -103,11 +104,19 @@ class Job:
         header = header or self.header
         if (found := self._finished(header)) is not None:
             return found
-        outcome = work()
-        if (found := self._finished(header)) is None:
-            body = outcome if write is None else write(outcome, Folder(self.folder, header))
+        copies = {} if checkpoint.holds_work(self.checkpoint) else self.config_copy  # The first attempt's stay.
+        with claimed(self.folder, [*OUTPUTS[self.settings.task], *copies]):
+            if (found := self._finished(header)) is not None:  # Another run may have ended just now.
+                return found
+            if checkpoint.is_foreign(self.checkpoint):
+                raise InputError(f"{self.checkpoint} is not evosift's: move it, or choose another hydra.run.dir.")
+            for name, text in copies.items():
+                write_whole(self.folder / name, text)
+            with _open_to_correction(self.checkpoint):
+                outcome = work()
+                body = outcome if write is None else write(outcome, Folder(self.folder, header))
             found = save_document(self.folder, {**body, **header, "seconds": round(time.monotonic() - self.started, 2)})
-        shutil.rmtree(self.checkpoint, ignore_errors=True)
+            checkpoint.remove(self.checkpoint)
         return found
 
     def _finished(self, header: Document) -> Document | None:
@@ -115,17 +124,24 @@ class Job:
             return None
         found = load_document(self.folder)
         same_data = found["dataset"]["fingerprint"] == header["dataset"]["fingerprint"]
-        if not same_data or found["config"] != header["config"]:
+        if not same_data or plain(self.settings.completed(found["config"] or {})) != header["config"]:
             other = "settings" if same_data else "data"
             raise InputError(f"{self.folder} holds a finished run with other {other}: choose another hydra.run.dir.")
         return found
 
 
-def _as_typed(override: str) -> str:
-    """Drop the quotes that were added for Hydra where they would be added again, since a shell must quote them."""
-    word = override.lstrip("+")
-    if match := re.fullmatch(r"([^=]+)='([^',\\]*)'", word):
-        with suppress(InputError):
-            if setup_overrides(shlex.quote(bare := "=".join(match.groups())))[0].lstrip("+") == word:
-                return bare
-    return word.replace("'", '"') if re.fullmatch(r"setups=[^\"\\]*", word) else word
+@contextmanager
+def _open_to_correction(folder: Path) -> Iterator[None]:
+    """If bad input ends a job after it has opened its checkpoint, let the corrected command use the folder."""
+    stamp = folder / checkpoint.STAMP
+
+    def opened_at() -> int | None:
+        return stamp.stat().st_mtime_ns if stamp.exists() else None
+
+    before = opened_at()
+    try:
+        yield
+    except InputError as error:
+        if opened_at() not in (before, None):
+            checkpoint.release(folder, error)
+        raise

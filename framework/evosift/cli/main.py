@@ -5,7 +5,8 @@ import gc
 import sys
 from collections.abc import Sequence
 
-INTERRUPTED = 130
+from evosift.cli.output import INTERRUPTED
+
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 

@@ -1,7 +1,9 @@
-"""Standard output, whose reader may have gone."""
+"""What the command gives back: standard output, whose reader may have gone, and its exit status."""
 
 import os
 import sys
+
+INTERRUPTED = 130
 
 
 def say(*lines: str) -> None:

@@ -2,6 +2,8 @@
 
 import os
 import re
+import shlex
+from collections.abc import Iterable
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
@@ -13,6 +15,7 @@ _COLUMNS = re.compile(r"dataset\.(ignore|text|keep)|selector\.include")
 _POSITION = re.compile(r"0|-?[1-9]\d*")
 _SWEEP_FUNCTION = re.compile(r"(choice|range|interval|glob|sort|shuffle|tag|int|float)\(.*\)", re.DOTALL)
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_FOR_DOUBLE_QUOTES = re.compile(r"""(?=.*')[^"$`\\!]*""")
 _TOKEN = re.compile(rf"(?:^|(?<=[,\[(:]))\s*(?:{_QUOTED})\s*(?=$|[,\])}}])|\\,|.", re.DOTALL)
 
 
@@ -71,6 +74,17 @@ def unquoted(value: str) -> str:
     """Return a value without Hydra's quotes around it, or its escapes."""
     parsed = _parse(value) if re.fullmatch(_QUOTED, value, re.DOTALL) or "\\" in value else None
     return value if parsed is None else str(parsed.value())
+
+
+def as_typed(key: str, value: str) -> str:
+    """Return a value without the quotes that `one_value` would put back."""
+    bare = re.sub(_QUOTED, lambda match: unquoted(match[0]), value)
+    return bare if swept_values(key, bare) == [value] else value
+
+
+def shell_line(words: Iterable[str]) -> str:
+    """Join words for a shell. Double quotes, where they are safe, keep an apostrophe readable."""
+    return " ".join(f'"{word}"' if _FOR_DOUBLE_QUOTES.fullmatch(word) else shlex.quote(word) for word in words)
 
 
 def _parse(text: str) -> Override | None:

@@ -1,5 +1,6 @@
 """Hydra's config, derived from signatures on the way in and checked against them on the way out."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from importlib.resources import files
@@ -8,7 +9,6 @@ from typing import Annotated, Any, Literal
 from hydra.core.config_store import ConfigStore
 from omegaconf import MISSING, DictConfig, OmegaConf
 
-from evosift.cli.quoting import key_of
 from evosift.dataset import Dataset
 from evosift.errors import InputError
 from evosift.options import Range, check_values, options_of
@@ -18,6 +18,8 @@ from evosift.study.pipelines import Scale, pipeline_for
 
 KINDS = ("dataset", "extractor", "classifier", "fitness", "search")
 NAME = "_name_"
+BASE_CONFIG = "evosift"
+DEMO_DATASET = "digits"
 WITHOUT_EFFECT = ("n_jobs", "backend", "scheduler")
 _SET_ELSEWHERE = ("estimator", "search", "fitness", "random_state", "n_jobs", "checkpoint")
 
@@ -29,12 +31,13 @@ def experiments() -> list[str]:
     return sorted(path.name.removesuffix(".yaml") for path in (files("evosift_conf") / "experiment").iterdir())
 
 
-def store_configs(tasks: Mapping[str, Callable[..., Any]]) -> None:
+def store_configs(tasks: Mapping[str, Callable[..., Any]], *, with_options: bool = True) -> None:
     """Give Hydra one config for each component, and one with the options of the selector and the tasks."""
     store = ConfigStore.instance()
     for kind in KINDS:
         for component in registry().components(kind):
-            store.store(component.name, {NAME: component.name} | defaults_of(component.factory), kind)
+            options = defaults_of(component.factory) if with_options else {}
+            store.store(component.name, {NAME: component.name} | options, kind)
     selector = {key: value for key, value in defaults_of(EvolutionarySelector).items() if key not in _SET_ELSEWHERE}
     sections = {name: defaults for name, task in tasks.items() if (defaults := defaults_of(task))}
     store.store("signatures", {"selector": selector} | sections)
@@ -49,7 +52,7 @@ def defaults_of(factory: Callable[..., Any]) -> dict[str, Any]:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """A checked config. evosift_conf/config.yaml says what each entry means."""
+    """A checked config. evosift_conf/evosift.yaml says what each entry means."""
 
     task: Literal["select", "curve", "compare", "tune", "apply", "plugins"]
     seed: Annotated[int, Range(0, 2**32 - 1)]
@@ -73,19 +76,32 @@ class Settings:
     tune: Section = field(default_factory=dict)
 
     @classmethod
-    def of(cls, config: DictConfig, overrides: Sequence[str], tasks: Mapping[str, Callable[..., Any]]) -> "Settings":
-        """Check a composed config. A preset's options for a component apply only if that component is in use."""
-        values: Any = OmegaConf.to_container(config, resolve=True)
-        preset, typed = values.pop("preset", {}), set(map(key_of, overrides))
+    def of(
+        cls, config: DictConfig, typed: set[str], written: set[str], tasks: Mapping[str, Callable[..., Any]]
+    ) -> "Settings":
+        """Check a composed config. A preset's options for a component apply only if that component is in use.
+
+        `typed` are the keys on the command line, and `written` the components' options in the user's files.
+        """
+        own_part = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+        values: Any = OmegaConf.to_container(own_part, resolve=True)
+        preset, given = values.pop("preset", {}), typed | written
+        if any(isinstance(section := values.get(kind, {}), dict) and NAME not in section for kind in KINDS):
+            raise InputError(
+                f"Your config must build on evosift's, with `defaults: [{BASE_CONFIG}, _self_]`, and your config of a "
+                "component on a component's, as with `defaults: [nn, _self_]`."
+            )
         check_values("evosift", cls, values)
         if values["n_jobs"] == 0:
             raise InputError("n_jobs=0 leaves no core to work: use -1 for all of them.")
         for kind in KINDS:
             section = values[kind]
+            if kind in typed:
+                _drop_others_options(kind, section, written - typed)
             suited = preset.get(kind, {}).get(section[NAME], {})
-            section.update({option: value for option, value in suited.items() if f"{kind}.{option}" not in typed})
+            section.update({option: value for option, value in suited.items() if f"{kind}.{option}" not in given})
             values[kind] = {option: value for option, value in section.items() if value != MISSING}
-        if "dataset.path" in typed and values["dataset"][NAME] == "digits" and values["task"] != "apply":
+        if "dataset.path" in given and values["dataset"][NAME] == DEMO_DATASET and values["task"] != "apply":
             raise InputError(
                 "dataset.path needs the kind of data: add dataset=table, dataset=signals or dataset=images."
             )
@@ -145,3 +161,23 @@ class Settings:
     def identity(self) -> dict[str, Any]:
         """Return all that can change the result."""
         return {key: value for key, value in asdict(self).items() if key not in WITHOUT_EFFECT}
+
+    def completed(self, stored: Section) -> dict[str, Any]:
+        """Return a stored identity with the defaults of the options that its components have gained since."""
+        defaults = {kind: defaults_of(registry().find(kind, self.name(kind)).factory) for kind in KINDS}
+        defaults["selector"] = defaults_of(EvolutionarySelector)
+        gained = {
+            key: {option: value for option, value in section.items() if option in getattr(self, key)}
+            for key, section in defaults.items()
+        }
+        return {key: gained[key] | value if key in gained else value for key, value in stored.items()}
+
+
+def _drop_others_options(kind: str, section: dict[str, Any], written: set[str]) -> None:
+    """Leave out what the user's files set for a component that the command line has replaced."""
+    own = options_of(registry().find(kind, section[NAME]).factory)
+    of_any = {option for component in registry().components(kind) for option in options_of(component.factory)}
+    for option in list(section):
+        if f"{kind}.{option}" in written and option in of_any and option not in own:
+            warnings.warn(f"{kind}={section[NAME]} has no option {option}, so your config's is not used.", stacklevel=1)
+            del section[option]

@@ -73,12 +73,12 @@ def compare(job: Job, /, *, test: Test = "corrected", select: bool = True) -> Do
 
 
 def _setups(job: Job, may_differ: set[str]) -> dict[str, Settings]:
-    """Return the settings of each set-up by its title. A preset's set-ups yield to a key that the user typed."""
+    """Return the settings of each set-up by its title. A config's set-ups yield to a key that the user typed."""
     setups = {}
     for setup in job.settings.setups:
         overrides = setup_overrides(setup)
         keys = set(map(key_of, overrides))
-        if "setups" not in job.typed and keys & job.typed:
+        if "setups" not in job.overridden and keys & job.overridden:
             return {}
         for key in keys:
             if key.partition(".")[0] not in may_differ:

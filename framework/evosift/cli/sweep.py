@@ -8,9 +8,10 @@ import logging
 import math
 import sys
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
-from itertools import islice, product
+from itertools import count, islice, product
 from pathlib import Path
 from typing import Any
 
@@ -18,24 +19,26 @@ import joblib
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
+from evosift import files
 from evosift.checkpoint import holds_work
-from evosift.cli.arguments import Invocation
+from evosift.cli.arguments import Values
 from evosift.cli.failures import fail, one_line
+from evosift.cli.invocation import Invocation
 from evosift.cli.output import say
 from evosift.cli.progress import Progress
 from evosift.cli.quoting import unquoted
 from evosift.cli.runner import run_job, shown
 from evosift.cli.settings import WITHOUT_EFFECT
 from evosift.errors import InputError
-from evosift.files import WriteError, write_whole
+from evosift.files import WriteError
 from evosift.report.document import RESULT, load_document
-from evosift.report.sweep import UNFINISHED, Entry, ranked, sweep_lines, write_sweep
+from evosift.report.sweep import TABLES, UNFINISHED, Entry, ranked, sweep_lines, write_sweep
 
 ERROR = "error.txt"
 _RECORDS = ".jobs"
+_CONFIG_COPY = "multirun.yaml"
+_OPTUNAS_BEST = "optimization_results.yaml"
 _SHAPING_KEYS = ("hydra/sweeper", "hydra.sweeper.params", "hydra.sweeper.sampler", "hydra.sweep.subdir")
-
-Values = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -54,24 +57,52 @@ class Sweep:
 
     folder: Path
     values: Values
+    invocation: Invocation
 
     @classmethod
-    def claim(cls, invocation: Invocation) -> "Sweep":
-        """Take the folder, unless a job there holds work and would now be another job."""
-        assert invocation.folder is not None
+    @contextmanager
+    def claim(cls, invocation: Invocation) -> Iterator["Sweep"]:
+        """Hold the folder, unless it is in use, or a file of the user's or another sweep's work is in the way."""
         values = {key: found for key, found in invocation.values.items() if _shapes_jobs(key, found)}
-        sweep = cls(invocation.folder.absolute(), values)
-        earlier = cls(sweep.folder, _read(sweep._plan) if sweep._plan.exists() else values)
-        replaced = [record for record in sweep._records() if earlier._job(record.number) != sweep._job(record.number)]
-        for folder in (sweep.folder / record.folder for record in replaced):
+        sweep = cls(invocation.folder.absolute(), values, invocation)
+        sweepers_files = [_CONFIG_COPY, *([_OPTUNAS_BEST] if values.get("hydra/sweeper") == ["optuna"] else [])]
+        names = [*TABLES, *sweepers_files]
+        has_no_ledger = sweep._plan.exists() and not (sweep.folder / files.LEDGER).exists()
+        with files.claimed(sweep.folder, [] if has_no_ledger else names):
+            replaced = sweep._replaced_jobs()
+            if has_no_ledger:
+                sweep._set_aside([*names, *(f"{record.folder}/{ERROR}" for record in sweep._records())])
+            for name in sweepers_files:
+                files.expect(sweep.folder / name)
+            files.replace_whole(sweep._plan, json.dumps(values))
+            for record in replaced:
+                sweep._path(record.number).unlink()
+            logging.getLogger("hydra_plugins").setLevel(logging.CRITICAL)  # The table tells of failed jobs.
+            logging.getLogger("optuna.storages").setLevel(logging.WARNING)
+            try:
+                yield sweep
+            finally:
+                for name in sweepers_files:
+                    files.adopt(sweep.folder / name)
+
+    def _replaced_jobs(self) -> list[_Record]:
+        """Return the earlier jobs whose numbers now stand for other jobs. None of them may hold work."""
+        plan = _read(self._plan) if self._plan.exists() else self.values
+        if not isinstance(plan, dict) or not all(isinstance(found, list) for found in plan.values()):
+            raise InputError(f"{self._plan} is not evosift's: move it, or choose another hydra.sweep.dir.")
+        earlier = replace(self, values=plan)
+        replaced = [record for record in self._records() if earlier._job(record.number) != self._job(record.number)]
+        for folder in (self.folder / record.folder for record in replaced):
             if (folder / RESULT).exists() or holds_work(folder / "checkpoint"):
-                raise InputError(f"{shown(sweep.folder)} holds another sweep: choose another hydra.sweep.dir.")
-        write_whole(sweep._plan, json.dumps(values))
-        for record in replaced:
-            sweep._path(record.number).unlink()
-        logging.getLogger("hydra_plugins").setLevel(logging.CRITICAL)  # The table tells of failed jobs.
-        logging.getLogger("optuna.storages").setLevel(logging.WARNING)
-        return sweep
+                raise InputError(f"{shown(self.folder)} holds another sweep: choose another hydra.sweep.dir.")
+        return replaced
+
+    def _set_aside(self, names: list[str]) -> None:
+        """Keep the files of a sweep that has no ledger, as in release 0.1, since the user may have edited them."""
+        for path in filter(Path.exists, (self.folder / name for name in names)):
+            spare = (path.with_stem(f"{path.stem}.earlier-{number}") for number in count(1))
+            kept = path.rename(next(other for other in spare if not other.exists()))
+            print(f"The earlier {path.name} is kept as {shown(kept)}.", file=sys.stderr)
 
     def run(self, config: DictConfig) -> float | None:
         """Run one job and return its objective. A failure is recorded and not raised, so that the others finish."""
@@ -84,15 +115,18 @@ class Sweep:
         self._save(record)
         progress = Progress(f"Job {record.number}", visible=launcher == "basic")
         try:
-            (folder / ERROR).unlink(missing_ok=True)
-            done = run_job(config, progress, self._neighbours(runtime))
+            if record.number == 0:
+                files.adopt(self.folder / _CONFIG_COPY)  # Now, since a killed sweep does not reach its end.
+            if files.is_ours(folder / ERROR):
+                (folder / ERROR).unlink()
+            done = run_job(self.invocation, config, progress, self._neighbours(runtime))
         except (Exception, SystemExit) as error:
             if isinstance(error, SystemExit) and launcher.startswith("submitit"):
                 raise  # This is how submitit requeues a job.
             cause = one_line(error).replace("hydra.run.dir", "hydra.sweep.dir")
             self._save(replace(record, error=cause))
             with suppress(WriteError):
-                write_whole(folder / ERROR, f"{cause}\n\n{traceback.format_exc()}")
+                files.write_whole(folder / ERROR, f"{cause}\n\n{traceback.format_exc()}")
             return None
         self._save(replace(record, error=None))
         if launcher != "basic" or not sys.stderr.isatty():  # A terminal has the bar.
@@ -124,7 +158,7 @@ class Sweep:
         folder = self.folder / record.folder
         result = load_document(folder) if record.error is None and (folder / RESULT).exists() else {}
         link = next((name for name in ("report.html", RESULT) if result and (folder / name).exists()), None)
-        link = ERROR if (folder / ERROR).exists() else link
+        link = ERROR if record.error and files.is_ours(folder / ERROR) else link
         settings = {key: record.overrides.get(key, "") for key in varied}
         return Entry(record.number, settings, record.folder, link, result, record.error)
 
@@ -156,7 +190,7 @@ class Sweep:
 
     def _save(self, record: _Record) -> None:
         try:
-            write_whole(self._path(record.number), json.dumps(asdict(record)))
+            files.replace_whole(self._path(record.number), json.dumps(asdict(record)))
         except WriteError as error:
             fail(error)  # No later job could write either, and Hydra would add a line of its own to an exception.
 

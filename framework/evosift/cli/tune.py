@@ -1,12 +1,13 @@
 """The task that tunes the SGA."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from evosift.cli.job import Done, Job
+from evosift.cli.settings import DEMO_DATASET
 from evosift.dataset import Dataset
 from evosift.errors import InputError
 from evosift.options import options_of
@@ -30,15 +31,15 @@ def tune(
 ) -> Done:
     """Tune the SGA's population, mutation rate and crossover rate, on the configured selection or a test function."""
     search_options = _search_options(job)
-    if job.typed & {"selector.max_evaluations", "selector.max_time"}:
+    if job.overridden & {"selector.max_evaluations", "selector.max_time"}:
         raise InputError("task=tune does not use the selector's budget: set tune.evaluations.")
     arguments: tuple[Any, ...] = (problem,)
     if problem == "selection":
         arguments = job.settings.pipeline(job.dataset), job.dataset
-    elif any(key.partition(".")[0] in ("dataset", "experiment") for key in job.typed):
+    elif job.settings.name("dataset") != DEMO_DATASET or any(key.partition(".")[0] == "dataset" for key in job.typed):
         raise InputError(f"tune.problem={problem} takes no data: leave out either it or the dataset.")
     else:
-        job = _FunctionJob(job.settings, job.overrides, job.folder, job.vary)
+        job = _FunctionJob(**{field.name: getattr(job, field.name) for field in fields(job)})
 
     def work() -> Document:
         found = tuning.tune(

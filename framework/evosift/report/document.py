@@ -12,7 +12,7 @@ import numpy as np
 
 from evosift.dataset import Dataset
 from evosift.errors import InputError
-from evosift.files import write_whole
+from evosift.files import hand_over, write_whole
 from evosift.selector import EvolutionarySelector
 from evosift.study import Comparison, Curve, Evaluation
 
@@ -95,6 +95,7 @@ def save_document(folder: Path, document: Document) -> Document:
     versions = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
     document = plain({"format": FORMAT} | document | {"versions": versions})
     write_whole(folder / RESULT, json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+    hand_over(folder, document.get("files", []))
     return document
 
 
@@ -107,7 +108,9 @@ def load_document(folder: Path) -> Document:
         raise InputError(f"{folder} holds no {RESULT}: name the folder of a finished run.") from None
     except ValueError as error:
         raise InputError(f"{path} is not valid JSON ({error}): restore it, or use another folder.") from error
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
+    if not isinstance(document, dict) or not {"format", "dataset"} <= set(document):
+        raise InputError(f"{path} is not evosift's: move it, or use another folder.")
+    if document["format"] != FORMAT:
         raise InputError(f"{path} is not in format {FORMAT}, which this evosift reads: upgrade, or use another folder.")
     return document
 

@@ -5,12 +5,30 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from evosift.files import WriteError
 from evosift.report.document import Document
 from evosift.report.page import Html, new_figure, picture, save_figure, tag, write_page
 from evosift.report.tables import write_csv
 from evosift.report.terminal import sizes_text
 
 REPORT = "report.html"
+
+
+def _figures(names: str) -> list[str]:
+    return [f"figures/{name}.png" for name in names.split()]
+
+
+OUTPUTS = {
+    "select": [
+        *("selected.csv", "predictions.csv", "frequency.csv", "front.csv", "confusion.csv", "model.skops", REPORT),
+        *_figures("baselines frequency confusion predictions front convergence features tiling classifier"),
+    ],
+    "curve": ["curve.csv", "eigenvalues.csv", REPORT, *_figures("curve f scree")],
+    "compare": ["estimates.csv", "pairs.csv", REPORT, *_figures("comparison")],
+    "tune": ["runs.csv", "surface.csv", "surface.png"],
+    "apply": ["predictions.csv", "reduced.csv"],
+}
+"""What each task may write beside `result.json`, so that a file in the way is found before the work is done."""
 
 
 @dataclass
@@ -39,7 +57,7 @@ class Folder:
             draw(figure.add_subplot())
             png = save_figure(figure, self.path / file)
         except Exception as error:  # Plugins draw too, and no figure is worth a run's result.
-            if isinstance(error.__cause__, OSError):
+            if isinstance(error, WriteError):
                 raise
             self.notes.append(f"The figure {name!r} could not be drawn ({type(error).__name__}: {error}).")
             return Html()

@@ -18,6 +18,7 @@ from evosift.report.terminal import columns, number, p_text, peak_of, wrapped
 from evosift.study.inference import Measurement, holm, paired_p_value
 
 UNFINISHED = "did not finish"
+TABLES = _CSV, _PAGE = "sweep.csv", "sweep.html"
 _MOST_SHOWN = 20
 _MOST_CAUSES_SHOWN = 5
 
@@ -98,7 +99,7 @@ def sweep_lines(rows: Sequence[Row]) -> list[str]:
 def write_sweep(folder: Path, rows: Sequence[Row]) -> None:
     """Write `sweep.csv` and `sweep.html`."""
     header = ["rank", "job", *rows[0].entry.varied, "scoring", "score", "low", "high", "n_selected", "seconds"]
-    write_csv(folder / "sweep.csv", [*header, "against_job", "p_holm", "folder", "error"], map(_csv_row, rows))
+    write_csv(folder / _CSV, [*header, "against_job", "p_holm", "folder", "error"], map(_csv_row, rows))
     header, cells = _display(rows, causes=True)
     linked = [[*line, _link(row.entry)] for line, row in zip(cells, rows, strict=True)]
     blocks = [table([*header, "Details"], linked, most=len(rows))]
@@ -108,7 +109,7 @@ def write_sweep(folder: Path, rows: Sequence[Row]) -> None:
             "Jobs with the same data, seed and scorer share their outer folds. Each is tested against the best of them"
         )
         blocks.append(tag("p", f"{how} by a two-sided paired test, with Holm's correction.", style="aside"))
-    write_page(folder / "sweep.html", f"A sweep of {len(rows)} jobs", blocks)
+    write_page(folder / _PAGE, f"A sweep of {len(rows)} jobs", blocks)
 
 
 def _measurement(entry: Entry) -> Measurement:

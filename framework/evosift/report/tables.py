@@ -13,6 +13,7 @@ import numpy as np
 from evosift.files import write_whole
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_SIGNS = re.compile(r"[+\-/ ]+")  # Grades such as ++ and +/- have nothing to compute with.
 _NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
@@ -38,4 +39,5 @@ def _cell(value: Any) -> Any:
     if value is None or isinstance(value, int):
         return value
     text = str(value)
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    is_harmless = not _FORMULA.match(text) or _NUMBER.fullmatch(text) or _SIGNS.fullmatch(text)
+    return text if is_harmless else f"'{text}"
