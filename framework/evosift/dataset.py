@@ -49,6 +49,8 @@ class NewRows:
         Sentences that the user must see.
     labelled : array of int, optional
         The ascending positions of the rows that have a label, unless all do.
+    weights : array, optional
+        How much each label of `y` counts in a score.
     """
 
     X: Any
@@ -56,6 +58,7 @@ class NewRows:
     y: NDArray[Any] | None = None
     notes: tuple[str, ...] = ()
     labelled: NDArray[np.intp] | None = None
+    weights: NDArray[np.float64] | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -9,16 +9,17 @@ from evosift.arrays import unboxed
 from evosift.scoring.metrics import is_for_values
 
 _FEW_CLASSES = 10
+_PERCENTAGES_REACH = 90
 
 
 def is_regression(y: Any, scoring: Any) -> bool:
-    """Fractions are values. Of whole numbers a named scorer decides, and otherwise how they are spread."""
+    """Apply `looks_continuous`, the rule that the readers apply too, unless a named scorer settles whole numbers."""
     values = unboxed(np.asarray(y))
     if values.dtype.kind not in "iuf" or not len(values := values[np.isfinite(values)]):
         return False
-    if (values % 1).any():
-        return True
-    return is_for_values(scoring) if isinstance(scoring, str) else looks_continuous(values)
+    if isinstance(scoring, str) and not (values % 1).any():
+        return is_for_values(scoring)
+    return looks_continuous(values)
 
 
 def task_notes(y: NDArray[Any], regression: bool) -> list[str]:
@@ -36,14 +37,17 @@ def task_notes(y: NDArray[Any], regression: bool) -> list[str]:
 def looks_continuous(y: NDArray[Any]) -> bool:
     """Tell whether finite numbers are more likely measurements than the labels of classes."""
     values, counts = np.unique(y, return_counts=True)
-    mostly_distinct = 2 * len(values) > len(y)
     if (values % 1).any():
-        return len(values) > 10 or (mostly_distinct and len(values) > 2)
+        return True
     if len(values) <= 20:
-        return len(values) > 10 and mostly_distinct
-    # Many classes are either numbered from 0 or 1 and hardly ever alone, or all of one size.
+        return len(values) > _FEW_CLASSES and 2 * len(values) > len(y)
+    # Many classes are either all of one size, or numbered from 0 or 1 and hardly ever alone.
+    if counts.min() == counts.max() > 1:
+        return False
     numbered = values[0] in (0, 1) and values[-1] <= 1.1 * len(values) and np.mean(counts == 1) < 0.1
-    return not ((numbered and not _is_a_hump(counts)) or counts.min() == counts.max() > 1)
+    # Percentages are numbered so too, but are not as evenly shared as classes that were collected on purpose.
+    percentages = values[-1] >= _PERCENTAGES_REACH and counts.var() > counts.mean() / 4
+    return bool(not numbered or percentages or _is_a_hump(counts))
 
 
 def _is_a_hump(counts: NDArray[np.intp]) -> bool:

@@ -66,6 +66,15 @@ def test_the_rows_that_have_a_label_are_scored(run, tmp_path, capsys):
     assert "Only the 60 row(s)" in said
 
 
+def test_the_score_counts_rows_by_their_weights(run, tmp_path):
+    folder, table = run
+    new = table.assign(label=table.label.mask(table.index % 3 == 0, "low"), times=np.arange(80) % 3 + 1.0)
+    new.loc[:4, ["label", "times"]] = np.nan
+    predictions, _ = apply(folder, tmp_path, new, "dataset.weights=times")
+    expected = np.average((predictions.predicted == new.label)[5:], weights=new.times[5:])
+    assert json.loads((tmp_path / "out" / "result.json").read_text("utf-8"))["score"] == pytest.approx(expected)
+
+
 def test_labels_that_the_model_never_saw_get_a_note(run, tmp_path, capsys):
     folder, table = run
     apply(folder, tmp_path, table.assign(label=table.label.mask(table.index < 7, "middle")))

@@ -36,7 +36,7 @@ def apply(job: Job, /) -> Done:
     data = {
         "n_samples": len(rows.ids),
         "n_features": rows.X.shape[1],
-        "fingerprint": digest((rows.X, rows.ids, rows.y, rows.labelled, stored)),
+        "fingerprint": digest((rows.X, rows.ids, rows.y, rows.labelled, rows.weights, stored)),
         "target": model.layout.target_name,
         "notes": rows.notes,
     }
@@ -59,6 +59,8 @@ def _outputs(model: Model, rows: NewRows) -> tuple[Document, dict[str, dict[str,
         if rows.labelled is not None:
             predicted, features = predicted[rows.labelled], take_rows(features, rows.labelled)
             notes.append(f"Only the {len(rows.y):,} row(s) with a label are scored.")
+        if rows.weights is not None:
+            notes.append("The score counts each row by its weight.")
         if classes is not None and (unknown := Counter(rows.y[~np.isin(rows.y, classes)].tolist())):
             notes.append(
                 f"{unknown.total():,} row(s) have a label that the model never saw, such as {next(iter(unknown))!r}, "
@@ -66,9 +68,9 @@ def _outputs(model: Model, rows: NewRows) -> tuple[Document, dict[str, dict[str,
             )
         try:
             if metric.reads_only_predictions:
-                score = metric.replay({"predict": predicted}, classes, rows.y)
+                score = metric.replay({"predict": predicted}, classes, rows.y, rows.weights)
             else:
-                score = float(metric.scorer(estimator, features, rows.y))
+                score = metric.score(estimator, features, rows.y, rows.weights)
         except (TypeError, ValueError) as error:
             notes.append(f"The labels could not be scored by {metric.name}: {error}")
     counts = Counter(map(str, columns["predicted"])) if model.layout.task == "classification" else None

@@ -31,6 +31,7 @@ def check_dataset(name: str, /, **options: Any) -> Dataset:
         require(not pd.isna(data.y).any(), "y has missing values")
         require(len(np.unique(data.y)) > 1, "y has only one value")
         require(data.task != "regression" or data.y.dtype.kind in "iuf", "its regression target is not numeric")
+        _check_weights(data.weights, data.y)
         if data.sample_shape is not None:
             width = math.prod(data.sample_shape) + data.n_side_columns
             require(width == data.X.shape[1], f"sample_shape and the side columns make {width} columns, unlike X")
@@ -55,7 +56,14 @@ def check_reader(name: str, dataset: Dataset, /, **options: Any) -> NewRows:
         require(isinstance(rows.ids, np.ndarray) and rows.ids.shape == rows.X.shape[:1], "ids is not one for each row")
         labelled = rows.ids if rows.labelled is None else rows.ids[rows.labelled]
         require(rows.y is None or rows.y.shape == labelled.shape, "y is neither None nor one label for each row")
+        _check_weights(rows.weights, rows.y)
     return rows
+
+
+def _check_weights(weights: Any, y: Any) -> None:
+    if weights is not None:
+        require(y is not None and np.shape(weights) == y.shape, "weights is neither None nor one for each label")
+        require(np.isfinite(weights).all() and min(weights) >= 0 < max(weights), "weights must be numbers from 0")
 
 
 def _check_values(X: Any, layout: Layout) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from evosift import InputError, unknown
-from evosift_plugins.datasets.cells import Cells, Format, distinct_names
+from evosift_plugins.datasets.cells import Cells, Format, distinct_names, renamed
 from evosift_plugins.datasets.common import listed, reading
 from evosift_plugins.datasets.limits import check_columns, check_size, dense
 
@@ -35,7 +35,7 @@ def read_arrays(path: Path, form: Format) -> Cells:
     found = [form.variable] if form.variable else usual or [name for name in matrices if name not in vectors]
     if len(found) > 1:
         raise InputError(f"{path.name} holds the arrays {listed(found)}: name one with dataset.variable.")
-    cells = Cells(path=path, columns={}, decimal=".", missing=form.missing)
+    cells = Cells(path=path, columns={}, decimal=".", missing=form.missing, asked_missing=form.asked_missing)
     if not found:
         if len({len(vector) for vector in vectors.values()}) != 1:
             raise InputError(f"{path.name} holds no matrix of numbers: save the features as X and the labels as y.")
@@ -67,8 +67,9 @@ def read_arrays(path: Path, form: Format) -> Cells:
     columns: dict[str, Any] = {}
     named = given_names is not None and given_names.shape == X.shape[1:]
     if X.ndim == 2:
-        names = given_names if named and given_names is not None else [""] * X.shape[1]
-        names = distinct_names([*names, *beside])
+        headings = given_names if named and given_names is not None else [""] * X.shape[1]
+        names = distinct_names([*headings, *beside])
+        cells = replace(cells, renamed=renamed(headings, names) if named else {})
         columns = dict(zip(names, range(X.shape[1]), strict=False))
         beside = dict(zip(names[X.shape[1] :], beside.values(), strict=True))
     return replace(cells, columns=columns | beside, matrix=X, named=named, beside=tuple(beside), notes=tuple(notes))

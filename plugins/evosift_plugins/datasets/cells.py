@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from evosift import InputError, Range, unknown
-from evosift_plugins.datasets.common import counted, listed
+from evosift_plugins.datasets.common import listed
 from evosift_plugins.datasets.values import (
     MISSING,
     Distinct,
@@ -28,7 +28,11 @@ from evosift_plugins.datasets.values import (
     without_codes,
 )
 
-TARGET_NAMES = ("class", "label", "target")
+TARGET_NAMES = ("class", "label", "target", "labels")
+SERIES = "(signal)"
+"""The column that holds each signal whole, where a signal is not simply a row of columns."""
+UNNAMED_INDEX = "(index)"
+"""The name given to row names that are no column in the file, and so have no position."""
 
 Column = str | int
 Columns = Column | Sequence[Column] | None
@@ -55,6 +59,8 @@ class Format:
     """The columns of the training file, when this is another one."""
     verbatim: Collection[Column] = ()
     """Columns whose numbers must keep their spelling."""
+    transposed: bool = False
+    """The file has a feature in each row."""
 
     @property
     def mark(self) -> str | None:
@@ -62,9 +68,14 @@ class Format:
         return {"point": ".", "comma": ","}.get(self.decimal or "", self.decimal)
 
     @cached_property
+    def asked_missing(self) -> tuple[str, ...]:
+        """The user's marks of a missing value."""
+        return tuple(dict.fromkeys(map(tidy, as_list(self.extra_missing))))
+
+    @cached_property
     def missing(self) -> tuple[str, ...]:
         """The usual marks of a missing value, and the user's."""
-        return tuple(dict.fromkeys([*MISSING, *map(tidy, as_list(self.extra_missing))]))
+        return tuple(dict.fromkeys([*MISSING, *self.asked_missing]))
 
     def for_new_rows(self, source: dict[str, Any]) -> "Format":
         """Add what the training file, which `source` describes, tells about a file of new rows."""
@@ -99,6 +110,12 @@ def distinct_names(names: Iterable[object]) -> list[str]:
     return list(result)
 
 
+def renamed(headings: Iterable[object], names: Iterable[str]) -> dict[str, str]:
+    """Return the blank and the repeated headings, by the names that `distinct_names` gave them."""
+    pairs = zip(names, headings, strict=False)
+    return {name: tidy(heading) for name, heading in pairs if name != heading and name != tidy(heading)}
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Cells:
     """Columns of numbers or of objects, by name.
@@ -111,10 +128,26 @@ class Cells:
         Numbers that the file holds as one matrix, which is thus neither taken apart nor made dense.
     named : bool
         The file gave the names.
+    renamed : mapping
+        The file's heading of each column that needed another name.
+    missing, asked_missing : collection of str
+        All marks of a missing value, and those that the user gave, which even a declared level gives way to.
     categorical : collection of str
         Columns that the file declares to be categories.
+    levels : mapping
+        The values that the file declares for a column. Each stands as it is spelt.
+    continuous : collection of str
+        Columns that the file declares to be a target of regression.
+    target : str, optional
+        The column that the file's format makes the target.
+    index : sequence of str
+        Columns that the file declares to name its rows. They are no features.
     beside : collection of str
-        Vectors beside a matrix of features: they may be the target or the groups, but are no features.
+        Vectors beside a matrix of features, and metadata: they may be the target or the groups, but are no features.
+    weights : array, optional
+        How much each row counts.
+    row_names : (str, array), optional
+        The heading and the cells of a column that names new rows, and that the training file lacked.
     relational : str, optional
         The column of an ARFF file that holds whole signals.
     rows : array, optional
@@ -126,9 +159,18 @@ class Cells:
     matrix: Any = None
     named: bool = True
     decimal: str | None = None
+    renamed: Mapping[str, str] = field(default_factory=dict)
     missing: Collection[str] = MISSING
+    asked_missing: Collection[str] = ()
     categorical: Collection[str] = ()
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    continuous: Collection[str] = ()
+    target: str | None = None
+    index: Sequence[str] = ()
     beside: Collection[str] = ()
+    weights: NDArray[np.float64] | None = None
+    row_names: tuple[str, NDArray[Any]] | None = None
+    transposed: bool = False
     relational: str | None = None
     rows: NDArray[np.intp] | None = None
     notes: tuple[str, ...] = ()
@@ -158,7 +200,24 @@ class Cells:
             columns={name: own if isinstance(own, int) else own[rows] for name, own in self.columns.items()},
             matrix=None if self.matrix is None else self.matrix[rows],
             rows=rows if self.rows is None else self.rows[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            row_names=self.row_names and (self.row_names[0], self.row_names[1][rows]),
         )
+
+    def under(self, names: Mapping[str, str]) -> "Cells":
+        """Return the columns that are the values of `names`, each under its key."""
+        return replace(
+            self,
+            columns={name: self.columns[own] for name, own in names.items()},
+            levels={name: self.levels[own] for name, own in names.items() if own in self.levels},
+            renamed={},
+        )
+
+    @cached_property
+    def placed(self) -> list[str]:
+        """The columns that have a position in the file."""
+        unplaced = {name for name in self.index if name.startswith(UNNAMED_INDEX)}
+        return [name for name in self.columns if name not in unplaced]
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
@@ -178,11 +237,13 @@ class Cells:
 
     def find(self, column: Column, option: str) -> str:
         """Return the column that an option gives by name or, failing that, by position from 0."""
-        names = list(self.columns)
+        names = self.placed
         if (name := self.match(str(column))) is not None:
             return name
         if not re.fullmatch(r"-?\d+", str(column)):
             hint = "" if self.named else " The file has no header: give a position from 0, or dataset.header=true."
+            if not self.transposed and name_key(column) in map(name_key, self.column(next(iter(self.columns)))):
+                hint += " A row is called so: set dataset.transpose=true if the features are in rows."
             raise InputError(f"dataset.{option}: {unknown('column', column, names)}{hint}")
         if not -len(names) <= int(column) < len(names):
             raise InputError(
@@ -207,8 +268,12 @@ class Cells:
         return parse_numbers(self._distinct(name), self.decimal, self.missing)
 
     def text(self, name: str, known: Iterable[str] = (), *, exact: bool = False) -> Text:
-        """Return a column as categories, by the rules of `parse_words`."""
-        return parse_words(self._distinct(name), self.missing, known, exact=exact)
+        """Return a column as categories, by the rules of `parse_words`. `known` are those of the training file."""
+        levels, declared = set(known), self.levels.get(name, ())
+        if not levels or not levels.isdisjoint(declared):  # Or else the two files spell their levels differently.
+            levels.update(declared)
+        missing = [mark for mark in self.missing if mark not in levels or mark in ("", *self.asked_missing)]
+        return parse_words(self._distinct(name), missing, levels, exact=exact)
 
     def _distinct(self, name: str) -> Distinct:
         """Remember the last column, which is often read first as numbers and then as text."""
@@ -259,48 +324,5 @@ class Cells:
         """Return a row's place among the file's rows of data, from 1."""
         return int(row if self.rows is None else self.rows[row]) + 1
 
-    def ids(self, identifier: str | None) -> NDArray[Any]:
-        """Return the column that identifies the rows or, if it is absent, their numbers from 1."""
-        if identifier is None or identifier not in self.columns:
-            return np.arange(1, len(self) + 1)
-        return np.array([tidy(cell) for cell in self.column(identifier)])
-
     def _place(self, name: str, row: int) -> str:
         return f"In {self.path.name}, data row {self.row_number(row)} of column {name!r}"
-
-
-def align(cells: Cells, source: dict[str, Any], needed: Sequence[str]) -> Cells:
-    """Give the columns of another file the names they had in the training file, which `source` describes."""
-    names: list[str] = source["columns"]
-    known = set(names)
-    found = {name: cells.match(name, known) for name in names} if cells.named else {}
-    if not cells.named or not (source["named"] or any(found.get(name) for name in needed)):
-        own = [name for name in cells.columns if name not in cells.beside]
-        inside = [name for name in names if name not in source["beside"]]
-        orders = [inside, [name for name in inside if name != source["target"]], needed]
-        order = next((order for order in orders if len(order) == len(own)), None)
-        if order is None:
-            raise InputError(
-                f"{cells.path.name} has {counted(len(own), 'column')} and no names to match: give it the "
-                f"{len(inside)} columns of the training file, with or without the target."
-            )
-        found = {name: cells.match(name) for name in source["beside"] if cells.beside}
-        found |= dict(zip(order, own, strict=True))
-        cells = replace(cells, notes=(*cells.notes, f"Matched the columns of {cells.path.name} by position."))
-    if absent := [name for name in needed if found.get(name) is None]:
-        raise InputError(
-            f"{cells.path.name} lacks the column{'s' * (len(absent) > 1)} {listed(map(repr, absent))}: "
-            "give it the columns of the training file."
-        )
-    return replace(cells, columns={name: cells.columns[own] for name, own in found.items() if own is not None})
-
-
-def describe(cells: Cells, target: str) -> dict[str, Any]:
-    """Return what `align` needs to know of a training file, as JSON values."""
-    return {
-        "columns": list(cells.columns),
-        "named": cells.named,
-        "beside": list(cells.beside),
-        "target": target,
-        "missing": [word for word in cells.missing if word not in MISSING],
-    }

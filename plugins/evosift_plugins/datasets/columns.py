@@ -11,7 +11,8 @@ from evosift import InputError
 from evosift_plugins.datasets import arrays
 from evosift_plugins.datasets.cells import Cells, Column, Columns
 from evosift_plugins.datasets.common import counted, listed, respelt
-from evosift_plugins.datasets.labels import Target, target_by_name
+from evosift_plugins.datasets.compression import format_of
+from evosift_plugins.datasets.labels import Target, na_would_fit, target_by_name
 from evosift_plugins.datasets.leaks import (
     MOST_CATEGORIES,
     Leak,
@@ -22,7 +23,7 @@ from evosift_plugins.datasets.leaks import (
     names_identifier,
     suspects,
 )
-from evosift_plugins.datasets.values import Text, distinct, holds_categories, parse_numbers, parse_words
+from evosift_plugins.datasets.values import Parsed, Text, distinct, holds_categories, parse_numbers, parse_words
 
 OUTER_COLUMNS = 3
 """Identifiers are expected among so many columns at either end."""
@@ -34,30 +35,39 @@ class Roles:
 
     target: str | None
     groups: str | None
+    weights: str | None
     ignored: list[str]
     others: list[str]
 
     @classmethod
-    def of(cls, cells: Cells, target: Column | None, groups: Column | None, ignore: Columns) -> "Roles":
+    def of(
+        cls, cells: Cells, target: Column | None, groups: Column | None, weights: Column | None, ignore: Columns
+    ) -> "Roles":
         group_name = None if groups is None else cells.find(groups, "groups")
+        weight_name = None if weights is None else cells.find(weights, "weights")
         ignored = cells.find_all(ignore, "ignore")
-        taken = {*ignored, *([] if group_name is None else [group_name])}
+        taken = {*ignored, *(name for name in (group_name, weight_name) if name is not None)}
         target_name = target_by_name(cells, taken) if target is None else cells.find(target, "target")
         if target_name in taken:
-            raise InputError(f"The target {target_name!r} is also in dataset.groups or dataset.ignore: take it out.")
+            options = "dataset.weights" if target_name == weight_name else "dataset.groups or dataset.ignore"
+            raise InputError(f"The target {target_name!r} is also in {options}: take it out.")
         others = [name for name in cells.columns if name not in taken]
         if not others:
             raise InputError(f"No column of {cells.path.name} is left for the target: add the labels, or ignore fewer.")
-        return cls(target_name, group_name, ignored, others)
+        return cls(target_name, group_name, weight_name, ignored, others)
 
 
 def check_guess(cells: Cells, name: str, others: list[str]) -> None:
     """Refuse a target that nobody named, if it is unlikely to be one."""
     column, vectors = cells.text(name) if cells.holds_objects(name) else cells.parse(name).values, set(cells.beside)
     present = column.present if isinstance(column, Text) else ~np.isnan(column)
+    if isinstance(column, Text) and na_would_fit(column.levels):
+        present = present | (cells.column(name) == "NA")
     rivals = [other for other in others if other in vectors and other != name]
-    if rivals and cells.path.suffix.lower() in arrays.SUFFIXES and name.lower() not in arrays.LABELS:
+    if rivals and format_of(cells.path) != ".arff" and name.lower() not in arrays.LABELS:
         doubt = f"is no likelier than {listed(map(repr, rivals))}"
+    elif cells.transposed and name not in vectors and not isinstance(column, Text):
+        doubt = "is only its last row, and no file of labels was given as dataset.metadata"
     elif 2 * present.sum() < len(cells):
         doubt = "is mostly empty"
     elif names_identifier(name) and len(distinct(cells.column(name)).cells) == len(cells):
@@ -92,11 +102,12 @@ def screen(
 ) -> Screened:
     """Give each column its type, and leave out identifiers and what gives the target away.
 
-    Columns `aside`, like vectors beside a matrix, are no features but may be the groups. A reader without the options
-    `text` and `keep` passes None.
+    Columns `aside`, like an index and vectors beside a matrix, are no features but may be the groups. A reader without
+    the options `text` and `keep` passes None.
     """
     can_keep, keep = keep is not None, keep or ()
-    aside = [name for name in roles.others if name != target.name and (name in aside or name in cells.beside)]
+    apart = {*aside, *cells.beside, *cells.index}.difference(keep, [target.name])
+    aside = [name for name in roles.others if name in apart]
     unused = {target.name, *aside}
     names = [name for name in roles.others if name not in unused]
     objects = set(filter(cells.holds_objects, names))
@@ -138,8 +149,12 @@ def screen(
         )
     if groups is None and (spare := [name for name in aside if name in cells.beside and name not in left_out]):
         notes.append(f"Did not use {listed(spare)}. If one names the subject, give it as dataset.groups.")
+    index = [name for name in cells.index if name in aside and name not in left_out]
+    if index and not cells.transposed:
+        notes.append(f"Left out as the names of the rows: {listed(index)}{'; dataset.keep overrules that' * can_keep}.")
     if roles.ignored:
         notes.append(f"Left out as asked: {listed(roles.ignored)}.")
+    identifiers = [*index[-1:], *identifiers]
     identifiers += [name for name in roles.ignored if len(set(cells.column(name).tolist())) == len(cells)]
     identifiers += [name for name, leak in left_out.items() if leak in (Leak.SUBJECTS, Leak.RECORDS, Leak.REPEATS)]
     identifier, numbers = next(iter(identifiers), groups), [name for name in numbers if name not in left_out]
@@ -189,11 +204,16 @@ def _typed(cells: Cells, name: str, text: Collection[str] | None, notes: list[st
     as_text = text is not None and name in text
     if not (as_text or name in cells.categorical):
         parsed = cells.parse(name)
-        if not (parsed.words and holds_categories(parsed)):
+        if not (parsed.words and (name in cells.levels or holds_categories(parsed) or _holds_codes(name, parsed))):
             options = "dataset.ignore" if text is None else "dataset.text or dataset.ignore"
             return cells.numbers(name, parsed, f", or list the column in {options}")
-        if not np.isnan(parsed.values).all():
+        if name not in cells.levels and not np.isnan(parsed.values).all():
             notes.append(f"Read {name!r} as categories: beside numbers it holds {listed(map(repr, parsed.words))}.")
     words = cells.text(name, exact=as_text)
     notes += respelt(name, words.replaced)
     return words
+
+
+def _holds_codes(name: str, parsed: Parsed) -> bool:
+    """Tell whether a column is called like an identifier, and has too many words for slips among numbers."""
+    return names_identifier(name) and len(parsed.words) >= 10

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from evosift import InputError
+from evosift_plugins.datasets.compression import open_bytes, open_text
 
 PathLike = str | os.PathLike[str]
 
@@ -47,7 +48,7 @@ def text_encoding(path: Path) -> str:
     """Return the encoding of a text file, judged by its start: UTF-8, UTF-16 or Western Windows."""
     import chardet
 
-    with reading(path, "text", "check its permissions"), path.open("rb") as file:
+    with reading(path, "text", "check the file"), open_bytes(path) as file:
         found = chardet.detect(
             file.read(_SAMPLE_BYTES), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False
         )
@@ -58,7 +59,7 @@ def text_encoding(path: Path) -> str:
 
 def text_lines(path: Path, encoding: str | None, comment: str | tuple[str, ...]) -> Iterator[tuple[int, str]]:
     """Yield the numbered lines of a text file, stripped, except blank ones and comments."""
-    with path.open(encoding=encoding or text_encoding(path)) as file:
+    with open_text(path, encoding or text_encoding(path)) as file:
         for number, line in enumerate(map(str.strip, file), start=1):
             if line and not line.startswith(comment):
                 yield number, line

@@ -6,13 +6,19 @@ from pathlib import Path
 import numpy as np
 
 from evosift import InputError
-from evosift_plugins.datasets.cells import TARGET_NAMES, Format, distinct_names, name_key
+from evosift_plugins.datasets.cells import TARGET_NAMES, Format, name_key
 from evosift_plugins.datasets.common import counted, listed
 from evosift_plugins.datasets.values import is_number, number, tidy
 
 Row = list[str]
 
 _EDGE_COLUMNS = 30
+_ENOUGH_ROWS = 10
+
+
+def edge_positions(width: int) -> list[int]:
+    """Return the positions of the cells that `edges` returns."""
+    return sorted({*range(width)[:_EDGE_COLUMNS], *range(width)[-_EDGE_COLUMNS:]})
 
 
 def edges(row: Row, width: int = 0) -> Row:
@@ -54,12 +60,18 @@ def _has_header(rows: list[Row], form: Format) -> bool:
     expected = set(map(name_key, form.expected or ()))
     if 2 * sum(name_key(cell) in expected and not is_number(cell) for cell in first) >= len(first):
         return True
+    if form.transposed:  # Samples may well be called by whole numbers.
+        return not any(map(_is_fraction, first))
+    if _is_pandas_default(rows):
+        return True
     columns = [[cell for cell in column if cell not in form.missing] for column in zip(*body, strict=True)]
     pairs = [(top, below) for top, below in zip(first, columns, strict=False) if top not in form.missing]
     recurring = {top for top, below in pairs if top in below}
     if any(name_key(top) in TARGET_NAMES and top not in recurring for top in first):
         return True
     if all(map(is_number, recurring)) and _numbers_are_names(rows, pairs):
+        return True
+    if len(body) >= _ENOUGH_ROWS and _stands_apart(rows, pairs):
         return True
     if numeric := [top for top, below in pairs if 2 * sum(map(is_number, below)) > len(below)]:
         return 2 * sum(map(is_number, numeric)) < len(numeric)
@@ -76,13 +88,56 @@ def _numbers_are_names(rows: list[Row], pairs: list[tuple[str, Row]]) -> bool:
     return whole and not all(is_number(top) for top, _ in pairs)
 
 
+def _is_pandas_default(rows: list[Row]) -> bool:
+    """pandas numbers columns that have no names from 0, and writes its index under a blank heading."""
+    first, index = rows[0], [row[0] for row in rows[1:]]
+    if first[0]:
+        return len(first) > 2 and first == [str(i) for i in range(len(first))] and first not in rows[1:]
+    numbered = all(map(str.isdecimal, first[1:])) and len(set(first)) == len(first) and bool({"0", "1"} & set(first))
+    return numbered and all(map(str.isdecimal, index)) and len(set(index)) == len(index) > 0
+
+
+def _stands_apart(rows: list[Row], pairs: list[tuple[str, Row]]) -> bool:
+    """A header that holds numbers shows by words that are not their column's, or by rising years."""
+    words = [(top, below) for top, below in pairs if not is_number(top) and below]
+    if any(top in below for top, below in words):
+        return False
+    n_strangers = sum(all(map(is_number, below)) or 4 * len(set(below)) <= len(below) for _, below in words)
+    numbers = [(top, below) for top, below in pairs if is_number(top)]
+    if len(numbers) < 3 or not all(top.isdecimal() for top, _ in numbers):
+        return False
+    in_order = _is_sorted(rows[0]) and 2 * sum(map(_is_sorted, rows[1:])) < len(rows)
+    all_far = all(_is_far(top, below) for top, below in numbers)
+    return n_strangers >= 3 or (in_order and (all_far or (n_strangers > 0 and _is_narrow(numbers))))
+
+
+def _is_far(top: str, below: Row) -> bool:
+    values = _numbers(below)
+    return bool(values) and not min(values) - np.ptp(values) <= int(top) <= max(values) + np.ptp(values)
+
+
+def _is_narrow(numbers: list[tuple[str, Row]]) -> bool:
+    """Years lie close together for their size, as a row of values that happen to be in order seldom does."""
+    tops = [int(top) for top, _ in numbers]
+    return 10 * (max(tops) - min(tops)) < min(tops)
+
+
+def _numbers(row: Row) -> list[float]:
+    return [value for cell in row if (value := number(cell, None)) is not None]
+
+
+def _is_sorted(row: Row) -> bool:
+    steps = np.diff(_numbers(row))
+    return len(steps) >= 2 and bool((steps > 0).all() or (steps < 0).all())
+
+
 def _is_fraction(cell: str) -> bool:
     return (number(cell, None) or 0) % 1 > 0
 
 
 def _counts_up(row: Row) -> bool:
-    steps = np.diff([value for cell in row if (value := number(cell, None)) is not None])
-    return len(steps) >= 2 and bool((steps > 0).all() or (steps < 0).all()) and (len(steps) >= 9 or np.ptp(steps) == 0)
+    steps = np.diff(_numbers(row))
+    return _is_sorted(row) and (len(steps) >= 9 or np.ptp(steps) == 0)
 
 
 def fit_header(header: Row, body: list[Row]) -> Row:
@@ -110,7 +165,7 @@ def _usual_width(body: list[Row]) -> int:
     return Counter(map(len, body)).most_common(1)[0][0]
 
 
-def column_names(header: Row | None, width: int) -> list[str]:
-    """Return a distinct name for each of `width` columns."""
+def headings(header: Row | None, width: int) -> Row:
+    """Return the heading of each of `width` columns, which may be blank."""
     given = [header[0].removeprefix("# "), *header[1:]] if header else []
-    return distinct_names(given + [""] * (width - len(given)))
+    return given + [""] * (width - len(given))

@@ -1,5 +1,6 @@
 """The target column: which it is, which task it sets, and its values."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +12,8 @@ from numpy.typing import NDArray
 from evosift import InputError, NewRows, looks_continuous
 from evosift_plugins.datasets.cells import TARGET_NAMES, Cells, name_key
 from evosift_plugins.datasets.common import counted, respelt
-from evosift_plugins.datasets.values import holds_categories, tidy
+from evosift_plugins.datasets.values import Parsed, holds_categories, tidy
+from evosift_plugins.datasets.weights import checked_weights
 
 Task = Literal["classification", "regression"]
 
@@ -44,10 +46,19 @@ class Target:
 
 
 def target_by_name(cells: Cells, taken: Collection[str]) -> str | None:
-    """Return the one column that is called class, label or target."""
+    """Return the column that the file's format makes the target, or the one that is called class, label or target."""
+    if cells.target is not None and cells.target not in taken:
+        return cells.target
     named = cells.columns if cells.named else cells.beside
     names = [name for name in named if name_key(name) in TARGET_NAMES and name not in taken]
+    names = [name for name in names if name_key(name) != "labels"] or names
     return names[0] if len(names) == 1 else None
+
+
+def as_spelt(cells: Cells, name: str) -> Cells:
+    """Declare the values of a column to be its classes, as they are spelt: NA too."""
+    levels = [*cells.text(name, exact=True).levels, "NA"]
+    return replace(cells, levels={**cells.levels, name: levels}, categorical={*cells.categorical, name})
 
 
 def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) -> tuple[Target, Cells]:
@@ -56,8 +67,10 @@ def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) ->
     values: NDArray[Any]
     parsed = cells.parse(name)
     truths = {tidy(cell).lower() for cell in cells.column(name)[:100]} & {"true", "false"}
-    if task != "regression" and (truths or (parsed.words and (task or holds_categories(parsed)))):
+    task = task or _declared_task(cells, name)
+    if task != "regression" and (truths or _needs_words(cells, name, parsed, task)):
         text = cells.text(name)
+        _check_na(cells, name, text.levels, notes)
         notes += respelt(name, text.replaced)
         labelled, values = text.present, np.array(text.levels)
         y, found = text.strings()[labelled], "classification"
@@ -65,7 +78,7 @@ def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) ->
         y = cells.numbers(name, parsed, ", or set dataset.task=classification" * (task is None))
         labelled = ~np.isnan(y)
         y = y[labelled]
-        found = task or ("regression" if name not in cells.categorical and looks_continuous(y) else "classification")
+        found = task or ("regression" if looks_continuous(y) else "classification")
         values = np.unique(y)
     if len(values) < 2:
         held = f"only the value {tidy(values[0])!r}" if len(values) else "no values"
@@ -86,10 +99,43 @@ def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) ->
             "too many to be classes: name another with dataset.target."
         )
     if y.dtype.kind == "f":
-        if task is None and len(values) > 5 and np.ptp(np.unique_counts(y).counts) and name not in cells.categorical:
+        if task is None and len(values) > 5 and np.ptp(np.unique_counts(y).counts):
             notes.append(f"The target's {len(values)} values are classes; dataset.task=regression overrules that.")
         y = _as_classes(y)
     return Target(name, y, "classification"), only_labelled(cells, labelled, notes)
+
+
+def _declared_task(cells: Cells, name: str) -> Task | None:
+    if name in cells.continuous:
+        return "regression"
+    return "classification" if name in cells.categorical or name in cells.levels else None
+
+
+def _needs_words(cells: Cells, name: str, parsed: Parsed, task: Task | None) -> bool:
+    """Tell whether numbers cannot stand for the classes: some are words, or declared apart, as 1 and 01 may be."""
+    if parsed.words:
+        return task is not None or holds_categories(parsed)
+    return name in cells.levels and len(cells.text(name).levels) > len(
+        np.unique(parsed.values[~np.isnan(parsed.values)])
+    )
+
+
+def na_would_fit(classes: list[str]) -> bool:
+    """Tell whether most classes are two capitals, such as EU and AS."""
+    return 2 * sum(bool(re.fullmatch("[A-Z]{2}", label)) for label in classes) > len(classes)
+
+
+def _check_na(cells: Cells, name: str, classes: list[str], notes: list[str]) -> None:
+    """R writes NA for a missing label. Among codes like it, it is as likely a class."""
+    if "NA" in (*classes, *cells.asked_missing) or not (n_rows := int((cells.column(name) == "NA").sum())):
+        return
+    doubt = f"In {cells.path.name}, the target {name!r} is 'NA' in {counted(n_rows, 'row')}"
+    if na_would_fit(classes):
+        raise InputError(
+            f"{doubt}, which may be a class or no label: set dataset.missing=NA for no label. For a class, rename it "
+            "or list a table's target in dataset.text."
+        )
+    notes.append(f"{doubt}, taken for no label. If it is a class, rename it or list a table's target in dataset.text.")
 
 
 def read_labels(cells: Cells, name: str, classes: list[Any] | None) -> tuple[NDArray[Any], NDArray[np.bool_]]:
@@ -103,7 +149,7 @@ def read_labels(cells: Cells, name: str, classes: list[Any] | None) -> tuple[NDA
 
 
 def with_labels(rows: NewRows, cells: Cells, name: str, classes: list[Any] | None) -> NewRows:
-    """Return new rows with whatever labels their file has."""
+    """Return new rows with whatever labels their file has, and the weights of those."""
     if name not in cells.columns:
         return rows
     try:
@@ -111,7 +157,10 @@ def with_labels(rows: NewRows, cells: Cells, name: str, classes: list[Any] | Non
     except InputError:  # New rows need no label, so a placeholder is no fault.
         note = f"Some rows have no usable {name!r}, so the labels are not used: list placeholders in dataset.missing."
         return replace(rows, notes=(*rows.notes, note))
-    return replace(rows, y=y, labelled=None if labelled.all() else np.flatnonzero(labelled)) if len(y) else rows
+    if not len(y):
+        return rows
+    places = np.flatnonzero(labelled)
+    return replace(rows, y=y, labelled=None if labelled.all() else places, weights=checked_weights(cells.take(places)))
 
 
 def only_labelled(cells: Cells, labelled: NDArray[np.bool_], notes: list[str]) -> Cells:

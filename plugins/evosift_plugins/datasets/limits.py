@@ -2,6 +2,7 @@
 
 import math
 import zipfile
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from evosift import InputError
+from evosift_plugins.datasets.common import reading
+from evosift_plugins.datasets.compression import is_compressed, open_bytes
 
 MOST_VALUES = 500_000_000
 MOST_COLUMNS = 2_000_000
@@ -58,8 +61,8 @@ def check_workbook(path: Path) -> None:
 
 
 def occurrences(path: Path, character: str) -> int:
-    """Count an ASCII character in a file. In a large one, estimate that from its start."""
-    with path.open("rb") as file:
-        blocks = (np.frombuffer(file.read(1 << 20), np.uint8) for _ in range(_SAMPLE_MEGABYTES))
-        found = sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
-        return found * path.stat().st_size // max(file.tell(), 1)
+    """Count an ASCII character in a file. In a large one, estimate that from its start, unless it is compressed."""
+    with reading(path, "text", "check the file"), open_bytes(path) as file:
+        blocks = islice(iter(lambda: file.read(1 << 20), b""), None if is_compressed(path) else _SAMPLE_MEGABYTES)
+        found = sum(int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character))) for block in blocks)
+        return found if is_compressed(path) else found * path.stat().st_size // max(file.tell(), 1)

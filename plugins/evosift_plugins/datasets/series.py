@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from evosift import InputError
 from evosift_plugins.datasets import arrays
-from evosift_plugins.datasets.cells import Cells, Format
+from evosift_plugins.datasets.cells import SERIES, Cells, Format
 from evosift_plugins.datasets.common import counted, reading, text_lines
+from evosift_plugins.datasets.compression import format_of
 from evosift_plugins.datasets.files import read_cells
 from evosift_plugins.datasets.limits import check_size, dense, occurrences
 from evosift_plugins.datasets.values import without_codes
@@ -21,14 +22,12 @@ Signal = NDArray[np.float64]
 Signals = list[Signal] | NDArray[np.float64]
 """An array of shape (signals, length, channels) will do if they are alike."""
 
-SERIES = "(signal)"
-
 
 def read_series(path: Path, form: Format, channel_axis: int | None) -> tuple[Cells, int | None]:
     """Return a file's columns and, for an array of three axes, the one taken for channels."""
-    if path.suffix.lower() in (".ts", ".arff"):
+    if format_of(path) in (".ts", ".arff"):
         check_size(f"{path.name}, judged by its start,", (occurrences(path, ","),), "save fewer or shorter signals")
-    if path.suffix.lower() == ".ts":
+    if format_of(path) == ".ts":
         return _read_ts(path, form), channel_axis
     if path.suffix.lower() in arrays.SUFFIXES:
         cells = arrays.read_arrays(path, form)
@@ -43,6 +42,8 @@ def read_series(path: Path, form: Format, channel_axis: int | None) -> tuple[Cel
         columns = {SERIES: np.fromiter(X, object), **cells.columns}
         return replace(cells, columns=columns, matrix=None, notes=(*cells.notes, note)), channel_axis
     cells = read_cells(path, form)
+    if cells.matrix is not None:
+        cells = replace(cells, matrix=dense(path.name, cells.matrix))
     if cells.relational is not None:
         columns = {name: column for name, column in cells.columns.items() if name != cells.relational}
         texts = cells.column(cells.relational)
@@ -119,12 +120,13 @@ def _interpolate(signal: Signal, times: NDArray[Any]) -> Signal:
 def _read_ts(path: Path, form: Format) -> Cells:
     """Read the format of sktime and aeon: channels and then the label, with colons between them."""
     tags: dict[str, str] = {}
-    series, labels = [], []
+    series, labels, classes = [], [], list[str]()
     with reading(path, "a .ts file", "check the file, or set dataset.encoding"):
         for number, line in text_lines(path, form.encoding, comment=("#", "%")):
             if "@data" not in tags:
                 tag, value, *_ = *line.lower().split(), ""
                 tags[tag] = value
+                classes = line.split()[2:] if tag == "@classlabel" else classes
                 continue
             if tags.get("@timestamps") == "true":
                 raise InputError(f"{path.name} has time stamps, which are not read: save evenly spaced samples.")
@@ -143,7 +145,10 @@ def _read_ts(path: Path, form: Format) -> Cells:
         columns={SERIES: np.fromiter(series, object)} | beside,
         decimal=".",
         missing=form.missing,
+        asked_missing=form.asked_missing,
         categorical={"class"},
+        levels={"class": classes},
+        continuous={"target"},
         beside=tuple(beside),
     )
 

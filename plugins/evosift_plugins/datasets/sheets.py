@@ -12,14 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift import InputError, unknown
-from evosift_plugins.datasets.cells import Cells, Format, name_key
+from evosift_plugins.datasets.cells import Cells, Format, distinct_names, name_key, renamed
 from evosift_plugins.datasets.common import counted, listed, reading, text_encoding
-from evosift_plugins.datasets.headers import Row, check_widths, column_names, edges, find_start, fit_header
+from evosift_plugins.datasets.compression import is_compressed, open_text
+from evosift_plugins.datasets.headers import Row, check_widths, edge_positions, edges, find_start, fit_header, headings
 from evosift_plugins.datasets.limits import MOST_TEXT_COLUMNS, check_columns, check_size, check_workbook, occurrences
-from evosift_plugins.datasets.values import as_cells, decimal_mark, tidy
+from evosift_plugins.datasets.values import as_cells, decimal_mark, is_number, tidy
 
 _HEAD_ROWS = 60
 _HEAD_CHARACTERS = 1 << 20  # Of a wide table, the head is this and five rows more.
+_MOST_OWN_MARKS = 100_000  # pandas copies the marks of a missing value for each column that has its own.
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?|```", re.IGNORECASE)
 _STATISTIC = re.compile(
@@ -34,7 +36,7 @@ def read_delimited(path: Path, form: Format) -> Cells:
 
     encoding = form.encoding or text_encoding(path)
     fix = "check its quotes and separators, or set dataset.separator or dataset.encoding"
-    with reading(path, "a table", fix), path.open(encoding=encoding) as file:
+    with reading(path, "a table", fix), open_text(path, encoding) as file:
         lines = list(islice(file, form.skip_rows or 0))
         lines += [*file.readlines(_HEAD_CHARACTERS), *islice(file, 5)][:_HEAD_ROWS]
         last = "".join(lines[-1:])  # It is counted roughly and first, since guesses take long on millions of columns.
@@ -57,7 +59,7 @@ def read_delimited(path: Path, form: Format) -> Cells:
             check_widths(path, header, body)
         decimal = form.mark or _decimal(path, [tidy(cell) for row in body for cell in edges(row)], separator)
         # Given a path, pandas uses every core, but skips a row too many where lines end in a bare carriage return.
-        by_path = file.newlines in ("\n", "\r\n")
+        by_path = file.newlines in ("\n", "\r\n") and not is_compressed(path)
         # With any `skiprows`, pandas takes a quarter longer.
         plain_header = header is head[0] and len(header) == width
         file.seek(0)
@@ -76,8 +78,7 @@ def read_delimited(path: Path, form: Format) -> Cells:
                 decimal=decimal or ".",
                 dtype=dict.fromkeys(_verbatim(header, width, form), object) or None,
                 keep_default_na=False,
-                # In a file of new rows, a row of missing marks must not pass for a blank one.
-                na_values=list(form.missing) if form.expected is None else [""],
+                na_values=_missing_marks(body, width, form),
             )
     if not form.encoding and not encoding.startswith("utf"):
         notes.append(f"Read {path.name} as {encoding} text; dataset.encoding names another encoding.")
@@ -149,8 +150,21 @@ def _decimal(path: Path, cells: list[str], separator: str) -> str | None:
 def _verbatim(header: Row | None, width: int, form: Format) -> list[int]:
     """Return the positions of the columns that must keep their spelling."""
     keys = {name_key(part) for column in form.verbatim for part in [column, *str(column).split(",")]}
-    names = column_names(header, width) if keys else []
+    names = distinct_names(headings(header, width)) if keys or form.expected else []
+    if header and form.expected:  # A column that the training file lacked may name the rows.
+        keys |= {name_key(name) for name in edges(names) if not is_number(name)} - set(map(name_key, form.expected))
     return [i for i, name in enumerate(names) if keys & {name_key(name), str(i), str(i - width)}]
+
+
+def _missing_marks(body: list[Row], width: int, form: Format) -> list[str] | dict[int, list[str]]:
+    """Return what pandas may blank. A column of words keeps its marks, since NA may be one of its classes."""
+    if form.expected is not None:  # In a file of new rows, a row of missing marks must not pass for a blank one.
+        return [""]
+    marks = list(form.missing)
+    worded = [i for i in edge_positions(width) if not any(is_number(tidy(row[i])) for row in body if i < len(row))]
+    return (
+        dict.fromkeys(range(width), marks) | {i: [""] for i in worded} if worded and width < _MOST_OWN_MARKS else marks
+    )
 
 
 def _check_quotes(path: Path, frame: Any, separator: str) -> None:
@@ -189,7 +203,8 @@ def _cells(
     if header is None and form.expected is not None and len(columns) <= len(form.expected):
         used = [0, len(columns) - 1]
     columns = columns[used[0] : used[-1] + 1]
-    names = column_names(header[used[0] : used[-1] + 1] if header else None, len(columns))
+    given = headings(header[used[0] : used[-1] + 1] if header else None, len(columns))
+    names = distinct_names(given)
     blank = np.arange(len(columns[0]))
     for column in columns:
         if len(blank):
@@ -204,6 +219,7 @@ def _cells(
         path=path,
         columns=dict(zip(names, columns, strict=True)),
         named=header is not None,
+        renamed=renamed(given, names) if header else {},
         decimal=decimal,
         missing=form.missing,
         notes=tuple(notes),

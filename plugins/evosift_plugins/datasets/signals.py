@@ -8,9 +8,11 @@ import numpy as np
 
 from evosift import Dataset, InputError, Layout, NewRows, Range
 from evosift_plugins.datasets.amplitudes import amplitude, amplitude_note
-from evosift_plugins.datasets.cells import Cells, Column, Columns, Decimal, Format, Skip, Words, align, describe
+from evosift_plugins.datasets.cells import SERIES, Cells, Column, Columns, Decimal, Format, Skip, Words
 from evosift_plugins.datasets.columns import OUTER_COLUMNS, Roles, Screened, check_guess, read_groups, screen
 from evosift_plugins.datasets.common import PathLike, existing, listed, sample_names
+from evosift_plugins.datasets.compression import format_of, unpacked_name
+from evosift_plugins.datasets.identifiers import called_by_one_of, holds_row_names, row_ids
 from evosift_plugins.datasets.labels import (
     Target,
     Task,
@@ -21,9 +23,11 @@ from evosift_plugins.datasets.labels import (
     with_labels,
 )
 from evosift_plugins.datasets.leaks import names_identifier
+from evosift_plugins.datasets.matching import align, describe, without_added_names
 from evosift_plugins.datasets.numbering import in_counted_order, no_samples, unnumbered
-from evosift_plugins.datasets.series import SERIES, read_series, signals_of, to_shape
+from evosift_plugins.datasets.series import read_series, signals_of, to_shape
 from evosift_plugins.datasets.splits import guard_split
+from evosift_plugins.datasets.weights import read_weights, weighted_by
 
 _PREFERRED = (".ts", ".tsv", ".arff", ".txt", ".csv")
 
@@ -36,6 +40,7 @@ def signals(
     resize: Literal["resample", "pad"] = "resample",
     target: Column | None = None,
     groups: Column | None = None,
+    weights: Column | None = None,
     ignore: Columns = None,
     task: Task | None = None,
     group_copies: bool = True,
@@ -71,11 +76,11 @@ def signals(
     test_file = test_file if test_path is None else existing(test_path)
     cells, axis = read_series(file, form, channel_axis)
     notes = list(cells.notes)
-    roles = Roles.of(cells, target, groups, ignore)
+    roles = Roles.of(cells, target, groups, weights, ignore)
     target_name = roles.target or _guess_target(cells, roles.others)
     if roles.target is None and cells.beside:
         check_guess(cells, target_name, roles.others)
-    if target is None and file.suffix.lower() != ".ts":
+    if target is None and format_of(file) != ".ts":
         notes.append(f"The target is {target_name!r}; dataset.target names another.")
     labels, cells = read_target(cells, target_name, task, notes)
     samples, screened = _find_samples(cells, roles, labels, notes)
@@ -84,7 +89,7 @@ def signals(
     length = length or int(lengths[-1 if resize == "pad" else len(lengths) // 2])
     n_channels = series[0].shape[1]
     shape = (length,) if n_channels == 1 else (length, n_channels)
-    source: dict[str, Any] = describe(cells, labels.name) | {
+    source: dict[str, Any] = describe(cells, labels.name, roles.weights) | {
         "classes": labels.classes,
         "identifier": screened.identifier,
         "samples": samples,
@@ -111,6 +116,7 @@ def signals(
         y=y,
         feature_names=sample_names(shape),
         groups=read_groups(parts, screened.groups, notes),
+        weights=read_weights(parts, roles.weights, notes),
         kind="signals",
         sample_shape=shape,
         task=labels.task,
@@ -128,6 +134,7 @@ def read_signals(
     /,
     *,
     path: PathLike,
+    weights: Column | None = None,
     channel_axis: Literal[1, 2] | None = None,
     header: bool | None = None,
     separator: str | None = None,
@@ -143,10 +150,12 @@ def read_signals(
     source = dict(layout.reading)
     source["channel_axis"] = channel_axis or source["channel_axis"]
     form = Format(header, separator, decimal, encoding, missing, skip_rows, sheet, variable, ragged=True)
-    cells, samples = _read_like(existing(path), form.for_new_rows(source), source)
+    cells, samples = _read_like(existing(path), form.for_new_rows(source), source, weights)
+    cells = weighted_by(cells, source.get("weights")) if weights is None else cells
     notes = list(cells.notes)
     X = to_shape(signals_of(cells, samples, notes), layout.sample_shape, source["resize"], notes)
-    rows = NewRows(X, cells.ids(source["identifier"]), notes=(*notes, *amplitude_note(X, source)))
+    ids = row_ids(cells, source["identifier"], notes)
+    rows = NewRows(X, ids, notes=(*notes, *amplitude_note(X, source)))
     return with_labels(rows, cells, layout.target_name, source["classes"])
 
 
@@ -154,25 +163,30 @@ def _find_files(path: Path) -> tuple[Path, Path | None]:
     """Return a training file and, from a folder of the archives, its test file."""
     if not path.is_dir():
         return path, None
-    files = [file for file in sorted(path.iterdir()) if file.suffix.lower() in _PREFERRED and file.name[0] != "."]
-    files.sort(key=lambda file: _PREFERRED.index(file.suffix.lower()))
-    train = [file for file in files if file.stem.lower().endswith("train")]
+    visible = [file for file in sorted(path.iterdir()) if file.name[0] != "." and file.suffix.lower() != ".zip"]
+    files = sorted((file for file in visible if format_of(file) in _PREFERRED), key=_preference)
+    stems = {file: unpacked_name(file).stem for file in files}
+    train = [file for file in files if stems[file].lower().endswith("train")]
     # The UEA archive also has a file for each channel, NAMEDimension1_TRAIN.
-    if len({file.stem for file in train if "Dimension" not in file.stem}) != 1:
+    if len({stems[file] for file in train if "Dimension" not in file.stem}) != 1:
         raise InputError(f"{path} does not hold one NAME_TRAIN file: give the file itself as dataset.path.")
     first = next(file for file in train if "Dimension" not in file.stem)
-    test_stem = first.stem.lower().removesuffix("train") + "test"
-    return first, next((file for file in files if file.stem.lower() == test_stem), None)
+    test_stem = stems[first].lower().removesuffix("train") + "test"
+    return first, next((file for file in files if stems[file].lower() == test_stem), None)
+
+
+def _preference(file: Path) -> int:
+    return _PREFERRED.index(format_of(file))
 
 
 def _find_samples(cells: Cells, roles: Roles, target: Target, notes: list[str]) -> tuple[list[str], Screened]:
     """Return the columns of the samples. One amid them may happen to count up or to match the labels, and stays."""
-    unused = {SERIES, target.name, *cells.beside}
+    unused = {SERIES, target.name, *cells.beside, *cells.index}
     names = [name for name in roles.others if name not in unused]
     named = {name for name in names if cells.named and names_identifier(cells.heading(name))}
     doubtful = {*names[:OUTER_COLUMNS], *names[-OUTER_COLUMNS:], *named, *filter(cells.holds_objects, names)}
     aside = no_samples(cells, [name for name in names if name not in named]) if cells.named else []
-    asked = [name for name in roles.others if name in doubtful or name in aside or name in cells.beside]
+    asked = [name for name in roles.others if name in doubtful or name in (*aside, *cells.beside, *cells.index)]
     screened = screen(cells, replace(roles, others=asked), target, notes, aside=aside)
     others = [*screened.texts, *(name for name in screened.numbers if name in named), *aside]
     if others := [name for name in others if name != screened.groups]:
@@ -186,10 +200,10 @@ def _find_samples(cells: Cells, roles: Roles, target: Target, notes: list[str]) 
 
 def _guess_target(cells: Cells, names: list[str]) -> str:
     """The UCR archive puts labels first and most other files last: take the end with fewer values."""
-    names = [name for name in names if name != SERIES]
+    names = [name for name in names if name != SERIES and name not in cells.index]
     if not names:
         raise InputError(f"{cells.path.name} has no labels: add them, in an array file as a vector called y.")
-    if cells.beside or cells.path.suffix.lower() == ".arff":
+    if cells.beside or format_of(cells.path) == ".arff":
         return names[-1]
 
     def unlikeliness(name: str) -> tuple[bool, bool, bool, int]:
@@ -208,9 +222,16 @@ def _guess_target(cells: Cells, names: list[str]) -> str:
     return names[0] if first <= last else names[-1]
 
 
-def _read_like(path: Path, form: Format, source: dict[str, Any]) -> tuple[Cells, list[str]]:
+def _read_like(
+    path: Path, form: Format, source: dict[str, Any], weights: Column | None = None
+) -> tuple[Cells, list[str]]:
     """Return another file's columns under the training file's names, and those that hold its samples."""
     cells, _ = read_series(path, form, source["channel_axis"])
+    if weights is not None:
+        cells = weighted_by(cells, name := cells.find(weights, "weights"))
+        if cells.named and name not in source["columns"]:
+            cells = cells.under({own: own for own in cells.columns if own != name})
+    cells = without_added_names(cells, source)
     target, samples = source["target"], source["samples"]
     own = [name for name in cells.columns if name not in cells.beside and name != SERIES]
     candidates = list(cells.beside) or own
@@ -221,12 +242,13 @@ def _read_like(path: Path, form: Format, source: dict[str, Any]) -> tuple[Cells,
     around = set(source["columns"]) - {*samples, SERIES}
     headed = cells.named and source["named"]
     outside = {cells.match(name) for name in around} if headed else set()
-    odd = set(unnumbered(own)).difference(map(cells.match, samples)) if headed else set()
+    odd = {*unnumbered(own), *(name for name in own if holds_row_names(cells, name))} if cells.named else set()
+    odd = odd.difference(map(cells.match, samples)) if headed else odd
     numbered = [name for name in own if name not in outside and name not in odd]
     counted = in_counted_order(numbered) if headed else None
     other_length = counted and len(counted) != len(samples) and in_counted_order(samples) == samples
     if samples and own and not source["ragged"] and not other_length:
-        by_name = headed and any(map(cells.match, samples))
+        by_name = cells.named and any(map(cells.match, samples)) and (headed or not cells.renamed)
         # The archives' formats differ in the end at which they put the label.
         label_moved = len(around) == 1 and label not in (None, ends[0])
         alike = len(own) == len(source["columns"]) - len(source["beside"]) and not label_moved
@@ -239,6 +261,7 @@ def _read_like(path: Path, form: Format, source: dict[str, Any]) -> tuple[Cells,
     found[target] = found.get(target) or target_by_name(cells, ()) or label
     if label in own and found[target] == label and not cells.named:
         cells = replace(cells, notes=(*cells.notes, f"Took {label} of {path.name} for its labels."))
+    cells = called_by_one_of(cells, (name for name in own if name in odd and name not in found.values()))
     rest = [name for name in counted or own if name not in found.values() and name not in odd]
     columns = {f"sample {i}": cells.columns[name] for i, name in enumerate(rest)}
     samples = list(columns)

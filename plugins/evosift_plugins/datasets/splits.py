@@ -62,6 +62,7 @@ def _without_test_copies(data: Dataset, keep: NDArray[np.bool_]) -> Dataset:
         X=data.X[keep].reset_index(drop=True) if data.text_columns else data.X[keep],
         y=data.y[keep],
         groups=None if data.groups is None else data.groups[keep],
+        weights=None if data.weights is None else data.weights[keep],
         ids=None if data.ids is None else data.ids[keep],
         test_mask=data.test_mask[keep],
         notes=(

@@ -9,26 +9,20 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from evosift import Dataset, InputError, Layout, NewRows
-from evosift_plugins.datasets.cells import (
-    Cells,
-    Column,
-    Columns,
-    Decimal,
-    Format,
-    Skip,
-    Words,
-    align,
-    as_list,
-    describe,
-)
+from evosift_plugins.datasets.cells import Cells, Column, Columns, Decimal, Format, Skip, Words, as_list
 from evosift_plugins.datasets.columns import Roles, Screened, check_guess, read_groups, screen
 from evosift_plugins.datasets.common import PathLike, counted, existing, listed
 from evosift_plugins.datasets.files import read_cells
-from evosift_plugins.datasets.labels import Task, only_labelled, read_labels, read_target, with_labels
+from evosift_plugins.datasets.identifiers import row_ids
+from evosift_plugins.datasets.labels import Task, as_spelt, only_labelled, read_labels, read_target, with_labels
 from evosift_plugins.datasets.limits import MOST_MADE_DENSE, check_size, dense
+from evosift_plugins.datasets.matching import align, describe
+from evosift_plugins.datasets.metadata import with_metadata
+from evosift_plugins.datasets.orientation import check_orientation, transposed
 from evosift_plugins.datasets.periods import find_periods
 from evosift_plugins.datasets.splits import guard_split
 from evosift_plugins.datasets.values import Text
+from evosift_plugins.datasets.weights import read_weights, weighted_by
 
 
 def table(
@@ -36,10 +30,13 @@ def table(
     path: PathLike,
     target: Column | None = None,
     groups: Column | None = None,
+    weights: Column | None = None,
     ignore: Columns = None,
     text: Columns = None,
     keep: Columns = None,
     test_path: PathLike | None = None,
+    transpose: bool | None = None,
+    metadata: PathLike | None = None,
     task: Task | None = None,
     group_copies: bool = True,
     header: bool | None = None,
@@ -51,7 +48,7 @@ def table(
     sheet: str | int | None = None,
     variable: str | None = None,
 ) -> Dataset:
-    """Your table: CSV, TSV, Excel, Parquet, ARFF, .mat or .npz.
+    """Your table: CSV, TSV, Excel, Parquet, Stata, ARFF, libsvm, .mat or .npz.
 
     Columns are given by name, or by position from 0.
 
@@ -62,10 +59,16 @@ def table(
         By default the column called class, label or target, or else the last.
     groups : column, optional
         Rows with one value of it stay in one fold.
+    weights : column, optional
+        How much each row counts.
     ignore, text, keep : column or list of columns, optional
         Columns to leave out, to read as categories, and to use although they look like identifiers.
     test_path : path, optional
         A file of test rows.
+    transpose : bool, optional
+        The file has a feature in each row. By default one that seems so is refused.
+    metadata : path, optional
+        A table about the samples, such as their labels, which is joined on their names.
     task : {"classification", "regression"}, optional
         By default a target of continuous numbers means regression.
     group_copies : bool
@@ -78,22 +81,29 @@ def table(
         The sheet of a workbook, and the array of features in a .mat or .npz file.
     """
     form = Format(header, separator, decimal, encoding, missing, skip_rows, sheet, variable, verbatim=as_list(text))
-    cells = read_cells(existing(path), form)
+    form = replace(form, transposed=bool(transpose))
+    cells = _read(path, metadata, form)
     if len(cells.columns) < 2:
         raise InputError(f"{cells.path.name} has one column, but needs features and a target: set dataset.separator.")
-    if cells.relational is not None:
-        raise InputError(f"{cells.path.name} holds signals of several channels: use dataset=signals.")
     notes = list(cells.notes)
-    roles = Roles.of(cells, target, groups, ignore)
+    is_unknown = isinstance(target, str) and not target.lstrip("-").isdecimal() and cells.match(target) is None
+    if transpose is None and is_unknown:
+        check_orientation(cells, cells.placed[-1])  # The target may be in a file of labels that was not given.
+    roles = Roles.of(cells, target, groups, weights, ignore)
     target_name = roles.target or roles.others[-1]
+    as_text = cells.find_all(text, "text")
+    cells = as_spelt(cells, target_name) if target_name in as_text else cells
     if roles.target is None:
+        if transpose is None:
+            check_orientation(cells, target_name)
         check_guess(cells, target_name, roles.others)
     if target is None:
-        how = "by its name" if roles.target else "the last column"
+        how = "the first column, as in the UCR archive" if target_name == cells.target else "by its name"
+        how = how if roles.target else "the last column"
         notes.append(f"The target is {target_name!r}, {how}; dataset.target names another.")
     labels, cells = read_target(cells, target_name, task, notes)
     kept_anyway, periods = cells.find_all(keep, "keep"), None
-    screened = screen(cells, roles, labels, notes, cells.find_all(text, "text"), kept_anyway)
+    screened = screen(cells, roles, labels, notes, as_text, kept_anyway)
     if groups is None and test_path is None:  # Dates that repeat may have been taken for the groups.
         dated = [name for name in as_list(screened.groups) or cells.columns if name not in kept_anyway]
         dates, periods = find_periods(cells, dated, labels, notes)
@@ -113,13 +123,13 @@ def table(
     if many := [name for name, levels in categories.items() if len(levels) > Dataset.MOST_LEVELS]:
         notes.append(f"All but the {Dataset.MOST_LEVELS - 1} commonest categories count as one in: {listed(many)}.")
     words = {name: column.objects() for name, column in texts.items()}
-    source = describe(cells, labels.name)
+    source = describe(cells, labels.name, roles.weights)
     source |= {"classes": labels.classes, "categories": categories, "identifier": screened.identifier}
     source["sparse"] = sparse.issparse(block) and not texts and len(cells) * len(numbers) > MOST_MADE_DENSE
     block = _as_trained(cells, block, source)
     y, parts = labels.y, [cells]
     if test_path is not None:
-        test = read_cells(existing(test_path), replace(form, expected=source["columns"]))
+        test = _read(test_path, metadata, replace(form, expected=source["columns"]))
         notes += test.notes
         test = align(test, source, [*features, labels.name])
         test_y, labelled = read_labels(test, labels.name, source["classes"])
@@ -138,6 +148,8 @@ def table(
         feature_names=tuple(features),
         text_columns=tuple(categories),
         groups=read_groups(parts, screened.groups, notes) if periods is None else periods,
+        weights=read_weights(parts, roles.weights, notes),
+        ids=np.concatenate([row_ids(part, screened.identifier, []) for part in parts]) if cells.index else None,
         task=labels.task,
         scoring=labels.scoring,
         test_mask=None if test_path is None else np.arange(len(y)) >= len(cells),
@@ -153,6 +165,9 @@ def read_table(
     /,
     *,
     path: PathLike,
+    weights: Column | None = None,
+    transpose: bool | None = None,
+    metadata: PathLike | None = None,
     header: bool | None = None,
     separator: str | None = None,
     decimal: Decimal = None,
@@ -162,7 +177,10 @@ def read_table(
     sheet: str | int | None = None,
     variable: str | None = None,
 ) -> NewRows:
-    """Read every row of a table, matching its columns by name or, without a header, by position."""
+    """Read every row of a table, matching its columns by name or, without a header, by position.
+
+    By default it is transposed and weighted as the training file was.
+    """
     names = list(layout.feature_names)
     source: dict[str, Any] = {
         "columns": [*names, layout.target_name],
@@ -174,13 +192,35 @@ def read_table(
         "categories": {name: [] for name in layout.text_columns},
         "identifier": None,
         "sparse": False,
+        "transposed": False,
+        "weights": None,
     } | layout.reading
     form = Format(header, separator, decimal, encoding, missing, skip_rows, sheet, variable)
-    cells = align(read_cells(existing(path), form.for_new_rows(source)), source, names)
+    form = replace(form.for_new_rows(source), transposed=source["transposed"] if transpose is None else transpose)
+    cells = _read(path, metadata, form)
+    if weights is not None:
+        cells = align(weighted_by(cells, cells.find(weights, "weights")), source, names)
+    else:
+        cells = weighted_by(align(cells, source, names), source["weights"])
     notes = list(cells.notes)
     block, words = _read_like(cells, names, source, notes)
-    rows = NewRows(_matrix(names, block, words), cells.ids(source["identifier"]), notes=tuple(notes))
+    ids = row_ids(cells, source["identifier"], notes)
+    rows = NewRows(_matrix(names, block, words), ids, notes=tuple(notes))
     return with_labels(rows, cells, layout.target_name, source["classes"])
+
+
+def _read(path: PathLike, metadata: PathLike | None, form: Format) -> Cells:
+    """Return a table with a sample in each row, and its metadata beside it."""
+    # The columns that options and the training file name are rows until the table is turned.
+    cells = read_cells(existing(path), replace(form, verbatim=[0], expected=None) if form.transposed else form)
+    if cells.relational is not None:
+        raise InputError(f"{cells.path.name} holds signals of several channels: use dataset=signals.")
+    cells = transposed(cells) if form.transposed else cells
+    if metadata is None:
+        return cells
+    # The two files often come from different programs, so how the table is laid out says nothing about this one.
+    own = replace(form, header=True, separator=None, skip_rows=None, sheet=None, variable=None, decimal=None)
+    return with_metadata(cells, read_cells(existing(metadata), replace(own, transposed=False, expected=None)))
 
 
 def _read_like(

@@ -25,6 +25,7 @@ _NUMBER = {
 _DECORATED = re.compile(r"[^\w]{0,3}\d+([., ]\d{3})*([.,]\d+)?\s?[^\d]{0,8}")
 _TRUTH = {"true": 1.0, "false": 0.0}
 _FEW_CATEGORIES = 12
+_FEW_UNITS = 8
 _SHORT_WORDS = frozenset({"no", "ok", "up", "on", "in", "go", "hi", "lo", "ja", "si", "sí"})
 _INITIALS = ({"m", "f"}, {"y", "n"}, {"t", "f"})
 
@@ -155,6 +156,9 @@ def holds_categories(parsed: Parsed) -> bool:
     n_plain = len(np.unique(plain))
     n_rows, n_distinct = len(plain) + parsed.words.total(), n_plain + len(parsed.words)
     decorated = [count for word, count in parsed.words.items() if _DECORATED.fullmatch(word)]
+    units = {re.sub(r"[\d., ]", "", word) for word in parsed.words if decorated and _DECORATED.fullmatch(word)}
+    if len(units) > max(_FEW_UNITS, len(decorated) / 10):  # Codes such as 974-BDD.
+        decorated = []
     if 2 * (len(plain) + sum(decorated)) < n_rows and 2 * (n_plain + len(decorated)) <= n_distinct:
         return True
     # Scales such as 2, 3, 4, "5more" or "1st", "2nd", "3rd".
@@ -165,7 +169,7 @@ def holds_categories(parsed: Parsed) -> bool:
 def parse_words(column: Distinct, missing: Collection[str], known: Iterable[str] = (), *, exact: bool = False) -> Text:
     """Read a column as categories.
 
-    Spellings of one word become the `known` one, or else the commonest, unless `exact` is set.
+    Spellings of one word become the `known` one, if there is just one, or else the commonest, unless `exact` is set.
     """
     texts = [tidy(cell) for cell in column.cells]
     counts: Counter[str] = Counter()
@@ -174,7 +178,8 @@ def parse_words(column: Distinct, missing: Collection[str], known: Iterable[str]
     known = dict.fromkeys(known)
     folded = {text.lower() for text in (*counts, *known) if text not in missing}
     caseless = folded if folded in _INITIALS else _SHORT_WORDS
-    spelling = {_word_key(word, caseless): word for word in known}
+    n_known = Counter(_word_key(word, caseless) for word in known)
+    spelling = {key: word for word in known if n_known[key := _word_key(word, caseless)] == 1}
     replaced = {}
     for text, _ in counts.most_common():
         if not (exact or text in missing or text in known):

@@ -1,7 +1,11 @@
 """One table, however it is saved, is one dataset."""
 
+import bz2
 import datetime
+import gzip
+import lzma
 import unicodedata
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import io, sparse
+from sklearn.datasets import dump_svmlight_file
 
 from evosift import InputError, make
 
@@ -188,7 +193,9 @@ def test_unclear_arrays_are_refused(tmp_path):
             table(tmp_path / "a.npz")
 
 
-@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "arff", "mat", "npz", "csv.gz"])
+@pytest.mark.parametrize(
+    "suffix", ["csv", "xlsx", "parquet", "arff", "mat", "npz", "csv.gz", "zip", "arff.xz", "dta", "svm"]
+)
 @pytest.mark.parametrize("content", [b"", bytes(range(256)), b"a,b\n"])
 def test_damaged_files_get_one_line(save, suffix, content):
     with pytest.raises(InputError, match=f"bad.{suffix}") as error:
@@ -214,6 +221,70 @@ def test_damaged_files_get_one_line(save, suffix, content):
 def test_headers(save, text, names, n_rows):
     data = table(save(text))
     assert (data.feature_names, len(data.y)) == (names, n_rows)
+
+
+@pytest.mark.parametrize("last", ["outcome", "2024"])
+def test_a_header_of_uneven_years(save, last):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 300, (40, 4)), columns=["2005", "2010", "2018", "2020"])
+    data = table(save(frame.assign(**{last: ["up", "down"] * 20 if last == "outcome" else frame["2005"] % 2})))
+    assert (data.feature_names, data.target_name, len(data.y)) == (tuple(frame), last, 40)
+
+
+def test_a_first_row_that_happens_to_rise_is_no_header_even_if_its_class_is_rare(save):
+    rows = np.random.default_rng(0).integers(0, 300, (30, 4))
+    text = "12,80,95,240,rare\n" + csv(pd.DataFrame(rows).assign(y="common"), header=False)
+    assert len(table(save(text)).y) == 31
+
+
+@pytest.mark.parametrize("how", ["plain", "UTF-16", "old Mac", "Windows"])
+@pytest.mark.parametrize(("suffix", "module"), [("csv.gz", gzip), ("txt.BZ2", bz2), ("xz", lzma)])
+def test_compressed_text(people, save, how, suffix, module):
+    packed = module.compress(save(SAVED[how](people)).read_bytes())
+    assert_is(table(save(packed, f"a.{suffix}")), people)
+    with pytest.raises(InputError, match=f"Cannot read .*cut.{suffix}"):
+        table(save(packed[:-20], f"cut.{suffix}"))
+
+
+def test_a_zip_of_one_file(people, tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("data/people.csv", csv(people))
+        archive.writestr("__MACOSX/data/._people.csv", "x")
+    assert_is(table(tmp_path / "a.zip"), people)
+    with zipfile.ZipFile(tmp_path / "a.zip", "a") as archive:
+        archive.writestr("more.csv", csv(people))
+    with pytest.raises(InputError, match="archive of 2 files"):
+        table(tmp_path / "a.zip")
+
+
+@pytest.mark.parametrize(("name", "said"), [("a.sav", "SPSS"), ("a.tar.gz", "unpack"), ("a.xlsx.gz", "unpack")])
+def test_what_is_not_read_is_named(save, name, said):
+    with pytest.raises(InputError, match=said):
+        table(save(b"$FL2", name))
+
+
+@pytest.mark.parametrize("zero_based", [False, True])
+@pytest.mark.parametrize("name", ["a.libsvm", "a9a", "a.txt.gz"])
+def test_libsvm(tmp_path, read_new, name, zero_based):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(30, 5)).round(3) * (rng.random((30, 5)) < 0.6), np.resize([1, -1], 30)
+    with (gzip.open if name.endswith("gz") else open)(tmp_path / name, "wb") as file:
+        dump_svmlight_file(X, y, file, zero_based=zero_based, comment="made up")
+    data = table(tmp_path / name)
+    np.testing.assert_allclose(data.X, X)
+    assert data.y.tolist() == y.tolist()
+    X[:, [0, -1]] = 0  # So the new file never mentions them.
+    dump_svmlight_file(X, y, str(tmp_path / "new"), zero_based=zero_based)
+    np.testing.assert_allclose(read_new("table", data, tmp_path / "new").X, X)
+
+
+def test_stata(people, tmp_path):
+    people.astype({"City": "category"}).rename(columns=lambda name: name.replace(" ", "_")).to_stata(
+        tmp_path / "a.dta", write_index=False, version=118, value_labels={"Age": {99: "refused"}}
+    )
+    data = table(tmp_path / "a.dta")
+    assert data.text_columns == ("City",)
+    assert data.X.to_numpy().tolist() == people[FEATURES].to_numpy().tolist()
+    assert data.y.tolist() == people.Outcome.tolist()
 
 
 def test_a_quoted_heading_may_follow_a_byte_order_mark_and_span_lines(save):

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from sklearn.base import is_regressor
 from sklearn.datasets import load_diabetes
 
-from evosift import InputError, make
+from evosift import EvolutionarySelector, InputError, make
 
 
 def table(path, **options):
@@ -143,6 +144,32 @@ def test_identifiers(save):
     assert "count" in table(path, keep="count").feature_names
 
 
+@pytest.mark.parametrize("name", ["account_id", "account"])
+def test_codes_that_begin_with_a_number_are_identifiers(save, name):
+    rng = np.random.default_rng(0)
+    codes = [f"{rng.integers(100, 999)}-{''.join(rng.choice(list('ABCDEFGH'), 3))}" for _ in range(60)]
+    assert table(save(noise(60, **{name: codes}, y=np.arange(60) % 2))).feature_names == ("x",)
+
+
+def test_a_column_called_labels_is_the_target(save):
+    frame = noise(30, labels=["p", "q"] * 15, z=np.arange(30) / 7)
+    assert table(save(frame)).target_name == "labels"
+    assert table(save(frame.assign(label=[0, 1, 2] * 10, last=frame.x))).target_name == "label"
+
+
+def test_na_among_codes_is_a_class_or_no_label_as_the_user_says(save, read_new):
+    regions = ["NA"] * 70 + ["EU", "AS"] * 10
+    path = save(noise(90, region=regions))
+    with pytest.raises(InputError, match=r"'NA' in 70 rows.*dataset.missing=NA.*dataset.text"):
+        table(path)
+    assert table(path, missing="NA").y.tolist() == regions[70:]
+    data = table(path, text="region")
+    assert data.y.tolist() == read_new("table", data, path).y.tolist() == regions
+    data = table(save(noise(30, y=["yes", "no", "NA"] * 10)))
+    assert set(data.y) == {"yes", "no"}
+    assert "'NA' in 10 rows, taken for no label" in said(data)
+
+
 def test_free_text_in_a_long_table(save):
     n = 12_000
     frame = noise(n, code=[f"c{i}" for i in range(n)], pair=[f"p{i // 1.5}" for i in range(n)], y=np.arange(n) // 3 % 2)
@@ -192,7 +219,11 @@ def test_copies(people, save):
         (load_diabetes().target, "regression"),
         (np.random.default_rng(0).integers(18, 80, 2000), "regression"),
         (np.arange(405) % 40 + 1, "classification"),
-        (np.arange(200) % 3 / 2, "classification"),
+        (np.arange(200) % 5 / 2 + 2, "regression"),
+        (np.random.default_rng(0).integers(0, 101, 1500), "regression"),
+        (np.random.default_rng(0).integers(0, 100, 1500), "regression"),
+        (np.random.default_rng(0).integers(0, 62, 1500), "classification"),
+        (np.arange(1550) % 100, "classification"),
         (np.arange(200) % 2 == 0, "classification"),
     ],
 )
@@ -200,6 +231,7 @@ def test_task(save, y, task):
     data = table(save(noise(len(y), y=y)))
     assert (data.task, data.scoring) == (task, "r2" if task == "regression" else "accuracy")
     assert (data.y.dtype.kind == "f") == (task == "regression")
+    assert is_regressor(EvolutionarySelector().estimator_for(y)) == (task == "regression")
 
 
 def test_the_task_can_be_overruled(save):
