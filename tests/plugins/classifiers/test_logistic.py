@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.datasets import load_breast_cancer, make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold, cross_val_predict, cross_val_score
+from sklearn.model_selection import StratifiedKFold, cross_val_predict, cross_val_score, cross_validate
 from sklearn.preprocessing import scale
 
 from evosift import InputError, cross_val_subsets
@@ -64,6 +64,20 @@ def test_real_and_binary_columns_are_scored_alike_without_a_refit(scoring, conta
     found = cross_val_subsets(LogisticRegression(), container(table), y, masks, cv=FOLDS, scoring=scoring)
     np.testing.assert_allclose(found, expected)
     assert len(fits) == 1  # The trial.
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("C", [1e4, 1e8])
+def test_a_weak_penalty_is_scored_alike(C):
+    """Its log-odds reach thousands, where probabilities are 0 or 1, and its long fits magnify rounding."""
+    model, table = LogisticRegression(**strength(C)), scale(X)
+    masks = np.random.default_rng(0).random((12, 30)) < np.linspace(0.3, 1, 12)[:, None]
+    scorers = ["accuracy", "roc_auc", "average_precision", "neg_brier_score"]
+    expected = [cross_validate(model, table[:, mask], y, cv=FOLDS, scoring=scorers) for mask in masks]
+    for scoring in scorers:
+        assert evaluator_of(model, table, y, scoring)
+        found = cross_val_subsets(model, table, y, masks, cv=FOLDS, scoring=scoring)
+        np.testing.assert_allclose(found, [scores[f"test_{scoring}"].mean() for scores in expected], atol=1e-7, rtol=0)
 
 
 def test_a_fit_that_does_not_converge_is_left_to_scikit_learn():

@@ -241,6 +241,14 @@ def test_bad_import_paths_are_refused(path, params, message):
         make("classifier", "sklearn", estimator=path, params=params)
 
 
+def test_catboost_is_built_by_its_path_and_leaves_no_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    params = {"iterations": 5, "learning_rate": 1, "verbose": 0, "thread_count": 1}
+    model, y = make("classifier", "sklearn", estimator="catboost.CatBoostClassifier", params=params), np.arange(20) % 2
+    assert model.fit(y[:, None], y).score(y[:, None], y) == 1
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_function_is_never_called(tmp_path):
     with pytest.raises(InputError, match="not a scikit-learn estimator class"):
         make("classifier", "sklearn", estimator="os.mkdir", params={"path": str(tmp_path / "made")})

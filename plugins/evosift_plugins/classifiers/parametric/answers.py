@@ -1,7 +1,7 @@
 """From the scores of the classes to an evaluator's predictions, shares and probabilities."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -46,7 +46,15 @@ def held_out(scores: Iterable[Floats], n_subsets: int, data: FoldedData, *, soft
     return answer
 
 
-def refit(estimator: Any, data: FoldedData, subsets: Subsets, row: int, number: int, answer: HeldOut) -> None:
+def refit(
+    estimator: Any,
+    data: FoldedData,
+    subsets: Subsets,
+    row: int,
+    number: int,
+    answer: HeldOut,
+    probabilities_of: Callable[[Any, Any], Floats] = lambda model, X: model.predict_proba(X),
+) -> None:
     """Let the estimator itself answer for one subset of a batch, on split `number`."""
     split, place = data.splits[number], slice(*data.test_offsets[number : number + 2])
     columns, y = subsets.part(row, row + 1).columns, data.classes[data.codes] if data.regression else data.codes
@@ -61,7 +69,7 @@ def refit(estimator: Any, data: FoldedData, subsets: Subsets, row: int, number: 
                 return
             # GaussianNB answers NaN on constant columns, which would poison a search.
             table, seen = np.zeros((len(split.test), len(data.classes))), model.classes_
-            table[:, seen] = np.nan_to_num(model.predict_proba(X[split.test]), nan=1 / len(seen))[:, : len(seen)]
+            table[:, seen] = np.nan_to_num(probabilities_of(model, X[split.test]), nan=1 / len(seen))[:, : len(seen)]
     except (ValueError, IndexError) as error:
         raise InputError(
             f"{type(estimator).__name__} failed on split {number + 1} of the columns {columns[:8].tolist()} ({error})"

@@ -11,6 +11,7 @@ from sklearn.svm import SVC
 from evosift import InputError, Range, unknown
 
 Positive = Annotated[float, Range(1e-12)]
+_ESTIMATOR_METHODS = ("fit", "get_params", "__sklearn_tags__")  # CatBoost has them without deriving from BaseEstimator.
 
 
 def svm(
@@ -55,15 +56,17 @@ def by_import_path(*, estimator: str, params: Mapping[str, Any] | None = None) -
         found = pkgutil.resolve_name(estimator)
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(f"Cannot import the estimator {estimator!r} ({error}): {example}") from error
-    if not inspect.isclass(found) or not issubclass(found, BaseEstimator):
+    if not inspect.isclass(found) or not all(hasattr(found, method) for method in _ESTIMATOR_METHODS):
         raise InputError(f"{estimator!r} is not a scikit-learn estimator class: {example}")
     accepted = inspect.signature(found).parameters
     if all(parameter.kind != parameter.VAR_KEYWORD for parameter in accepted.values()):
         for name in params or {}:
             if name not in accepted:
                 raise unknown(f"{found.__name__} parameter", name, accepted)
+    # CatBoost would write logs into the working folder on every fit, over those of the user's own fits.
+    defaults = {"allow_writing_files": False} if "allow_writing_files" in accepted else {}
     try:
-        built = found(**(params or {}))
+        built = found(**defaults | dict(params or {}))
     except TypeError as error:
         raise InputError(f"Cannot build {estimator} ({error}): mend its params.") from error
     if not is_classifier(built) and not is_regressor(built):

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit
 from sklearn.base import clone
 
-from evosift.scoring import FoldedData, HeldOut, Split, Subsets
+from evosift.scoring import Floats, FoldedData, HeldOut, Split, Subsets
 from evosift_plugins.classifiers.parametric.answers import blank_answers, classes_seen, refit
-from evosift_plugins.classifiers.parametric.logistic.kernels import Fold, fit, predict
+from evosift_plugins.classifiers.parametric.logistic.kernels import LONGEST_LOG_ODDS, Fold, fit, predict
 
 _TYPICAL_WIDTH = 16
 _WIDEST_SPARSE = 64  # Beyond it, scikit-learn's sparse products are the quicker.
@@ -49,7 +50,7 @@ class LogisticEvaluator:
             doubtful = too_wide | (len(fold.seen) < 2)
             predict(columns, local.columns, local.offsets, fold, data.test_offsets[number], out, doubtful)
             for row in np.flatnonzero(doubtful).tolist():
-                refit(self._estimator, data, subsets, row, number, answer)
+                refit(self._estimator, data, subsets, row, number, answer, _ranking_probabilities)
         return answer
 
     def _fold(self, split: Split) -> Fold:
@@ -70,3 +71,16 @@ class LogisticEvaluator:
             float(estimator.tol),
             int(estimator.max_iter),
         )
+
+
+def _ranking_probabilities(model: Any, X: Any) -> Floats:
+    """Return `predict_proba` to rounding, but such that the log-odds of two classes rank rows as the model does.
+
+    scikit-learn takes the first probability from 1, which leaves 0 for all log-odds above 37.
+    """
+    if len(model.classes_) > 2:
+        return model.predict_proba(X)
+    log_odds = model.decision_function(X)
+    within = np.clip(log_odds, -LONGEST_LOG_ODDS, LONGEST_LOG_ODDS)
+    squeezed = within + np.arcsinh(log_odds - within)
+    return expit(np.column_stack([-squeezed, squeezed]))

@@ -17,6 +17,8 @@ from evosift_plugins.compiling import inlined, kernel
 _MEMORY = 10
 _MOST_TRIALS = 6
 _EPSILON = 2.0**-52
+_MOST_DRIFT = 1e-4  # Of scores that become probabilities. They usually drift by a thousandth of the bound.
+LONGEST_LOG_ODDS = 600.0  # Not far beyond it, the smaller probability rounds to 0.
 
 
 class Fold(NamedTuple):
@@ -170,12 +172,17 @@ def _gather(columns: Any, subset: Any, rows: Any, intercept: bool) -> Floats:
 @kernel
 def predict(columns: Any, members: Any, offsets: Any, fold: Any, start: int, out: Any, doubtful: Any) -> None:
     """Answer for a batch of subsets from test row `start` on. Skip the `doubtful` ones, and mark further ones."""
-    scores = np.empty((len(fold.seen), len(fold.test)))
+    scores, gives_probabilities = np.empty((len(fold.seen), len(fold.test))), len(out[2]) > 0
     for number in range(len(doubtful)):
         if doubtful[number]:
             continue
         subset = members[offsets[number] : offsets[number + 1]]
         coefficients, steps = fit(columns, subset, fold)
         _score(coefficients, _gather(columns, subset, fold.test, fold.intercept), scores)
-        drift = 10.0 ** (steps / 10 - 11)  # Rounding sets two solvers apart, tenfold in some 10 steps.
-        doubtful[number] = steps < 0 or not decide(scores, fold.seen, fold.truth, drift, number, start, out)
+        largest = 0.0
+        for score in scores.ravel():
+            largest = max(largest, abs(score))
+        # Rounding sets two solvers apart, tenfold in some 10 steps, and in proportion to the scores.
+        drift = 10.0 ** (steps / 10 - 11) * (1 + largest)
+        is_vague = gives_probabilities and (drift > _MOST_DRIFT or (len(scores) == 2 and largest > LONGEST_LOG_ODDS))
+        doubtful[number] = steps < 0 or is_vague or not decide(scores, fold.seen, fold.truth, drift, number, start, out)
