@@ -1,16 +1,21 @@
 import json
 import os
+from functools import partial
 
 import numpy as np
 import pytest
 import skops.io
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.datasets import load_files
 from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.metrics import f1_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.parallel import Parallel
 
 from evosift import InputError, load_model, make, write_report
 from evosift.registry import registry
@@ -89,17 +94,35 @@ def stray_branch():
     return classifier
 
 
+def stray_category():
+    X = np.arange(40)[:, None] % 4
+    boosted = HistGradientBoostingClassifier(max_iter=1, min_samples_leaf=2, categorical_features=[0])
+    tree = boosted.fit(X, X[:, 0] % 2)._predictors[0][0]
+    tree.nodes["bitset_idx"] = 10**6
+    return tree
+
+
 @pytest.mark.parametrize(
     ("step", "cause"),
     [
         (lambda: FunctionTransformer(os.getcwd), "getcwd, which evosift does not trust"),
-        (lambda: FunctionTransformer(np.exp), "function or class exp"),
+        (lambda: FunctionTransformer(partial(np.load, "file")), "numpy.load, which evosift does not trust"),
+        (lambda: {"evosift.function": "numpy.load"}, "numpy.load, which evosift does not trust"),
+        (lambda: {"evosift.partial": [CountVectorizer(), (), {}]}, "CountVectorizer"),
+        (lambda: {"evosift.object": "pathlib.Path", "state": {}}, "pathlib.Path, which evosift does not trust"),
+        (lambda: {"evosift.object": "lightgbm.basic.Path", "state": {}}, "Path, which evosift does not trust"),
+        (lambda: {"evosift.object": "lightgbm.basic.Dataset", "state": {}}, "Dataset, which evosift does not trust"),
+        (lambda: FunctionTransformer(load_files), "load_files, which evosift does not trust"),
+        (lambda: FunctionTransformer(f1_score), "f1_score, which evosift does not trust"),  # skops might call it.
+        (lambda: FunctionTransformer(Parallel), "Parallel, which evosift does not trust"),
+        (lambda: FunctionTransformer(Matern), "function or class Matern"),
         (lambda: FunctionTransformer(make), "make, which evosift does not trust"),
         (lambda: FunctionTransformer(make("classifier", "nn").fit), "fit, which evosift does not trust"),
         (lambda: CountVectorizer(input="filename"), "CountVectorizer"),
         (shadowed, "function or class NearestNeighborClassifier"),
         (stray_vote, "outside its own arrays"),
         (stray_branch, "outside its own arrays"),
+        (stray_category, "outside its own arrays"),
     ],
 )
 def test_a_file_with_more_than_a_model_is_refused(step, cause, study, awkward, tmp_path):
@@ -111,13 +134,30 @@ def test_a_file_with_more_than_a_model_is_refused(step, cause, study, awkward, t
         load_model(tmp_path)
 
 
-def test_missing_damaged_and_newer_files(tmp_path):
+def test_missing_foreign_and_newer_files(tmp_path):
     with pytest.raises(InputError, match=r"holds no model\.skops"):
         load_model(tmp_path)
-    for content, cause in ((b"\x80\x04N.", "BadZipFile"), (skops.io.dumps({"format": 2}), "not a model in format 1")):
+    for content, cause in (
+        (b"\x80\x04N.", "not a model file"),
+        (skops.io.dumps({"format": 2}), "not a model in format 1"),
+    ):
         (tmp_path / "model.skops").write_bytes(content)
         with pytest.raises(InputError, match=cause):
             load_model(tmp_path)
+
+
+def test_a_damaged_file_is_called_damaged(study, awkward, tmp_path):
+    result, path, rng = study(awkward), tmp_path / "model.skops", np.random.default_rng(0)
+    whole = dump_model(Model.of(result, awkward))
+    for size in (0, 1, len(whole) - 1, *rng.integers(len(whole), size=20)):
+        path.write_bytes(whole[:size])
+        with pytest.raises(InputError, match=f"cut short after {size:,} bytes" if size else "is empty"):
+            load_model(tmp_path)
+    for start in range(0, len(whole) - 200, len(whole) // 40):
+        path.write_bytes(whole[:start] + rng.bytes(200) + whole[start + 200 :])
+        with pytest.raises(InputError, match="is damaged") as caught:
+            load_model(tmp_path)
+        assert "nstall" not in str(caught.value)
 
 
 class Homemade(ClassifierMixin, BaseEstimator):

@@ -1,28 +1,23 @@
 """`model.skops`: a `Model` on disk, with no pickle and no class of the core."""
 
-import copy
+import io
 import json
 import os
-from collections.abc import Callable
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from sklearn.base import BaseEstimator
+from zipfile import ZipFile
 
 from evosift.dataset import Layout
 from evosift.errors import InputError
 from evosift.report.document import RESULT, load_document, plain
 from evosift.report.model import Model
-from evosift.report.trust import audit, trusted_names
+from evosift.report.packing import packed, unpacked
+from evosift.report.trust import audit, check_names
 
 MODEL = "model.skops"
 MODEL_FORMAT = 1
 _STEPS = ("before", "after")
-_PACKED = "evosift.packed"
-_PAIRS = "evosift.pairs"
-_WORTH_PACKING = 100
+_ZIP_START = b"PK"
 
 
 def dump_model(model: Model) -> bytes:
@@ -34,7 +29,7 @@ def dump_model(model: Model) -> bytes:
     try:
         audit(steps)
         text = json.dumps(plain(facts | {"layout": asdict(model.layout)}))
-        content = dumps({"format": MODEL_FORMAT, "facts": text, "steps": _rebuilt(steps, _pack)})
+        content = dumps({"format": MODEL_FORMAT, "facts": text, "steps": packed(steps)})
         _parse(content)
     except Exception as error:  # A third party's estimator can fail in any way.
         raise InputError(_reason(error)) from error
@@ -49,7 +44,7 @@ def model_path(folder: str | os.PathLike[str]) -> Path:
 def load_model(folder: str | os.PathLike[str]) -> Model:
     """Open the final model of a finished selection.
 
-    Only data, and estimators of scikit-learn and of installed plugins, are read: the file cannot bring code.
+    Only data and the estimators of trusted libraries and of installed plugins are read: the file cannot bring code.
 
     Parameters
     ----------
@@ -65,25 +60,46 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
             )
         raise InputError(f"{path.parent} holds no {MODEL}: name the folder of a finished task=select run.")
     content = path.read_bytes()
+    if damage := _damage(content):
+        raise InputError(f"Cannot open {path}: {damage}. Copy it again from the run's folder, or repeat the run.")
     try:
         return _parse(content)
-    except Exception as error:  # So can a damaged file.
+    except InputError as error:
+        raise InputError(f"Cannot open {path}: {_reason(error)}.") from error
+    except Exception as error:  # So can a file that another version of its library wrote.
         raise InputError(
-            f"Cannot open {path}: {_reason(error)}. Install the plugins and versions in its {RESULT}, or run it again."
+            f"Cannot open {path}: it is damaged, or other versions wrote it ({_reason(error)}). Install the versions "
+            f"in its {RESULT}, or repeat the run."
         ) from error
+
+
+def _damage(content: bytes) -> str | None:
+    """Say what is wrong with the file as a zip archive, whose index is at its end and has a checksum of each part."""
+    if not content:
+        return "the file is empty"
+    if not content.startswith(_ZIP_START[: len(content)]):
+        return "it is not a model file, or its start is damaged"
+    try:
+        archive = ZipFile(io.BytesIO(content))
+    except Exception:  # zipfile raises many kinds on a broken archive.
+        return f"the file is cut short after {len(content):,} bytes, or its end is damaged"
+    try:
+        is_whole = archive.testzip() is None
+    except Exception:
+        is_whole = False
+    return None if is_whole else "the file is damaged, since a part of it fails its checksum"
 
 
 def _parse(content: bytes) -> Model:
     from skops.io import get_untrusted_types, loads
 
-    trusted = trusted_names()
-    if foreign := sorted(set(get_untrusted_types(data=content)) - set(trusted)):
-        raise InputError(f"it holds {', '.join(foreign)}, which evosift does not trust")
+    trusted = get_untrusted_types(data=content)
+    check_names(trusted)
     stored = loads(content, trusted=trusted)
     if not isinstance(stored, dict) or stored.get("format") != MODEL_FORMAT:
-        raise InputError(f"it is not a model in format {MODEL_FORMAT}, which this evosift reads")
+        raise InputError(f"it is not a model in format {MODEL_FORMAT}, which this evosift reads: try a newer one")
     audit(stored)  # Unpacking copies estimators, which calls their methods; and it could bring out other indices.
-    facts, steps = json.loads(stored["facts"]), _rebuilt(stored["steps"], _unpack)
+    facts, steps = json.loads(stored["facts"]), unpacked(stored["steps"])
     audit(steps)
     return Model(**facts | {"layout": Layout(**facts["layout"])}, **steps)
 
@@ -91,39 +107,3 @@ def _parse(content: bytes) -> Model:
 def _reason(error: Exception) -> str:
     first = str(error).partition("\n")[0].rstrip(".")
     return first if isinstance(error, InputError) else f"{type(error).__name__}: {first}"
-
-
-def _rebuilt(value: Any, change: Callable[[Any], Any]) -> Any:
-    """Copy containers and estimators, with `change` applied to all that they hold."""
-    if (changed := change(value)) is not value:
-        return changed
-    if type(value) in (list, tuple):
-        return type(value)(_rebuilt(item, change) for item in value)
-    if type(value) is dict:
-        return {key: _rebuilt(item, change) for key, item in value.items()}
-    if isinstance(value, BaseEstimator):
-        state, value = _rebuilt(vars(value), change), copy.copy(value)
-        vars(value).update(state)
-    return value
-
-
-def _pack(value: Any) -> Any:
-    """Store a long run of names or positions as one string: skops would write a record for each.
-
-    Keys other than text and whole numbers are stored as values, since skops reads the key False back as True.
-    """
-    if type(value) is dict and not set(map(type, value)) <= {str, int}:
-        return {_PAIRS: _rebuilt(list(value.items()), _pack)}
-    is_array = isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1
-    if (is_array or type(value) is list) and len(value) > _WORTH_PACKING and set(map(type, value)) <= {str, int}:
-        return {_PACKED: json.dumps(list(value)), "array": is_array}
-    return value
-
-
-def _unpack(value: Any) -> Any:
-    if type(value) is dict and _PAIRS in value:
-        return dict(_rebuilt(value[_PAIRS], _unpack))
-    if type(value) is dict and _PACKED in value:
-        items = json.loads(value[_PACKED])
-        return np.array(items, dtype=object) if value["array"] else items
-    return value
