@@ -2,8 +2,17 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn.datasets import make_classification
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import balanced_accuracy_score, make_scorer, recall_score
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import (
+    accuracy_score,
+    balanced_accuracy_score,
+    cohen_kappa_score,
+    make_scorer,
+    recall_score,
+    roc_auc_score,
+    zero_one_loss,
+)
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
@@ -112,3 +121,70 @@ def test_the_mean_of_equal_draws_does_not_differ_from_one():
     for n_wrong in range(1, 30):
         one = measured(design, np.r_[1 - y[:n_wrong], y[n_wrong:]])
         assert paired_p_value(one, mean_of([one] * 5)) == 1
+
+
+def hit_rate(y, said):
+    return np.mean(y == said)
+
+
+@pytest.mark.parametrize(
+    ("scorer", "floor", "ceiling"),
+    [
+        (lambda model, X, y: accuracy_score(y, model.predict(X)), 0, 1),
+        (lambda model, X, y: model.score(X, y), 0, 1),
+        (lambda model, X, y: roc_auc_score(y, model.decision_function(X)), 0, 1),
+        (lambda model, X, y: 100 * model.score(X, y), -np.inf, 100),
+        (make_scorer(hit_rate), 0, 1),
+        (make_scorer(cohen_kappa_score), -np.inf, 1),
+        (make_scorer(zero_one_loss, greater_is_better=False), -np.inf, 0),
+        ("adjusted_rand_score", -np.inf, 1),
+        (lambda model, X, y: np.sum(y == model.predict(X)), -np.inf, np.inf),
+        (lambda model, X, y: model.score(X, y) - np.abs(model.coef_).sum(), -np.inf, np.inf),
+    ],
+)
+def test_an_interval_stays_within_the_range_of_any_scorer(scorer, floor, ceiling):
+    y = np.arange(42) % 2
+    X = (y + np.linspace(0, 0.1, 42))[:, None]
+    X[0] = 2  # One miss, so that a symmetric interval would pass the best score.
+    found = evaluate(LogisticRegression(), X, y, cv=KFold(3), scoring=scorer, baselines=False)
+    assert tuple(found.measurement.limits) == (floor, ceiling)
+    assert floor <= found.estimate.low < found.estimate.score < found.estimate.high <= ceiling
+
+
+def test_a_callable_r2_is_not_taken_for_a_share():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(90, 1))
+    y = 0.5 * X[:, 0] + rng.normal(size=90)
+    found = evaluate(Ridge(), X, y, cv=KFold(3), scoring=lambda model, X, y: model.score(X, y), baselines=False)
+    assert found.estimate.low < 0 < found.estimate.score < found.estimate.high <= 1
+
+
+@pytest.mark.parametrize(("scoring", "n_classes"), [("roc_auc", 2), ("roc_auc_ovr", 3), ("roc_auc_ovo", 3)])
+def test_a_constant_answers_auc_is_exactly_a_half(scoring, n_classes):
+    y = np.minimum(np.arange(103) % 4, n_classes - 1)
+    found = evaluate(DummyClassifier(), np.zeros((103, 1)), y, cv=2, scoring=scoring, baselines=False).estimate
+    assert (found.low, found.score, found.high) == pytest.approx((0.5, 0.5, 0.5))
+
+
+@pytest.mark.parametrize(
+    ("scoring", "score"), [("balanced_accuracy", 0.5), ("recall_macro", 0.5), ("f1", 0), ("matthews_corrcoef", 0)]
+)
+def test_only_a_model_that_is_constant_by_design_has_a_certain_score(scoring, score):
+    design = design_for((np.arange(100) < 20) * 1, scoring=scoring)
+    folds = [{"predict": np.zeros(len(split.test), int)} for split in design.splits]
+    by_design = interval(mean_of([measure(design, folds, constant=True)]), scoring)
+    assert (by_design.low, by_design.high) == pytest.approx((score, score))
+    assert interval(measure(design, folds), scoring).high > score + 0.05
+
+
+def test_a_constant_answers_accuracy_is_as_uncertain_as_the_share_of_its_class():
+    design = design_for((np.arange(100) < 20) * 1)
+    folds = [{"predict": np.zeros(len(split.test), int)} for split in design.splits]
+    found, expected = interval(measure(design, folds, constant=True), "accuracy"), stats.binomtest(80, 100)
+    assert found.low < expected.proportion_ci().low < expected.proportion_ci().high < found.high
+
+
+@pytest.mark.parametrize(("n_positives", "low", "high"), [(10, 0.3, 0.7), (1000, 0.98, 0.997)])
+def test_a_perfect_recall_rests_on_the_rows_of_its_class(n_positives, low, high):
+    y = (np.arange(2000) < n_positives) * 1
+    assert low < interval(measured(design_for(y, scoring="recall"), y), "recall").low < high

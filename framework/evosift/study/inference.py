@@ -16,7 +16,9 @@ from scipy import stats
 
 from evosift.errors import InputError
 from evosift.scoring import Floats, Indices
+from evosift.scoring.metrics import is_named
 from evosift.study.design import Design, Outputs
+from evosift.study.scorer_limits import probed_limits
 
 LEVEL = 0.05
 # In simulation the true variance was up to 2.1 times the jackknife's over rows, and 2.6 times over 20 groups, where
@@ -25,6 +27,7 @@ _OVERLAP_FACTOR, _OVERLAP_FACTOR_OF_FEW = 3.0, 4.0
 _OVERLAP_FACTOR_OF_A_CLASS = 2.0
 _Z2 = stats.norm.ppf(1 - LEVEL / 2) ** 2
 _FEW_BLOCKS = 40
+_ROUNDING = 1e-12
 _BLOCKS, _COSTLY_BLOCKS = 200, 40
 _SHARES = (
     "accuracy",
@@ -38,6 +41,7 @@ _SHARES = (
     "average_precision",
     "top_k",
 )
+_WITHOUT_A_CEILING = ("mutual_info_score", "positive_likelihood_ratio")
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,10 @@ class Measurement:
         How far down and up one class alone could move the score. The jackknife misses that where a rare class has
         hardly a hit, or hardly a miss.
     n_units : float
-        Where hits are counted, the held-out rows or groups, on which the interval of a perfect score rests.
+        The held-out rows or groups on which the interval rests where no block or fold differs, as for a perfect score.
+        It is infinite for a constant answer, which no further row could surprise.
+    limits : (float, float)
+        The scores between which the scorer is known to stay.
     """
 
     score: float
@@ -75,6 +82,7 @@ class Measurement:
     least_variance: float = 0.0
     least_reach: tuple[float, float] = (0.0, 0.0)
     n_units: float = 0.0
+    limits: tuple[float, float] = (-np.inf, np.inf)
 
     def standard_errors(self) -> list[tuple[float, int]]:
         """Return each usable standard error with its degrees of freedom."""
@@ -95,12 +103,20 @@ class Measurement:
 
 def mean_of(measurements: Sequence[Measurement]) -> Measurement:
     """Average measurements that were made on the same folds."""
-    parts = ("score", "folds", "replicates", "least_variance", "least_reach", "n_units")
+    parts = ("score", "folds", "replicates", "least_variance", "least_reach", "n_units", "limits")
     return Measurement(*(np.mean([getattr(m, part) for m in measurements], axis=0) for part in parts))
 
 
-def measure(design: Design, folds: Sequence[Outputs]) -> Measurement:
-    """Score one model's outputs: pooled where the scorer reads predictions, and otherwise fold by fold."""
+def measure(design: Design, folds: Sequence[Outputs], *, constant: bool = False) -> Measurement:
+    """Score one model's outputs. `constant` says that the model ignores its input by design, and not by chance."""
+    measured = replace(_measure_spread(design, folds), n_units=_count_units(design), limits=_limits(design))
+    if constant or all(map(_ties_all_rows, folds)):
+        return replace(measured, least_variance=0.0, least_reach=(0.0, 0.0), n_units=np.inf)
+    return measured
+
+
+def _measure_spread(design: Design, folds: Sequence[Outputs]) -> Measurement:
+    """Score outputs: pooled where the scorer reads predictions, and otherwise fold by fold."""
     if "score" in folds[0]:
         scores = np.concatenate([fold["score"] for fold in folds])
         return Measurement(_defined(design, scores.mean()), scores, np.empty(0))
@@ -114,8 +130,7 @@ def measure(design: Design, folds: Sequence[Outputs]) -> Measurement:
     fold_scores = np.array([design.score(fold, truth[design.folds == number]) for number, fold in enumerate(folds)])
     if metric.counts_hits:
         cells = truth if metric.name == "balanced_accuracy" else np.zeros_like(truth)
-        measured = _measure_hits(outputs["predict"] == truth, cells, blocks, fold_scores)
-        return replace(measured, n_units=float(_units(design).max() + 1))
+        return _measure_hits(outputs["predict"] == truth, cells, blocks, fold_scores)
     # Probabilities and decision values of different models are not on one scale, so they are not pooled.
     parts = [np.ones(len(truth), bool)] if len(outputs) == 1 else [design.folds == n for n in range(len(folds))]
     replicates = [np.mean([pooled(rows & (blocks != block)) for rows in parts]) for block in range(blocks.max() + 1)]
@@ -133,6 +148,33 @@ def _defined(design: Design, score: Any) -> float:
 def _units(design: Design) -> Indices:
     """Number the held-out groups, or rows."""
     return np.unique(design.rows if design.groups is None else design.groups[design.rows], return_inverse=True)[1]
+
+
+def _count_units(design: Design) -> float:
+    """Count the held-out rows or groups: all where hits are counted, and otherwise those of the rarest class."""
+    units, labels = _units(design), design.y[design.rows]
+    if design.regression or design.metric.counts_hits:
+        return float(units.max() + 1)
+    return float(min(len(np.unique(units[labels == label])) for label in np.unique(labels)))
+
+
+def _ties_all_rows(outputs: Outputs) -> bool:
+    """Tell whether several rows all got the same probabilities or decision values."""
+    graded = [outputs[method] for method in ("predict_proba", "decision_function") if method in outputs]
+    return bool(graded) and all(len(values) > 1 and (values == values[0]).all() for values in graded)
+
+
+def _limits(design: Design) -> tuple[float, float]:
+    """Return the range of a named scorer, or what a trial shows of a callable's."""
+    name = design.metric.name
+    if callable(design.scoring) or not is_named(name):
+        rows = design.rows, design.splits[0].train
+        floor, ceiling = probed_limits(design.metric.scorer, design.data.X, design.y, design.classes, rows)
+        # A metric of scikit-learn keeps its name and its range in `make_scorer`, though wrong answers may score over 0.
+        return (0.0 if name.startswith(_SHARES) and ceiling == 1 else floor), ceiling
+    if name.startswith(_SHARES):
+        return 0.0, 1.0
+    return -np.inf, 0.0 if name.startswith("neg_") else np.inf if name in _WITHOUT_A_CEILING else 1.0
 
 
 def _blocks(design: Design, most: int) -> Indices:
@@ -168,20 +210,22 @@ def interval(measurement: Measurement, scoring: str) -> Estimate:
     """Return the 95% interval, or NaN bounds where one split and an opaque scorer give no variance."""
     score = float(measurement.score)
     if scoring == "matthews_corrcoef":  # From -1 to 1, it is a share on another scale.
-        share = interval(Measurement(score / 2 + 0.5, measurement.folds / 2, measurement.replicates / 2), "accuracy")
+        halved = score / 2 + 0.5, measurement.folds / 2, measurement.replicates / 2
+        share = interval(Measurement(*halved, n_units=measurement.n_units, limits=(0, 1)), "accuracy")
         return Estimate(score, min(2 * share.low - 1, score), max(2 * share.high - 1, score))
     errors = measurement.standard_errors()
     half = max((stats.t.ppf(1 - LEVEL / 2, freedom) * error for error, freedom in errors), default=np.nan)
-    if scoring.startswith(_SHARES) and 0 <= score <= 1 and errors:
+    floor, ceiling = measurement.limits
+    if not floor - _ROUNDING <= score <= ceiling + _ROUNDING:  # A callable can prize more than right answers.
+        floor, ceiling = -np.inf, np.inf
+    if (floor, ceiling) == (0, 1) and errors:
         # Wilson's interval, for as many independent rows as would give that width.
         spread = score * (1 - score)
-        units = max(measurement.n_units, len(measurement.replicates), 2)
-        units /= _OVERLAP_FACTOR if len(measurement.folds) > 1 else 1
-        low, high = _wilson(score, _Z2 * spread / half**2 if spread * half > 0 else units)
+        units = max(measurement.n_units, 2) / (_OVERLAP_FACTOR if len(measurement.folds) > 1 else 1)
+        low, high = _wilson(score, _Z2 * spread / half**2 if spread > 0 and half > _ROUNDING else units)
         down, up = measurement.least_reach
         return Estimate(score, float(np.clip(low, 0, max(score - down, 0))), float(min(max(high, score + up), 1)))
-    ceiling = 0 if scoring.startswith("neg_") else 1 if scoring in ("r2", "explained_variance") else np.inf
-    return Estimate(score, float(score - half), float(min(score + half, ceiling)))
+    return Estimate(score, float(score - half), float(min(score + half, max(ceiling, score))))
 
 
 def paired_p_value(a: Measurement, b: Measurement) -> float:
