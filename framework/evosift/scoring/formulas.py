@@ -146,6 +146,8 @@ def _matthews(hits: Floats, predicted: Floats, actual: Floats) -> Floats:
 
 
 def _neg_log_loss(table: Floats, truth: Truth) -> Floats:
+    if table.shape[2] == 2:  # scikit-learn reads only the second class's probability, which rounds otherwise.
+        table = np.stack([1 - table[..., 1], table[..., 1]], axis=-1)
     least = np.finfo(np.float64).eps
     return truth.means(np.log(np.clip(table[:, np.arange(len(truth.values)), truth.values], least, 1 - least)))
 

@@ -14,10 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from evosift.arrays import take_rows
 from evosift.errors import InputError
 from evosift.scoring import Floats, Indices
 from evosift.scoring.metrics import is_named
-from evosift.study.design import Design, Outputs
+from evosift.study.design import Design, Outputs, joined
 from evosift.study.scorer_limits import probed_limits
 
 LEVEL = 0.05
@@ -121,16 +122,17 @@ def _measure_spread(design: Design, folds: Sequence[Outputs]) -> Measurement:
         scores = np.concatenate([fold["score"] for fold in folds])
         return Measurement(_defined(design, scores.mean()), scores, np.empty(0))
     metric, truth = design.metric, design.encode(design.y[design.rows])
-    outputs = {method: np.concatenate([fold[method] for fold in folds]) for method in folds[0]}
+    outputs, weights = joined(folds), design.weights
     blocks = _blocks(design, _BLOCKS if metric.averages_rows else _COSTLY_BLOCKS)
 
     def pooled(kept: NDArray[np.bool_]) -> float:
-        return design.score({method: values[kept] for method, values in outputs.items()}, truth[kept])
+        answers = {method: values[kept] for method, values in outputs.items()}
+        return design.score(answers, truth[kept], take_rows(weights, kept))
 
-    fold_scores = np.array([design.score(fold, truth[design.folds == number]) for number, fold in enumerate(folds)])
+    fold_scores = np.array([pooled(design.folds == number) for number in range(len(folds))])
     if metric.counts_hits:
         cells = truth if metric.name == "balanced_accuracy" else np.zeros_like(truth)
-        return _measure_hits(outputs["predict"] == truth, cells, blocks, fold_scores)
+        return _measure_hits(outputs["predict"] == truth, weights, cells, blocks, fold_scores)
     # Probabilities and decision values of different models are not on one scale, so they are not pooled.
     parts = [np.ones(len(truth), bool)] if len(outputs) == 1 else [design.folds == n for n in range(len(folds))]
     replicates = [np.mean([pooled(rows & (blocks != block)) for rows in parts]) for block in range(blocks.max() + 1)]
@@ -153,9 +155,20 @@ def _units(design: Design) -> Indices:
 def _count_units(design: Design) -> float:
     """Count the held-out rows or groups: all where hits are counted, and otherwise those of the rarest class."""
     units, labels = _units(design), design.y[design.rows]
+
+    def count(rows: Any) -> float:
+        if design.weights is None:
+            return float(len(np.unique(units[rows])))
+        return float(_effective_count(np.bincount(units[rows], design.weights[rows])))
+
     if design.regression or design.metric.counts_hits:
-        return float(units.max() + 1)
-    return float(min(len(np.unique(units[labels == label])) for label in np.unique(labels)))
+        return count(slice(None))
+    return min(count(labels == label) for label in np.unique(labels))
+
+
+def _effective_count(weights: Floats) -> Any:
+    """Return how many rows of equal weight would tell as much (Kish's effective sample size)."""
+    return weights.sum() ** 2 / (weights**2).sum()
 
 
 def _ties_all_rows(outputs: Outputs) -> bool:
@@ -183,19 +196,25 @@ def _blocks(design: Design, most: int) -> Indices:
     return np.random.default_rng(0).permutation(units.max() + 1)[units] % most
 
 
-def _measure_hits(right: NDArray[np.bool_], cells: Indices, blocks: Indices, fold_scores: Floats) -> Measurement:
-    """Measure the mean over cells of the share of hits, from counts by block and cell."""
+def _measure_hits(
+    right: NDArray[np.bool_], weights: Floats | None, cells: Indices, blocks: Indices, fold_scores: Floats
+) -> Measurement:
+    """Measure the mean over cells of the share of hits, from sums by block and cell."""
     cells = np.unique(cells, return_inverse=True)[1]
+    weights = np.ones(len(right)) if weights is None else weights
     shape = blocks.max() + 1, cells.max() + 1
-    hits, counts = (np.bincount(blocks * shape[1] + cells, w, np.prod(shape)).reshape(shape) for w in (right, None))
-    all_hits, all_counts = hits.sum(axis=0), counts.sum(axis=0)
-    left = all_counts - counts
+    hits, totals = (
+        np.bincount(blocks * shape[1] + cells, part, np.prod(shape)).reshape(shape)
+        for part in (right * weights, weights)
+    )
+    all_hits, all_totals = hits.sum(axis=0), totals.sum(axis=0)
+    left = all_totals - totals
     with np.errstate(invalid="ignore"):
-        replicates = ((all_hits - hits) / np.maximum(left, 1)).sum(axis=1) / (left > 0).sum(axis=1)
-    smoothed = (all_hits + 0.5) / (all_counts + 1)
-    least_variance = (smoothed * (1 - smoothed) / (all_counts + 1)).sum() / shape[1] ** 2
-    shares = all_hits / all_counts
-    low, high = _wilson(shares, all_counts / (_OVERLAP_FACTOR_OF_A_CLASS if len(fold_scores) > 1 else 1))
+        replicates = ((all_hits - hits) / np.where(left > 0, left, 1)).sum(axis=1) / (left > 0).sum(axis=1)
+    shares, n_rows = all_hits / all_totals, all_totals**2 / np.bincount(cells, weights**2)  # Effective counts.
+    smoothed = (shares * n_rows + 0.5) / (n_rows + 1)
+    least_variance = (smoothed * (1 - smoothed) / (n_rows + 1)).sum() / shape[1] ** 2
+    low, high = _wilson(shares, n_rows / (_OVERLAP_FACTOR_OF_A_CLASS if len(fold_scores) > 1 else 1))
     reach = float((shares - low).max() / shape[1]), float((high - shares).max() / shape[1])
     return Measurement(float(shares.mean()), fold_scores, replicates, float(least_variance), reach)
 

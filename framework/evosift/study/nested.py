@@ -243,7 +243,8 @@ def conclude(
     draws = defaultdict(list)
     for name in first.outputs:
         if all(name in record.outputs for record in records):
-            draws[name.split()[0]].append(measure(design, [record.outputs[name] for record in records]))
+            outputs = [record.outputs[name] for record in records]
+            draws[name.split()[0]].append(measure(design, outputs, constant=name == "majority"))
     ours, others = draws.pop("selection")[0], {name: mean_of(measured) for name, measured in draws.items()}
     estimate = interval(ours, scoring)
     baselines = {

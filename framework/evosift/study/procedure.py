@@ -48,7 +48,7 @@ class SelectionPipeline(Pipeline):
         rows = Rows.of(procedure.estimator, X, y, given.get("groups"), given.get("sample_weight"))
         selector = procedure.selector or EvolutionarySelector(random_state=0)
         fitted = procedure.fit(rows, seed_of(selector.random_state), checkpoint=selector.checkpoint)
-        self._before_fit, self.steps = self.steps, fitted.pipeline().steps
+        self._before_fit, self.steps = self.steps, [step for step in fitted.pipeline().steps if not is_sampler(step[1])]
         return self
 
     def set_params(self, **params: Any) -> Self:
@@ -96,7 +96,7 @@ class Procedure:
         steps = _flatten(model) if isinstance(model, Pipeline) else [("select", model)]
         places = [i for i, (_, step) in enumerate(steps) if is_selector(step)]
         if not places and isinstance(model, SelectionPipeline):
-            return cls(steps[:-1], None, steps[-1:], may_shuffle=True)
+            return cls(steps[:-1], None, steps[-1:], container=_container(model), may_shuffle=True)
         if not places:
             if not hasattr(model, "predict"):
                 raise InputError(f"{model!r} is neither a selector, a Pipeline that holds one, nor an estimator.")
@@ -107,8 +107,7 @@ class Procedure:
         selector = _portable(_with_task(selector, predictor, y, scoring), y)
         if predictor is None:
             after.append(("estimator", selector.estimator_for(y)))
-        container = type(model) if any(is_sampler(step) for _, step in steps) else Pipeline
-        return cls(steps[: places[-1]], selector, after, name, container, is_ours or predictor is None)
+        return cls(steps[: places[-1]], selector, after, name, _container(model), is_ours or predictor is None)
 
     @property
     def estimator(self) -> Any:
@@ -316,6 +315,12 @@ def _portable(selector: EvolutionarySelector, y: Any) -> EvolutionarySelector:
 
 def _names_outputs(step: Any) -> bool:
     return hasattr(step, "get_feature_names_out")
+
+
+def _container(model: Any) -> type[Pipeline]:
+    """Return scikit-learn's Pipeline, or if the model holds a sampler, the sort of Pipeline that holds it."""
+    pipelines = (part for part in (model, *model.get_params().values()) if isinstance(part, Pipeline))
+    return next((type(part) for part in pipelines if any(is_sampler(step) for _, step in part.steps)), Pipeline)
 
 
 def _flatten(pipeline: Pipeline, prefix: str = "") -> Steps:

@@ -11,6 +11,7 @@ from sklearn.svm import SVC
 from evosift import InputError, Range, unknown
 
 Positive = Annotated[float, Range(1e-12)]
+_EXAMPLE = "give a path such as sklearn.naive_bayes.GaussianNB."
 _ESTIMATOR_METHODS = ("fit", "get_params", "__sklearn_tags__")  # CatBoost has them without deriving from BaseEstimator.
 
 
@@ -44,20 +45,37 @@ def by_import_path(*, estimator: str, params: Mapping[str, Any] | None = None) -
     estimator : str
         Such as "sklearn.naive_bayes.GaussianNB". Its module is imported, which runs that module's code.
     params : mapping, optional
-        Arguments for its constructor.
+        Arguments for its constructor. Wherever they hold a mapping of `estimator` and perhaps `params`, that is built
+        in the same way, as the steps of a Pipeline need.
 
     Examples
     --------
     >>> by_import_path(estimator="sklearn.tree.DecisionTreeClassifier", params={"max_depth": 2})
     DecisionTreeClassifier(max_depth=2)
     """
-    example = "give a path such as sklearn.naive_bayes.GaussianNB."
+    built = _build(estimator, params)
+    if not is_classifier(built) and not is_regressor(built):
+        raise InputError(f"{estimator!r} is neither a classifier nor a regressor: {_EXAMPLE}")
+    return built
+
+
+def _with_estimators(value: Any) -> Any:
+    """Build the estimators that a parameter describes. A name and an estimator become a pair, as a step is."""
+    if isinstance(value, Mapping) and "estimator" in value and set(value) <= {"estimator", "params"}:
+        return _build(**value)
+    if not isinstance(value, list):
+        return value
+    items = list(map(_with_estimators, value))
+    return tuple(items) if len(items) > 1 and isinstance(items[0], str) and hasattr(items[1], "fit") else items
+
+
+def _build(estimator: str, params: Mapping[str, Any] | None = None) -> Any:
     try:
         found = pkgutil.resolve_name(estimator)
     except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"Cannot import the estimator {estimator!r} ({error}): {example}") from error
+        raise InputError(f"Cannot import the estimator {estimator!r} ({error}): {_EXAMPLE}") from error
     if not inspect.isclass(found) or not all(hasattr(found, method) for method in _ESTIMATOR_METHODS):
-        raise InputError(f"{estimator!r} is not a scikit-learn estimator class: {example}")
+        raise InputError(f"{estimator!r} is not a scikit-learn estimator class: {_EXAMPLE}")
     accepted = inspect.signature(found).parameters
     if all(parameter.kind != parameter.VAR_KEYWORD for parameter in accepted.values()):
         for name in params or {}:
@@ -66,9 +84,6 @@ def by_import_path(*, estimator: str, params: Mapping[str, Any] | None = None) -
     # CatBoost would write logs into the working folder on every fit, over those of the user's own fits.
     defaults = {"allow_writing_files": False} if "allow_writing_files" in accepted else {}
     try:
-        built = found(**defaults | dict(params or {}))
+        return found(**defaults | {name: _with_estimators(value) for name, value in (params or {}).items()})
     except TypeError as error:
         raise InputError(f"Cannot build {estimator} ({error}): mend its params.") from error
-    if not is_classifier(built) and not is_regressor(built):
-        raise InputError(f"{estimator!r} is neither a classifier nor a regressor: {example}")
-    return built
