@@ -244,7 +244,8 @@ class Cells:
             hint = "" if self.named else " The file has no header: give a position from 0, or dataset.header=true."
             if not self.transposed and name_key(column) in map(name_key, self.column(next(iter(self.columns)))):
                 hint += " A row is called so: set dataset.transpose=true if the features are in rows."
-            raise InputError(f"dataset.{option}: {unknown('column', column, names)}{hint}")
+            choices = dict.fromkeys([*self.beside, *names])  # The likeliest first, since only a few are shown.
+            raise InputError(f"dataset.{option}: {unknown('column', column, choices)}{hint}")
         if not -len(names) <= int(column) < len(names):
             raise InputError(
                 f"dataset.{option}={column} is outside {self.path.name}: give a position from 0 to {len(names) - 1}."

@@ -10,17 +10,18 @@ from numpy.typing import NDArray
 
 from evosift_plugins.datasets.cells import Cells
 from evosift_plugins.datasets.leaks import names_identifier
-from evosift_plugins.datasets.values import tidy
+from evosift_plugins.datasets.values import distinct, parse_numbers, tidy
 
 Kind = Literal["words", "fractions", "count", "whole"]
 
 _PROBED_COLUMNS = 50
+_PROBED_ROWS = 1000
 
 
 def kind_of(cells: Cells, name: str) -> Kind:
-    """Tell what a column holds. A count goes up by one in each of three rows or more."""
-    parsed = cells.parse(name)
-    if 2 * parsed.words.total() > len(cells):
+    """Tell from its start what a column holds. A count goes up by one in each of three rows or more."""
+    parsed = parse_numbers(distinct(cells.column(name)[:_PROBED_ROWS]), cells.decimal, cells.missing)
+    if 2 * parsed.words.total() > len(parsed.values):
         return "words"
     if (parsed.values > np.floor(parsed.values)).any():
         return "fractions"
@@ -35,11 +36,13 @@ def holds_row_names(cells: Cells, name: str) -> bool:
 
 def is_row_count(cells: Cells, name: str) -> bool:
     """Tell whether a column is only the row numbers that pandas or R added."""
-    return holds_row_names(cells, name) and kind_of(cells, name) == "count" and cells.parse(name).values[0] in (0, 1)
+    return (
+        holds_row_names(cells, name) and kind_of(cells, name) == "count" and tidy(cells.column(name)[0]) in ("0", "1")
+    )
 
 
 def tells_rows_apart(cells: Cells, name: str) -> bool:
-    return len({*map(tidy, cells.column(name))} - {""}) == len(cells) and kind_of(cells, name) != "fractions"
+    return kind_of(cells, name) != "fractions" and len(distinct(cells.column(name)).cells) == len(cells)
 
 
 def called_by_one_of(cells: Cells, spare: Iterable[str]) -> Cells:

@@ -63,7 +63,9 @@ def without_added_names(cells: Cells, source: Source) -> Cells:
     headings = {cells.renamed.get(name) or name: name for name in rest}
     numbered = bool(rest) and len(headings) == len(rest) and all(map(str.isdecimal, headings))
     had_row_names = source["identifier"] == source["columns"][0] and not numbered and "column_0" not in headings
-    if rest and (holds_row_names(cells, first) or names_identifier(first)) and not had_row_names:
+    # A column that is only called like an identifier may be a feature, unless there is no room for it.
+    is_added = holds_row_names(cells, first) or (names_identifier(first) and len(rest) >= len(source["columns"]))
+    if rest and is_added and not had_row_names:
         cells = called_by_one_of(cells, [first]).under(headings if len(headings) == len(rest) else _same(rest))
     elif "column_0" in cells.renamed:  # It is blank, and must not pass for the training file's first by name.
         return replace(cells, named=False)
@@ -94,7 +96,7 @@ def _by_position(cells: Cells, source: Source, needed: Sequence[str]) -> dict[st
             f"{len(inside)} columns of the training file, with or without the target."
         )
     found = dict(zip(order, own, strict=True))
-    if cells.matrix is None and (doubt := _sign_of_a_shift(cells, source, found, inside[0], needed)):
+    if cells.matrix is None and (doubt := _sign_of_a_shift(cells, source, found, inside, needed)):
         raise InputError(
             f"The columns of {cells.path.name} cannot be matched by position, since {doubt}: give it the training "
             f"file's columns and no others, or a header with their names ({listed(inside[:3])}, ...)."
@@ -102,23 +104,38 @@ def _by_position(cells: Cells, source: Source, needed: Sequence[str]) -> dict[st
     return {name: cells.match(name) for name in source["beside"] if cells.beside} | found
 
 
-def _sign_of_a_shift(cells: Cells, source: Source, found: dict[str, str], first: str, needed: Sequence[str]) -> str:
-    """A file that gained row numbers and lost its target, or the reverse, has as many columns as before."""
+def _sign_of_a_shift(
+    cells: Cells, source: Source, found: dict[str, str], inside: list[str], needed: Sequence[str]
+) -> str:
+    """A file that gained row numbers and lost its target, or the reverse, has as many columns as one that did not."""
+    first, target = inside[0], source["target"]
     if first in found:
         was, now = source.get("first_kind"), kind_of(cells, found[first])
-        unused = first not in needed and first != source["target"]
-        distinct_wholes = now == "whole" and len(cells) > 4 and tells_rows_apart(cells, found[first])
-        if not unused and ((now == "count" and was != "count") or (distinct_wholes and was == "fractions")):
+        is_used = first in needed or first == target
+        gained_count = now == "count" and was != "count"
+        lost_fractions = was == "fractions" and now == "whole" and tells_rows_apart(cells, found[first])
+        if is_used and (gained_count or (lost_fractions and target in found)):
             return "its first seems to number the rows"
-        if unused and was in ("count", "whole", "words") and now == "fractions":
+        if was not in (None, "fractions") and now == "fractions" and not (is_used and target in found):
             return "its first holds fractions, unlike the training file's"
-    if source["target"] in found and source["classes"] is not None:
-        known = [str(label) for label in source["classes"]]
-        labels = cells.text(found[source["target"]], known)
-        # One value throughout is a placeholder.
-        if len(labels.levels) > 1 and np.isin(labels.strings()[labels.present], known).mean() < 0.5:
-            return "the one in the target's place does not hold its classes"
+    if source["classes"] is None:
+        return ""
+    if target in found:
+        share = _share_of_classes(cells, found[target], source["classes"])
+        return "the one in the target's place does not hold its classes" if share is not None and share < 0.5 else ""
+    # One column is gone, which might be an unused one rather than the target.
+    if len(needed) < len(found) and target in (first, inside[-1]):
+        end = list(found.values())[0 if target == first else -1]
+        if _share_of_classes(cells, end, source["classes"]) == 1:
+            return "it lacks one, but seems to hold the target"
     return ""
+
+
+def _share_of_classes(cells: Cells, name: str, classes: list[Any]) -> float | None:
+    """Return the share of a column's values that are `classes`, unless it has one value: that is a placeholder."""
+    known = [str(label) for label in classes]
+    labels = cells.text(name, known)
+    return float(np.isin(labels.strings()[labels.present], known).mean()) if len(labels.levels) > 1 else None
 
 
 def _namesakes(cells: Cells) -> list[list[str]]:

@@ -11,6 +11,7 @@ from scipy.stats import ks_2samp, spearmanr
 from evosift import InputError
 from evosift_plugins.datasets.cells import UNNAMED_INDEX, Cells, distinct_names, renamed
 from evosift_plugins.datasets.common import listed
+from evosift_plugins.datasets.identifiers import kind_of
 from evosift_plugins.datasets.limits import check_columns
 from evosift_plugins.datasets.values import tidy
 
@@ -21,19 +22,20 @@ _YEAR = re.compile(r"(19|20)\d\d")
 
 
 def transposed(cells: Cells) -> Cells:
-    """Make each column a row. The first column names the features, unless it holds values, and the header the rows."""
+    """Make each column a row. The header names the rows, and the first column that is no sample the features."""
     if cells.matrix is not None:
         raise InputError(
             f"{cells.path.name} holds a matrix, which is turned to fit its labels: drop dataset.transpose."
         )
     check_columns(cells.path.name, len(cells), "save fewer rows")
-    first, *samples = cells.columns
-    headings = [tidy(cell) for cell in cells.column(first)]
-    leading = cells.parse(first)
-    if not leading.words and (not cells.named or (leading.values % 1 > 0).any()):
-        samples, headings = [first, *samples], [""] * len(cells)
-    parsed = {name: cells.parse(name) for name in samples}
-    annotations = [name for name in samples if 2 * parsed[name].words.total() > len(cells)]
+    parsed = {name: cells.parse(name) for name in cells.columns}
+    annotations = [name for name in parsed if 2 * parsed[name].words.total() > len(cells)]
+    first = next(iter(cells.columns))
+    first_is_sample = not parsed[first].words and (not cells.named or kind_of(cells, first) == "fractions")
+    naming = next(iter(annotations), None) if first_is_sample else first
+    headings = [""] * len(cells) if naming is None else [tidy(cell) for cell in cells.column(naming)]
+    samples = [name for name in cells.columns if name != naming]
+    annotations = [name for name in annotations if name != naming]
     notes = cells.notes
     if 0 < len(annotations) < len(samples):  # Such as each gene's description.
         samples = [name for name in samples if name not in annotations]

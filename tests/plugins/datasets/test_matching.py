@@ -31,7 +31,7 @@ def test_a_file_without_a_header_however_pandas_saves_it_again(save, read_new, k
 
 
 @pytest.mark.parametrize("y", [Y, X.sum(axis=1)])
-@pytest.mark.parametrize("rows", [range(30), [9, 2, 5, 20, 11]])
+@pytest.mark.parametrize("rows", [range(30), [9, 2, 5, 20, 11], [0]])
 @pytest.mark.parametrize("header", [False, True])
 def test_row_numbers_in_place_of_the_target_are_refused(save, read_new, y, rows, header):
     data = table(save(pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv(header=header, index=False)))
@@ -44,6 +44,21 @@ def test_the_target_in_place_of_an_identifier_is_refused(save, read_new):
     data = table(save(frame.to_csv(header=False)))
     with pytest.raises(InputError, match="cannot be matched by position"):
         read_new("table", data, save(frame.to_csv(header=False, index=False)))
+
+
+def test_a_file_that_lacks_an_unused_column_is_not_taken_for_one_without_labels(save, read_new):
+    frame = pd.DataFrame(X).assign(y=Y)
+    data = table(save(frame.to_csv(header=False, index=False)), ignore=2)
+    with pytest.raises(InputError, match="seems to hold the target"):
+        read_new("table", data, save(frame.drop(columns=2).to_csv(header=False, index=False)))
+
+
+def test_a_feature_that_is_later_called_id_keeps_its_place(save, read_new):
+    frame = pd.DataFrame(X, columns=list("abcde")).assign(a=np.arange(30) ** 3 % 997, y=Y)
+    data = table(save(frame.to_csv(header=False, index=False)))
+    np.testing.assert_array_equal(read_new("table", data, save(frame.rename(columns={"a": "id"}))).X, data.X)
+    with pytest.raises(InputError, match="cannot be matched by position"):
+        read_new("table", data, save(frame.set_index("a").rename_axis(None).to_csv()))
 
 
 def test_columns_of_one_name(save, read_new):

@@ -57,6 +57,12 @@ def test_a_row_may_hold_the_labels(genes, samples, save):
     assert data.y.tolist() == samples.status.tolist()
 
 
+def test_the_names_of_the_genes_may_come_last(genes, samples, save):
+    path = save(genes.assign(gene=genes.index))
+    data = table(path, transpose=True, metadata=save(samples, "samples.csv"), target="status")
+    assert (data.feature_names, data.X.tolist()) == (tuple(genes.index), genes.T.to_numpy().tolist())
+
+
 def test_samples_called_by_numbers(genes, samples, save):
     path = save(genes.set_axis([f"{i + 1:03d}" for i in range(12)], axis=1).to_csv())
     metadata = samples.assign(file=np.arange(12) + 1)[::-1].reset_index(drop=True).to_csv()
