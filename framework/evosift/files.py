@@ -42,7 +42,7 @@ def claimed(folder: Path, names: Iterable[str]) -> Iterator[None]:
             raise WriteError(f"{folder} is in use by another run: wait for it, or choose another folder.") from None
     try:
         for name in names:
-            _check_free(folder / name)
+            check_free(folder / name)
         yield
     finally:
         with suppress(OSError):  # Windows keeps an open file.
@@ -53,7 +53,7 @@ def claimed(folder: Path, names: Iterable[str]) -> Iterator[None]:
 def write_whole(path: Path, content: str | bytes) -> None:
     """Write a file, unless one of the user's is in its place."""
     content = content.encode() if isinstance(content, str) else content
-    _check_free(path)
+    check_free(path)
     _enter(path, hashlib.sha256(content).hexdigest())  # First, so that a crash leaves no file that is not listed.
     replace_whole(path, content)
 
@@ -98,7 +98,8 @@ def hand_over(folder: Path, names: Iterable[str]) -> None:
         (parent / LEDGER).unlink(missing_ok=True)
 
 
-def _check_free(path: Path) -> None:
+def check_free(path: Path) -> None:
+    """Refuse a path that something of the user's takes up."""
     place = path if path.parent.is_dir() else path.parent
     if os.path.lexists(place) and not is_ours(place):
         raise WriteError(f"{place} is not this run's to overwrite: move it, or choose another folder.")

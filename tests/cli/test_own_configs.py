@@ -60,7 +60,7 @@ def test_set_ups_build_on_the_config_and_its_command_repeats_the_run(task, more)
 
 def test_apply_reads_its_rows_from_the_config():
     done(*TYPED, "hydra.run.dir=run")
-    write("mine.yaml", f"{MINE}task: apply\nrun: run")
+    write("mine.yaml", f"{MINE}task: apply\nrun: run".replace("target: target", "target: target, ignore: []"))
     done(*OWN, "hydra.run.dir=out")
     assert len(pd.read_csv("out/predictions.csv")) == 150
 
@@ -76,6 +76,12 @@ def test_a_config_can_be_a_sweep(launcher):
     done(*shlex.split(command_of("out/1"))[1:], "hydra.run.dir=again")
     assert findings("again") == findings("out/1")
     assert (findings("again")["seed"], findings("again")["config"]["classifier"]["k"]) == (4, 3)
+
+
+def test_jobs_can_be_named_after_their_overrides():
+    write("mine.yaml", MINE + "task: curve\nhydra: {sweep: {dir: '${task}', subdir: '${hydra.job.override_dirname}'}}")
+    done(*OWN, "-m", "seed=0,1")
+    assert [findings(folder)["seed"] for folder in sorted(Path("curve").glob("*seed=*"))] == [0, 1]
 
 
 def test_each_flag_finds_the_config():

@@ -37,7 +37,7 @@ def contents():
         ("curve.csv", [*RUN, "task=curve"]),
         ("pairs.csv", [*RUN, "task=compare", "classifier=nn,nfl"]),
         ("runs.csv", ["task=tune", "tune.problem=F1", "hydra.run.dir=out"]),
-        *((name, SWEEP) for name in ("sweep.csv", "sweep.html", "multirun.yaml", ".jobs/sweep.json")),
+        *((name, SWEEP) for name in ("sweep.csv", "sweep.html", "multirun.yaml", ".jobs/sweep.json", "1/curve.csv")),
     ],
 )
 def test_a_file_in_the_way_is_named_before_any_work(name, command):

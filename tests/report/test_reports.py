@@ -180,3 +180,14 @@ def test_the_methods_name_a_step_that_has_no_options(tmp_path):
     write_report(evaluate(model, X, y, cv=2, baselines=False, refit=True), tmp_path, X, y)
     methods = json.loads((tmp_path / "result.json").read_text(encoding="utf-8"))["methods"]
     assert "Preprocessing consisted of the transform Ranks() with its default options." in methods
+
+
+def test_a_report_leaves_the_users_file_alone(tmp_path):
+    data = make("dataset", "breast_cancer")
+    curve = dimension_curve(make("extractor", "pca"), {"nn": make("classifier", "nn")}, data, dimensions=2, cv=2)
+    (tmp_path / "report.html").write_text("mine")
+    with pytest.raises(InputError, match=r"report\.html"):
+        write_report(curve, tmp_path, data)
+    (tmp_path / "report.html").rename(tmp_path / "mine.html")
+    assert write_report(curve, tmp_path, data).read_text(encoding="utf-8").startswith("<!doctype")
+    assert (tmp_path / "mine.html").read_text() == "mine"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
@@ -31,8 +32,9 @@ class Invocation:
         What Hydra is to run.
     values : dict
         For each key that was set, each of its values.
-    copy_folder : str or None
-        `hydra.output_subdir`. A job writes Hydra's copy of the config itself, once it has claimed its folder.
+    config : DictConfig
+        The first job's, with `hydra.output_subdir` as the user set it. Hydra is told to write nothing there, since it
+        would do so before the job has claimed its folder.
     """
 
     line: CommandLine
@@ -41,7 +43,7 @@ class Invocation:
     values: Values
     multirun: bool
     folder: Path
-    copy_folder: str | None
+    config: DictConfig
 
     @property
     def command(self) -> str:
@@ -61,7 +63,7 @@ class Invocation:
             if key not in texts or one_value(key, texts[key]) not in self.values[key]:
                 texts[key] = as_typed(key, value)
         words = [f"{line.signs.get(key, '')}{key}={text}" for key, text in texts.items()]
-        if self.multirun and self.configs.are_own:
+        if self.configs.are_own and self.config.hydra.mode == RunMode.MULTIRUN:
             words.append("hydra.mode=RUN")
         configs = {"path": flags.config_path, "dir": flags.config_dir, "name": flags.config_name}
         named = [word for flag, value in configs.items() if value for word in (f"--config-{flag}", value)]
@@ -102,7 +104,7 @@ def prepare(line: CommandLine, configs: Configs) -> Invocation:
     overrides = _overrides({key: found for key, found in values.items() if key not in fixed}, signs)
     overrides += [f"++{key}={value}" for key, value in fixed.items()]
     every_value |= {key: [value] for key, value in fixed.items()}
-    return Invocation(line, configs, overrides, every_value, multirun, Path(folder), config.hydra.output_subdir)
+    return Invocation(line, configs, overrides, every_value, multirun, Path(folder), config)
 
 
 def _overrides(values: Values, signs: dict[str, str]) -> list[str]:
@@ -139,8 +141,10 @@ def _folder(config: DictConfig, line: CommandLine, multirun: bool, varied: list[
     """Return the folder's name, with the time and all else filled in so that a run can go on there."""
     key, other = _FOLDER_KEYS[multirun], _FOLDER_KEYS[not multirun]
     key = other if other in line.texts and key not in line.texts else key
-    written = str(OmegaConf.to_container(OmegaConf.select(config, key.removesuffix(".dir"))))
-    for reference in re.findall(r"\$\{(?:hydra[.:]runtime\.choices\.)?([\w.:]+)", written) if multirun else ():
+    section: Any = OmegaConf.to_container(OmegaConf.select(config, key.removesuffix(".dir")))
+    for reference in (
+        re.findall(r"\$\{(?:hydra[.:]runtime\.choices\.)?([\w.:]+)", str(section["dir"])) if multirun else ()
+    ):
         if "override_dirname" in reference or any(f"{reference}.".startswith(f"{name}.") for name in varied):
             raise InputError(f"{key} refers to {reference}, which differs between jobs: use hydra.sweep.subdir.")
     HydraConfig.instance().set_config(config)  # For ${hydra:...}.

@@ -16,6 +16,8 @@ from evosift.files import claimed, write_whole
 from evosift.report.document import RESULT, Document, describe_dataset, load_document, plain, save_document
 from evosift.report.folder import OUTPUTS, Folder
 
+_RESUMABLE = ("select", "compare")
+
 loaded_datasets: dict[str, Dataset] = {}
 """The latest dataset by its options, for the next job of a sweep in this process. It is emptied with the command."""
 
@@ -104,12 +106,15 @@ class Job:
         header = header or self.header
         if (found := self._finished(header)) is not None:
             return found
-        copies = {} if checkpoint.holds_work(self.checkpoint) else self.config_copy  # The first attempt's stay.
+        was_begun = checkpoint.holds_work(self.checkpoint)
+        copies = {} if was_begun else self.config_copy  # The first attempt's stay.
         with claimed(self.folder, [*OUTPUTS[self.settings.task], *copies]):
             if (found := self._finished(header)) is not None:  # Another run may have ended just now.
                 return found
             if checkpoint.is_foreign(self.checkpoint):
                 raise InputError(f"{self.checkpoint} is not evosift's: move it, or choose another hydra.run.dir.")
+            if was_begun and self.settings.task not in _RESUMABLE:  # Those find out whose the checkpoint is.
+                raise InputError(f"{self.folder} holds an unfinished run with other settings: choose another folder.")
             for name, text in copies.items():
                 write_whole(self.folder / name, text)
             with _open_to_correction(self.checkpoint):

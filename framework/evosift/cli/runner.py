@@ -16,7 +16,9 @@ from evosift.cli.invocation import Invocation
 from evosift.cli.job import Done, Job
 from evosift.cli.progress import Progress
 from evosift.cli.quoting import key_of
-from evosift.registry import registered
+from evosift.cli.settings import Settings
+from evosift.options import options_of
+from evosift.registry import registered, registry
 
 
 def run_job(invocation: Invocation, config: DictConfig, progress: Progress, neighbours: int = 1) -> Done:
@@ -32,10 +34,10 @@ def run_job(invocation: Invocation, config: DictConfig, progress: Progress, neig
     overridden = set(map(key_of, overrides))
     job = Job(
         settings,
-        typed=overridden | configs.written_keys(overrides),
+        typed=overridden | (configs.written_keys(overrides) - _only_for_training(settings)),
         overridden=overridden,
         command=invocation.command_for(runtime.overrides.task),
-        config_copy=_config_copy(config, runtime, invocation.copy_folder),
+        config_copy=_config_copy(config, runtime, invocation.config.hydra.output_subdir),
         folder=Path(runtime.runtime.output_dir),
         vary=lambda more: configs.settings([*overrides, *more]),
     )
@@ -52,6 +54,15 @@ def shown(folder: Path) -> str:
     """Return a folder's shortest name."""
     folder = folder.absolute()
     return str(folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder)
+
+
+def _only_for_training(settings: Settings) -> set[str]:
+    """Return the dataset's options that no reader of new rows takes, so that a run's own config can apply it too."""
+    if settings.task != "apply":
+        return set()
+    of_readers = {option for reader in registry().components("reader") for option in options_of(reader.factory)}
+    of_dataset = options_of(registry().find("dataset", settings.name("dataset")).factory)
+    return {f"dataset.{option}" for option in of_dataset if option not in of_readers}
 
 
 def _config_copy(config: DictConfig, runtime: Any, folder: str | None) -> dict[str, str]:

@@ -17,7 +17,7 @@ from typing import Any
 
 import joblib
 from hydra.core.hydra_config import HydraConfig
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from evosift import files
 from evosift.checkpoint import holds_work
@@ -32,6 +32,7 @@ from evosift.cli.settings import WITHOUT_EFFECT
 from evosift.errors import InputError
 from evosift.files import WriteError
 from evosift.report.document import RESULT, load_document
+from evosift.report.folder import OUTPUTS
 from evosift.report.sweep import TABLES, UNFINISHED, Entry, ranked, sweep_lines, write_sweep
 
 ERROR = "error.txt"
@@ -70,6 +71,7 @@ class Sweep:
         has_no_ledger = sweep._plan.exists() and not (sweep.folder / files.LEDGER).exists()
         with files.claimed(sweep.folder, [] if has_no_ledger else names):
             replaced = sweep._replaced_jobs()
+            sweep._check_job_folders()
             if has_no_ledger:
                 sweep._set_aside([*names, *(f"{record.folder}/{ERROR}" for record in sweep._records())])
             for name in sweepers_files:
@@ -96,6 +98,18 @@ class Sweep:
             if (folder / RESULT).exists() or holds_work(folder / "checkpoint"):
                 raise InputError(f"{shown(self.folder)} holds another sweep: choose another hydra.sweep.dir.")
         return replaced
+
+    def _check_job_folders(self) -> None:
+        """Look into the numbered folders of a grid now. Only a job itself knows any other folder, and checks it."""
+        config: Any = OmegaConf.to_container(self.invocation.config)
+        if config["hydra"]["sweep"]["subdir"] != "${hydra.job.num}" or "hydra/sweeper" in self.values:
+            return
+        for number, found in enumerate(product(*self.values.values())):
+            folder = self.folder / str(number)
+            if folder.exists() and not (folder / RESULT).exists():
+                task = dict(zip(self.values, found, strict=True)).get("task", config.get("task", ""))
+                for name in OUTPUTS.get(task, ()):
+                    files.check_free(folder / name)
 
     def _set_aside(self, names: list[str]) -> None:
         """Keep the files of a sweep that has no ledger, as in release 0.1, since the user may have edited them."""
