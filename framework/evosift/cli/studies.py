@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sklearn.pipeline import Pipeline
-
 from evosift import study
 from evosift.cli.arguments import setup_overrides
 from evosift.cli.job import Done, Job
@@ -63,7 +61,7 @@ def compare(job: Job, /, *, test: Test = "corrected", select: bool = True) -> Do
 
     def model(settings: Settings) -> Any:
         pipeline = settings.pipeline(job.dataset)
-        return pipeline if settings.compare["select"] else Pipeline([s for s in pipeline.steps if s[0] != "select"])
+        return pipeline if settings.compare["select"] else pipeline.set_params(select="passthrough")
 
     def work() -> study.Comparison:
         models = {name: model(settings) for name, settings in setups.items()}

@@ -11,9 +11,10 @@ import numpy as np
 from evosift.arrays import as_table, column_names, is_frame
 from evosift.dataset import Dataset
 from evosift.errors import InputError
+from evosift.files import claimed
 from evosift.report import document, plots
 from evosift.report.document import RESULT, Document
-from evosift.report.folder import REPORT, Folder, grid
+from evosift.report.folder import OUTPUTS, REPORT, Folder, grid
 from evosift.report.page import table, tag
 from evosift.report.selection import interval_text, write_selection
 from evosift.report.terminal import BINOMIAL_CAUTION, PEAK_CAUTION, number, p_text, peak_rows
@@ -46,12 +47,13 @@ def write_report(
     if isinstance(result, Evaluation):
         if result.rows.max() >= len(dataset.y) or not np.array_equal(dataset.y[result.rows], result.truth):
             raise InputError("These labels are not those of the evaluation: pass the data that it was made on.")
-        body = write_selection(result, dataset, Folder(path, header)) | {"task": "select"}
+        task, write = "select", partial(write_selection, result, dataset)
     elif isinstance(result, Curve):
-        body = write_curve(result, Folder(path, header)) | {"task": "curve"}
+        task, write = "curve", partial(write_curve, result)
     else:
-        body = write_comparison(result, Folder(path, header)) | {"task": "compare"}
-    document.save_document(path, body | header | {"config": None})
+        task, write = "compare", partial(write_comparison, result)
+    with claimed(path, [*OUTPUTS[task], RESULT]):
+        document.save_document(path, write(Folder(path, header)) | header | {"task": task, "config": None})
     return path / REPORT
 
 

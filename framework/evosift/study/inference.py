@@ -157,16 +157,16 @@ def _count_units(design: Design) -> float:
     units, labels = _units(design), design.y[design.rows]
 
     def count(rows: Any) -> float:
-        if design.weights is None:
+        if (weights := design.weights) is None:
             return float(len(np.unique(units[rows])))
-        return float(_effective_count(np.bincount(units[rows], design.weights[rows])))
+        return float(_effective_count(np.bincount(units[rows], weights[rows])))
 
     if design.regression or design.metric.counts_hits:
         return count(slice(None))
     return min(count(labels == label) for label in np.unique(labels))
 
 
-def _effective_count(weights: Floats) -> Any:
+def _effective_count(weights: NDArray[Any]) -> Any:
     """Return how many rows of equal weight would tell as much (Kish's effective sample size)."""
     return weights.sum() ** 2 / (weights**2).sum()
 
