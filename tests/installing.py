@@ -47,7 +47,7 @@ def installed(folder, **sources):
         (folder / f"{name}.py").write_text(_HEAD + dedent(source))
     importlib.invalidate_caches()
     try:
-        with patch.object(sys, "path", [str(folder), *sys.path]), patch("evosift.registry._registry", None):
+        with patch.object(sys, "path", [str(folder), *sys.path]), patch("evosift.plugins.registry._registry", None):
             yield
     finally:
         for name in sources:

@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 from evosift import NewRows, hookimpl, make, register, registered, testing, unregister
 from evosift.cli.progress import Progress
 from evosift.genetic import Ratings
-from evosift.registry import registry
+from evosift.plugins.registry import registry
 from evosift.scoring import HeldOut, Subsets
 
 

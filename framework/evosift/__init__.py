@@ -4,23 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from evosift.dataset import Dataset, Layout, NewRows
+    from evosift.data.dataset import Dataset, Layout, NewRows
+    from evosift.data.features import Feature
+    from evosift.data.task_rule import looks_continuous
     from evosift.errors import InputError, unknown
-    from evosift.hookspecs import Factories, hookimpl
-    from evosift.options import Count, NonNegative, Range, Share, check_options
-    from evosift.problem import Fitness, Problem
-    from evosift.registry import make, register, registered, unregister
+    from evosift.plugins.hookspecs import Factories, hookimpl
+    from evosift.plugins.options import Count, NonNegative, Range, Share, check_options
+    from evosift.plugins.registry import make, register, registered, unregister
     from evosift.report import load_model, write_report
     from evosift.scoring import cross_val_subsets
-    from evosift.selector import EvolutionarySelector
+    from evosift.selection.problem import Fitness, Problem
+    from evosift.selection.selector import EvolutionarySelector
     from evosift.study import compare, dimension_curve, evaluate, pipeline_for, tune
-    from evosift.tasks import looks_continuous
 
 __all__ = [
     "Count",
     "Dataset",
     "EvolutionarySelector",
     "Factories",
+    "Feature",
     "Fitness",
     "InputError",
     "Layout",
@@ -50,14 +52,15 @@ __all__ = [
 # Lower layers come first, so that none is imported before those that it builds on.
 _MODULES = (
     "errors",
-    "options",
-    "hookspecs",
-    "dataset",
-    "registry",
+    "plugins.options",
+    "plugins.hookspecs",
+    "data.features",
+    "data.dataset",
+    "plugins.registry",
     "scoring",
-    "tasks",
-    "problem",
-    "selector",
+    "data.task_rule",
+    "selection.problem",
+    "selection.selector",
     "study",
     "report",
 )

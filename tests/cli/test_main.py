@@ -9,7 +9,7 @@ import pytest
 
 from cli.driving import SMALL, evosift, findings, started
 from evosift.cli.settings import KINDS, experiments
-from evosift.registry import registry
+from evosift.plugins.registry import registry
 
 
 @pytest.fixture(autouse=True)

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from cli.driving import SMALL, evosift, findings
-from evosift.options import options_of
-from evosift.registry import HOOKS, registry
+from evosift.plugins.options import options_of
+from evosift.plugins.registry import HOOKS, registry
 from installing import BROKEN, installed, offering
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from cli.driving import SMALL, Watcher, evosift, findings, press_ctrl_c
 from evosift import registered
-from evosift.files import LEDGER, WriteError, write_whole
+from evosift.execution.files import LEDGER, WriteError, write_whole
 from evosift.report.folder import OUTPUTS
 
 RUN = [*SMALL, "n_jobs=1", "hydra.run.dir=out"]

@@ -18,9 +18,9 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.parallel import Parallel
 
 from evosift import InputError, load_model, make, write_report
-from evosift.registry import registry
+from evosift.model.storage import dump_model
+from evosift.plugins.registry import registry
 from evosift.report import Model
-from evosift.report.storage import dump_model
 
 
 def stored(result, data, folder):

@@ -15,8 +15,8 @@ import pandas as pd
 
 from evosift import Dataset, EvolutionarySelector, evaluate, hookimpl, pipeline_for, registered
 from evosift.cli import main
+from evosift.model.storage import dump_model
 from evosift.report import Model
-from evosift.report.storage import dump_model
 
 CLASSIFIERS = ["nn", "nfl", "nfp", "euclidean", "mahalanobis", "fda", "gmm", "svm", "adaboost", "apcc"]
 EXTRACTORS = ["pca", "eigenfaces", "approximate_kl", "best_basis", "wavelet_packets", "discriminant_basis"]

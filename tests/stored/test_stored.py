@@ -10,7 +10,7 @@ import pytest
 
 from cli.driving import Watcher, evosift, findings
 from evosift import load_model, registered
-from evosift.checkpoint import Checkpoint
+from evosift.execution.checkpoint import Checkpoint
 from stored.freeze import CLASSIFIERS, EXTRACTORS
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")

@@ -19,8 +19,8 @@ from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.svm import SVC
 
 from evosift import evaluate
-from evosift.study.design import Design
 from evosift.study.inference import binomial_p_value, holm, interval, mean_of, measure, paired_p_value
+from evosift.study.outer_folds import Design
 
 
 def design_for(y, groups=None, cv=5, scoring="accuracy", seed=0):

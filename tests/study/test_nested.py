@@ -17,9 +17,9 @@ from evosift import Dataset, EvolutionarySelector, InputError, evaluate, make, p
 from evosift.data.rows import Rows
 from evosift.data.target import Target
 from evosift.genetic import Ratings
+from evosift.model.procedure import Procedure
 from evosift.study import Stability
-from evosift.study.design import Design
-from evosift.study.procedure import Procedure
+from evosift.study.outer_folds import Design
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(150, 12))

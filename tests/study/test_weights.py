@@ -17,7 +17,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from evosift import Dataset, EvolutionarySelector, InputError, compare, cross_val_subsets, evaluate, pipeline_for
 from evosift.data.target import Target
-from evosift.relevance import explained_share
+from evosift.selection.relevance import explained_share
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(300, 5))

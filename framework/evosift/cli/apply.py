@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from evosift.arrays import take_rows
-from evosift.checkpoint import digest
 from evosift.cli.job import Done, Job
-from evosift.dataset import NewRows
+from evosift.data.arrays import take_rows
+from evosift.data.dataset import NewRows
 from evosift.errors import InputError
+from evosift.execution.checkpoint import digest
+from evosift.model.storage import model_path
+from evosift.model.unit_check import unit_notes
 from evosift.report import Model, load_model
 from evosift.report.document import Document
 from evosift.report.folder import Folder
-from evosift.report.storage import model_path
 from evosift.report.terminal import listed, number, wrapped
-from evosift.report.units import unit_notes
 from evosift.scoring import Metric
 from evosift.scoring.metrics import is_named
 

@@ -15,7 +15,6 @@ from hydra.core.hydra_config import HydraConfig
 from joblib.externals.loky import get_reusable_executor
 from omegaconf import DictConfig
 
-from evosift.checkpoint import best_so_far
 from evosift.cli.arguments import CommandLine
 from evosift.cli.configs import Configs
 from evosift.cli.failures import fail
@@ -28,9 +27,10 @@ from evosift.cli.runner import run_job, shown
 from evosift.cli.showing import show
 from evosift.cli.sweep import Sweep
 from evosift.errors import InputError
-from evosift.registry import registry
+from evosift.execution.checkpoint import best_so_far
+from evosift.execution.jobs import THREAD_NAME
+from evosift.plugins.registry import registry
 from evosift.report.terminal import listed
-from evosift.study.jobs import THREAD_NAME
 
 
 def run_command(typed: Sequence[str]) -> None:

@@ -16,7 +16,7 @@ from evosift.cli.configs import Configs
 from evosift.cli.quoting import as_typed, expanded, is_sweep, key_of, one_value, quote, shell_line, unquoted
 from evosift.cli.settings import KINDS, experiments
 from evosift.errors import InputError, unknown
-from evosift.registry import registry
+from evosift.plugins.registry import registry
 
 _FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
 _SEARCH_PATH = "hydra.searchpath"

@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from evosift import checkpoint
 from evosift.cli.settings import Settings
-from evosift.dataset import Dataset
+from evosift.data.dataset import Dataset
 from evosift.errors import InputError
-from evosift.files import claimed, write_whole
+from evosift.execution import checkpoint
+from evosift.execution.files import claimed, write_whole
 from evosift.report.document import RESULT, Document, describe_dataset, load_document, plain, save_document
 from evosift.report.folder import OUTPUTS, Folder
 

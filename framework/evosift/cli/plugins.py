@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from evosift.cli.job import Done, Job
 from evosift.errors import InputError
-from evosift.options import Option, describe, options_of
-from evosift.registry import EVALUATOR, HOOKS, OBSERVERS, Component, registry
+from evosift.plugins.options import Option, describe, options_of
+from evosift.plugins.registry import EVALUATOR, HOOKS, OBSERVERS, Component, registry
 from evosift.report.terminal import wrapped
 
 

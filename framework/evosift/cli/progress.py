@@ -7,7 +7,7 @@ import time
 from tqdm import tqdm
 
 from evosift.genetic import Budget, Step
-from evosift.hookspecs import hookimpl
+from evosift.plugins.hookspecs import hookimpl
 
 
 class _Bar(tqdm):

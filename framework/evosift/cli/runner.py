@@ -17,8 +17,8 @@ from evosift.cli.job import Done, Job
 from evosift.cli.progress import Progress
 from evosift.cli.quoting import key_of
 from evosift.cli.settings import Settings
-from evosift.options import options_of
-from evosift.registry import registered, registry
+from evosift.plugins.options import options_of
+from evosift.plugins.registry import registered, registry
 
 
 def run_job(invocation: Invocation, config: DictConfig, progress: Progress, neighbours: int = 1) -> Done:

@@ -9,12 +9,12 @@ from typing import Annotated, Any, Literal
 from hydra.core.config_store import ConfigStore
 from omegaconf import MISSING, DictConfig, OmegaConf
 
-from evosift.dataset import Dataset
+from evosift.data.dataset import Dataset
 from evosift.errors import InputError
-from evosift.options import Range, check_values, options_of
-from evosift.registry import make, registry
-from evosift.selector import EvolutionarySelector
-from evosift.study.pipelines import Scale, pipeline_for
+from evosift.model.pipelines import Scale, pipeline_for
+from evosift.plugins.options import Range, check_values, options_of
+from evosift.plugins.registry import make, registry
+from evosift.selection.selector import EvolutionarySelector
 
 KINDS = ("dataset", "extractor", "classifier", "fitness", "search")
 NAME = "_name_"

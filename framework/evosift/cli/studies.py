@@ -9,12 +9,12 @@ from evosift.cli.job import Done, Job
 from evosift.cli.quoting import key_of
 from evosift.cli.settings import Settings
 from evosift.errors import InputError
-from evosift.options import Count
+from evosift.model.pipelines import estimator_for
+from evosift.plugins.options import Count
 from evosift.report import terminal
 from evosift.report.selection import write_selection
 from evosift.report.studies import write_comparison, write_curve
 from evosift.study.comparison import Test
-from evosift.study.pipelines import estimator_for
 
 
 def select(job: Job, /) -> Done:

@@ -19,8 +19,6 @@ import joblib
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
-from evosift import files
-from evosift.checkpoint import holds_work
 from evosift.cli.arguments import Values
 from evosift.cli.failures import fail, one_line
 from evosift.cli.invocation import Invocation
@@ -30,7 +28,9 @@ from evosift.cli.quoting import unquoted
 from evosift.cli.runner import run_job, shown
 from evosift.cli.settings import WITHOUT_EFFECT
 from evosift.errors import InputError
-from evosift.files import WriteError
+from evosift.execution import files
+from evosift.execution.checkpoint import holds_work
+from evosift.execution.files import WriteError
 from evosift.report.document import RESULT, load_document
 from evosift.report.folder import OUTPUTS
 from evosift.report.sweep import TABLES, UNFINISHED, Entry, ranked, sweep_lines, write_sweep

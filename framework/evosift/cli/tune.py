@@ -8,10 +8,10 @@ import numpy as np
 
 from evosift.cli.job import Done, Job
 from evosift.cli.settings import DEMO_DATASET
-from evosift.dataset import Dataset
+from evosift.data.dataset import Dataset
 from evosift.errors import InputError
-from evosift.options import options_of
-from evosift.registry import registry
+from evosift.plugins.options import options_of
+from evosift.plugins.registry import registry
 from evosift.report.document import Document
 from evosift.report.tuning import describe_tuning, tuning_lines, write_tuning
 from evosift.study import tuning

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evosift.arrays import as_groups, as_table, is_frame, take_rows
+from evosift.data.arrays import as_groups, as_table, is_frame, take_rows
 from evosift.data.target import Target
 from evosift.errors import InputError
 

@@ -10,7 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils import column_or_1d
 
-from evosift.arrays import as_target, take_rows
+from evosift.data.arrays import as_target, take_rows
 from evosift.errors import InputError
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from evosift.genetic.search import Individual
 from evosift.genetic.space import Space
-from evosift.options import Count
+from evosift.plugins.options import Count
 
 Rule = Literal["best", "knee", "one_se"] | Count
 

@@ -15,7 +15,7 @@ import numpy as np
 from evosift.errors import InputError
 from evosift.genetic.search import Context, Individual, Maximised, Objective, Prior, Search
 from evosift.genetic.space import Space, Subset
-from evosift.registry import registry
+from evosift.plugins.registry import registry
 
 abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 """Whoever runs searches in threads sets this event to end them, since Ctrl-C reaches only the main thread."""

@@ -68,18 +68,28 @@ Objective = Callable[[Sequence[Subset]], Ratings]
 
 @dataclass(frozen=True)
 class Prior:
-    """What filters suggest before any subset is scored.
+    """What cheaper methods suggest before any subset is scored.
 
     Attributes
     ----------
     rankings : sequence of sequences of int
-        Every unit, the most relevant first, once for each filter. The first filter judges each unit on its own.
+        Every unit, the most relevant first, once for each method that ranks them.
     orders : sequence of sequences of int
         Sequences of units whose beginnings make good first subsets.
+    starts : sequence of sequences of int
+        Whole subsets to start from. A search repairs those that break a limit.
+    names : sequence of str
+        The name of each ranking.
     """
 
-    rankings: Sequence[Sequence[int]]
+    rankings: Sequence[Sequence[int]] = ()
     orders: Sequence[Sequence[int]] = ()
+    starts: Sequence[Sequence[int]] = ()
+    names: Sequence[str] = ()
+
+    def ranking(self, name: str) -> Sequence[int]:
+        """Return the ranking of that name, or the first if the selector's priors do not give it."""
+        return self.rankings[self.names.index(name) if name in self.names else 0]
 
 
 @dataclass(frozen=True)

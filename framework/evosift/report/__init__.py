@@ -1,6 +1,7 @@
 """What a study leaves behind: the summary, result files, figures and the stored model."""
 
-from evosift.report.model import Model
+from evosift.model.storage import load_model
+from evosift.model.stored import Model
 from evosift.report.pictures import plot_features, plot_tiling
 from evosift.report.plots import (
     plot_baselines,
@@ -13,7 +14,6 @@ from evosift.report.plots import (
     plot_predictions,
     plot_scree,
 )
-from evosift.report.storage import load_model
 from evosift.report.studies import write_report
 
 __all__ = [

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from evosift.dataset import Dataset
+from evosift.data.dataset import Dataset
 from evosift.errors import InputError
-from evosift.files import hand_over, write_whole
-from evosift.selector import EvolutionarySelector
+from evosift.execution.files import hand_over, write_whole
+from evosift.selection.selector import EvolutionarySelector
 from evosift.study import Comparison, Curve, Evaluation
 
 FORMAT = 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from evosift.files import WriteError
+from evosift.execution.files import WriteError
 from evosift.report.document import Document
 from evosift.report.page import Html, new_figure, picture, save_figure, tag, write_page
 from evosift.report.tables import write_csv

@@ -7,15 +7,15 @@ import numpy as np
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from evosift.dataset import Dataset
-from evosift.registry import registry, resolve
+from evosift.data.dataset import Dataset
+from evosift.model.procedure import is_identity, leaves
+from evosift.model.stored import Model
+from evosift.plugins.registry import registry, resolve
 from evosift.report.document import selector_of
-from evosift.report.model import Model
 from evosift.report.search import choice_text, limit_texts, search_scoring
 from evosift.report.terminal import number
 from evosift.study import Evaluation
-from evosift.study.evidence import BASELINE_TITLES
-from evosift.study.procedure import is_identity, leaves
+from evosift.study.cautions import BASELINE_TITLES
 
 
 def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evosift.files import write_whole
+from evosift.execution.files import write_whole
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from evosift.dataset import Dataset
+from evosift.data.dataset import Dataset
 from evosift.errors import InputError
+from evosift.model.procedure import leaves
+from evosift.model.stored import Model
 from evosift.report.axes import BLUE, GREY, ORANGE, framed, legible, name_lines, name_ticks
-from evosift.report.model import Model
 from evosift.scoring import Floats
 from evosift.study import Evaluation
-from evosift.study.procedure import leaves
 
 _MOST_IMAGES, _MOST_WAVEFORMS, _MOST_CLASSES = 24, 12, 10
 _MOST_VALUES = 5_000_000  # Means are taken over a sample of rows that holds about so many.

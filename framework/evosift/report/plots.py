@@ -10,9 +10,9 @@ from evosift.report.axes import BLUE, GREY, ORANGE, framed, name_lines, name_tic
 from evosift.report.document import selector_of
 from evosift.report.search import search_scoring
 from evosift.report.terminal import number
-from evosift.selector import EvolutionarySelector
+from evosift.selection.selector import EvolutionarySelector
 from evosift.study import Comparison, Curve, Estimate, Evaluation
-from evosift.study.evidence import BASELINE_TITLES
+from evosift.study.cautions import BASELINE_TITLES
 
 MOST_BARS = 20
 _MOST_COUNTED = 12

@@ -1,8 +1,8 @@
 """What a fitted selector's own scores are, and how it came to its subset."""
 
-from evosift.registry import resolve
+from evosift.plugins.registry import resolve
 from evosift.scoring.metrics import title_of
-from evosift.selector import EvolutionarySelector
+from evosift.selection.selector import EvolutionarySelector
 from evosift.study import Evaluation
 
 _RULES = {

@@ -5,23 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from evosift.arrays import take_rows
-from evosift.dataset import Dataset
+from evosift.data.arrays import take_rows
+from evosift.data.dataset import Dataset
 from evosift.errors import InputError
-from evosift.files import write_whole
+from evosift.execution.files import write_whole
+from evosift.model.storage import MODEL, dump_model
+from evosift.model.stored import Model
 from evosift.report import plots
 from evosift.report.axes import legible, write
 from evosift.report.document import Document, describe_evaluation, selector_of
 from evosift.report.folder import Folder, grid
 from evosift.report.methods import methods_paragraph
-from evosift.report.model import Model
 from evosift.report.page import Html, table, tag
 from evosift.report.pictures import Located, draw_features, draw_tiling
 from evosift.report.search import choice_text
-from evosift.report.storage import MODEL, dump_model
 from evosift.report.terminal import number, p_text
 from evosift.study import Estimate, Evaluation
-from evosift.study.evidence import BASELINE_TITLES
+from evosift.study.cautions import BASELINE_TITLES
 
 _MOST_ROWS_DRAWN = 2000
 _MOST_NAMES = 40

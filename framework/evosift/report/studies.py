@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from evosift.arrays import as_table, column_names, is_frame
-from evosift.dataset import Dataset
+from evosift.data.arrays import as_table, column_names, is_frame
+from evosift.data.dataset import Dataset
 from evosift.errors import InputError
-from evosift.files import claimed
+from evosift.execution.files import claimed
 from evosift.report import document, plots
 from evosift.report.document import RESULT, Document
 from evosift.report.folder import OUTPUTS, REPORT, Folder, grid

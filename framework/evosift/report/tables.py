@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from evosift.files import write_whole
+from evosift.execution.files import write_whole
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _SIGNS = re.compile(r"[+\-/ ]+")  # Grades such as ++ and +/- have nothing to compute with.

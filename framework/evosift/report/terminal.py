@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evosift.report.document import Document
-from evosift.study.evidence import BASELINE_TITLES
+from evosift.study.cautions import BASELINE_TITLES
 from evosift.study.inference import LEVEL
 
 BINOMIAL_CAUTION = "The binomial test rejects too often on cross-validated or grouped rows."

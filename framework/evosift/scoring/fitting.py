@@ -14,7 +14,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_objec
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
-from evosift.arrays import is_frame
+from evosift.data.arrays import is_frame
 from evosift.errors import InputError
 
 _WEIGHTS = "sample_weight"

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold
 
-from evosift.arrays import as_groups, take_rows
+from evosift.data.arrays import as_groups, take_rows
 from evosift.errors import InputError
 
 Indices = NDArray[np.intp]

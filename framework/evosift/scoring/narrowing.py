@@ -10,12 +10,12 @@ from sklearn.base import is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
-from evosift.arrays import as_table, column_names, is_frame, take_columns
+from evosift.data.arrays import as_table, column_names, is_frame, take_columns
 from evosift.data.target import Target
 from evosift.errors import InputError
+from evosift.execution.seeding import cloned
 from evosift.scoring.column_settings import Cut, cut_setting, is_about_columns
 from evosift.scoring.fitting import is_sampler
-from evosift.seeding import cloned
 
 _FED_OTHER_INPUT = ("final_estimator", "transformer")  # A stack's last model, and what transforms a target.
 

@@ -13,15 +13,15 @@ from sklearn import config_context
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
-from evosift.arrays import take_columns, take_rows, takes_anything
+from evosift.data.arrays import take_columns, take_rows, takes_anything
 from evosift.errors import InputError
+from evosift.execution.seeding import cloned
 from evosift.scoring.evaluator import HeldOut, Subsets
 from evosift.scoring.fitting import Fitter
 from evosift.scoring.folds import Indices, Split
 from evosift.scoring.formulas import Floats
 from evosift.scoring.metrics import Metric
 from evosift.scoring.narrowing import Narrower
-from evosift.seeding import cloned
 
 _BY_PROBABILITY = {
     f"{name}Classifier" for name in ("DecisionTree", "RandomForest", "ExtraTrees", "Bagging", "KNeighbors")

@@ -18,10 +18,11 @@ from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.parallel import Parallel, delayed
 
-from evosift.arrays import as_numbers, is_finite, is_frame, take_rows, takes_anything, takes_nan
+from evosift.data.arrays import as_numbers, is_finite, is_frame, take_rows, takes_anything, takes_nan
 from evosift.data.rows import Rows
 from evosift.errors import InputError
-from evosift.registry import registry, resolve
+from evosift.execution.workers import count_workers, received, sent_once
+from evosift.plugins.registry import registry, resolve
 from evosift.scoring.evaluator import FoldedData, HeldOut, Subsets
 from evosift.scoring.fitting import weight_keywords
 from evosift.scoring.folds import Split, make_splits
@@ -29,7 +30,6 @@ from evosift.scoring.formulas import Floats, Truth
 from evosift.scoring.metrics import Metric, as_table_of_two
 from evosift.scoring.narrowing import Narrower, names_columns
 from evosift.scoring.refit import Refitter
-from evosift.workers import count_workers, received, sent_once
 
 _CELLS_PER_CHUNK = 2**21  # Bounds the per-row answers that one call of an evaluator holds.
 _MOST_DENSIFIED = 2**25

@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 
 from evosift.errors import InputError, unknown
+from evosift.execution.jobs import run_jobs
 from evosift.study.inference import binomial_p_value, holm, paired_p_value
-from evosift.study.jobs import run_jobs
 from evosift.study.nested import Evaluation, conclude, fold_jobs, open_checkpoint, plan
 
 Test = Literal["corrected", "binomial"]

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from evosift.arrays import as_table
+from evosift.data.arrays import as_table
 from evosift.errors import InputError
-from evosift.registry import registry, resolve
+from evosift.execution.seeding import seed_of, seeded
+from evosift.model.procedure import leaves
+from evosift.model.training import Training
+from evosift.plugins.registry import registry, resolve
 from evosift.scoring import Floats, Subsets
-from evosift.seeding import seed_of, seeded
-from evosift.study.design import Design
-from evosift.study.procedure import leaves
-from evosift.study.training import Training
-from evosift.study.trial import Trial
+from evosift.study.baselines import Trial
+from evosift.study.outer_folds import Design
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
-from evosift.selector import EvolutionarySelector
-from evosift.study.design import Design, Outputs
-from evosift.study.procedure import Procedure
-from evosift.study.trial import Trial
+from evosift.model.procedure import Procedure
+from evosift.selection.selector import EvolutionarySelector
+from evosift.study.baselines import Trial
+from evosift.study.outer_folds import Design, Outputs
 
 _MOST_DROPPED = 200
 _HIDDEN = (

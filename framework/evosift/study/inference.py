@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from evosift.arrays import take_rows
+from evosift.data.arrays import take_rows
 from evosift.errors import InputError
 from evosift.scoring import Floats, Indices
 from evosift.scoring.metrics import is_named
-from evosift.study.design import Design, Outputs, joined
+from evosift.study.outer_folds import Design, Outputs, joined
 from evosift.study.scorer_limits import probed_limits
 
 LEVEL = 0.05

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
-from evosift.arrays import take_rows
-from evosift.checkpoint import Checkpoint, digest
-from evosift.dataset import Dataset
+from evosift.data.arrays import take_rows
+from evosift.data.dataset import Dataset
 from evosift.errors import InputError
+from evosift.execution.checkpoint import Checkpoint, digest
+from evosift.execution.jobs import run_jobs
+from evosift.execution.seeding import seed_of
+from evosift.model.procedure import Procedure
 from evosift.scoring import Floats, Indices
-from evosift.seeding import seed_of
-from evosift.study.design import Design, joined
-from evosift.study.evidence import (
+from evosift.study.cautions import (
     UNSTABLE_BELOW,
     Baseline,
     ClassFigures,
@@ -28,8 +29,7 @@ from evosift.study.evidence import (
 )
 from evosift.study.fold import FoldJob, FoldRecord
 from evosift.study.inference import Estimate, Measurement, interval, mean_of, measure, paired_p_value
-from evosift.study.jobs import run_jobs
-from evosift.study.procedure import Procedure
+from evosift.study.outer_folds import Design, joined
 
 
 @dataclass(frozen=True)

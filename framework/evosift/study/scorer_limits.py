@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
-from evosift.arrays import take_rows
+from evosift.data.arrays import take_rows
 from evosift.scoring import Floats, Indices
 
 _DIGITS = 9  # A log loss clips probabilities, and so stops just short of 0.

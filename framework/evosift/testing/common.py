@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evosift.registry import make, registry
+from evosift.plugins.registry import make, registry
 
 N_COLUMNS = 8
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from evosift.dataset import Dataset, Layout, NewRows
-from evosift.options import check_values
-from evosift.registry import registry
+from evosift.data.dataset import Dataset, Layout, NewRows
+from evosift.plugins.options import check_values
+from evosift.plugins.registry import registry
 from evosift.scoring.metrics import is_named
 from evosift.testing.common import built, checking, require
 

@@ -10,8 +10,8 @@ from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import check_estimator
 
 from evosift.errors import InputError
-from evosift.report.trust import audit
-from evosift.seeding import seeded
+from evosift.execution.seeding import seeded
+from evosift.model.audit import audit
 from evosift.testing.common import N_COLUMNS, ContractError, built, checking, close, require, table
 
 

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import is_regressor
 
-from evosift.registry import make, registry
+from evosift.execution.seeding import seeded
+from evosift.plugins.registry import make, registry
 from evosift.scoring import FoldedData, HeldOut, Split, Subsets, make_splits
 from evosift.scoring.narrowing import Narrower
-from evosift.seeding import seeded
 from evosift.testing.common import N_COLUMNS, checking, close, require
 from evosift.testing.estimators import table_for
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from evosift.genetic import Budget, Context, Objective, Prior, Ratings, Space, Subset, run_search
 from evosift.genetic.search import Maximised
-from evosift.problem import Problem
-from evosift.registry import OBSERVERS, Hooks, make, registered, registry
+from evosift.plugins.registry import OBSERVERS, Hooks, make, registered, registry
 from evosift.scoring import make_splits
-from evosift.selector import EvolutionarySelector
+from evosift.selection.problem import Problem
+from evosift.selection.selector import EvolutionarySelector
 from evosift.study import evaluate
 from evosift.testing.common import N_COLUMNS, built, checking, close, require, table
 

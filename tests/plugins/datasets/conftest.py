@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from evosift import Layout
-from evosift.registry import registry
+from evosift.plugins.registry import registry
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import wfdb
 from PIL import Image
 
 from evosift import InputError, make
-from evosift.study.pipelines import features_for
+from evosift.model.pipelines import features_for
 from evosift_plugins.datasets import limits
 
 

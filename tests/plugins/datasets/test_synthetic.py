@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import norm
 
 from evosift import InputError, make
-from evosift.registry import registry
+from evosift.plugins.registry import registry
 from evosift_plugins.datasets.synthetic import Gaussians, draw_shapes, weak_gaussians
 
 

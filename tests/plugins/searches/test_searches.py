@@ -9,8 +9,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold
 
 from evosift import EvolutionarySelector, InputError, make
-from evosift.constraints import build_space
 from evosift.genetic import Budget, Ratings, Space, run_search
+from evosift.selection.constraints import build_space
 
 SEARCHES = [
     make("search", "sparse", population=8, patience=3),

@@ -9,7 +9,7 @@ from sklearn.model_selection import PredefinedSplit
 from sklearn.svm import SVR
 
 from evosift.genetic import Budget, Ratings, Space, Subset, run_search
-from evosift.registry import make
+from evosift.plugins.registry import make
 from evosift.scoring import Floats, Indices
 from evosift.study.tuning.functions import decode, without_tie_break
 from evosift.study.tuning.runs import Setting

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from evosift.data.dataset import Dataset
 from evosift.data.rows import Rows
-from evosift.dataset import Dataset
 from evosift.errors import InputError
+from evosift.execution.jobs import one_blas_thread
+from evosift.execution.seeding import cloned
 from evosift.genetic import Objective, Space
-from evosift.options import check_options
-from evosift.problem import Fitness, Problem
-from evosift.registry import resolve
-from evosift.seeding import cloned
-from evosift.selector import EvolutionarySelector
-from evosift.study.design import Design
-from evosift.study.jobs import one_blas_thread
-from evosift.study.procedure import Procedure
+from evosift.model.procedure import Procedure
+from evosift.plugins.options import check_options
+from evosift.plugins.registry import resolve
+from evosift.selection.problem import Fitness, Problem
+from evosift.selection.selector import EvolutionarySelector
+from evosift.study.outer_folds import Design
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
+from evosift.execution.jobs import one_blas_thread
 from evosift.genetic import Budget, Context, Individual, Run, Search, run_search
-from evosift.registry import make
-from evosift.study.jobs import one_blas_thread
+from evosift.plugins.registry import make
 from evosift.study.tuning.functions import Function
 from evosift.study.tuning.problems import Selection
 

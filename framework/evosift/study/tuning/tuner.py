@@ -13,12 +13,12 @@ from scipy import stats
 from sklearn.metrics import r2_score
 
 from evosift.errors import InputError, unknown
-from evosift.options import Range, check_values
-from evosift.registry import make, registry
+from evosift.execution.jobs import one_blas_thread
+from evosift.execution.seeding import seed_of
+from evosift.plugins.options import Range, check_values
+from evosift.plugins.registry import make, registry
 from evosift.scoring import Floats, Indices
-from evosift.seeding import seed_of
 from evosift.study.inference import LEVEL, holm
-from evosift.study.jobs import one_blas_thread
 from evosift.study.tuning.functions import FUNCTIONS
 from evosift.study.tuning.model import (
     LEVELS,

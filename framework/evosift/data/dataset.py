@@ -1,0 +1,169 @@
+"""What a dataset plugin returns, and what a reader of new rows takes and returns."""
+
+import hashlib
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from evosift.data.arrays import is_frame
+from evosift.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """What a reader must know to give new rows the columns of a `Dataset`, whose fields these are.
+
+    It is plain data: `Layout(**json.loads(json.dumps(dataclasses.asdict(layout)))) == layout`.
+    """
+
+    feature_names: tuple[str, ...]
+    text_columns: tuple[str, ...] = ()
+    sample_shape: tuple[int, ...] | None = None
+    task: Literal["classification", "regression"] = "classification"
+    n_side_columns: int = 0
+    target_name: str = "class"
+    reading: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name in ("feature_names", "text_columns", "sample_shape"):  # JSON gives them back as lists.
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, tuple(getattr(self, name)))
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """Every row of a new source, in its order, with the columns of a `Layout`.
+
+    Attributes
+    ----------
+    X : array or DataFrame of shape (n_samples, n_features)
+        Of the same type as `Dataset.X`.
+    ids : array of shape (n_samples,)
+        What the source calls each row: an identifier, a file name, or its number counted from 1.
+    y : array, optional
+        The labels, if the source has any: one for each row, or for each of `labelled`.
+    notes : tuple of str
+        Sentences that the user must see.
+    labelled : array of int, optional
+        The ascending positions of the rows that have a label, unless all do.
+    weights : array, optional
+        How much each label of `y` counts in a score.
+    """
+
+    X: Any
+    ids: NDArray[Any]
+    y: NDArray[Any] | None = None
+    notes: tuple[str, ...] = ()
+    labelled: NDArray[np.intp] | None = None
+    weights: NDArray[np.float64] | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Dataset:
+    """Labelled rows, and what a study must know to treat them properly.
+
+    Attributes
+    ----------
+    X : array, sparse matrix or DataFrame of shape (n_samples, n_features)
+        Numbers, with NaN for missing ones. A signal or an image is one flattened row. Only a table that
+        has `text_columns` stays a pandas DataFrame.
+    y : array of shape (n_samples,)
+        Class labels, or numbers for regression.
+    feature_names : tuple of str
+        One distinct name for each column.
+    text_columns : tuple of str
+        The names of the columns that hold categories as text, with NaN for missing ones.
+    groups : array of shape (n_samples,), optional
+        Rows of one group, such as a patient, never lie on both sides of a split.
+    weights : array of shape (n_samples,), optional
+        How much each row counts, in fitting and in every score.
+    ids : array of shape (n_samples,), optional
+        What the source calls each row, such as a file's name. It is written beside the held-out predictions.
+    kind : {"table", "signals", "images"}
+        Tables are standardised by default; signals and images keep their units.
+    sample_shape : tuple of int, optional
+        `(length,)` or `(length, channels)` of a signal, `(height, width)` or `(height, width, channels)`
+        of an image. A row, less its side columns, is that array flattened in C order.
+    task : {"classification", "regression"}
+    scoring : str
+        The scikit-learn scorer that suits the data. The default is accuracy, or r2 for regression.
+    test_mask : bool array of shape (n_samples,), optional
+        The test rows of the dataset's own train/test split.
+    n_side_columns : int
+        So many last columns bypass the extractor, as RR intervals beside a heartbeat do.
+    target_name : str
+        What `y` is called in the source.
+    notes : tuple of str
+        Sentences that the reader of a result must see, such as rows that were left out.
+    reading : dict
+        JSON values that the dataset's reader needs to read new rows alike, such as a sampling rate.
+        "missing" may list further marks of a missing value, which a stored model honours too.
+    """
+
+    MOST_LEVELS: ClassVar[int] = 50
+    """A text column becomes at most so many one-hot columns."""
+
+    X: Any
+    y: NDArray[Any]
+    feature_names: tuple[str, ...]
+    text_columns: tuple[str, ...] = ()
+    groups: NDArray[Any] | None = None
+    weights: NDArray[np.float64] | None = None
+    ids: NDArray[Any] | None = None
+    kind: Literal["table", "signals", "images"] = "table"
+    sample_shape: tuple[int, ...] | None = None
+    task: Literal["classification", "regression"] = "classification"
+    scoring: str = ""
+    test_mask: NDArray[np.bool_] | None = None
+    n_side_columns: int = 0
+    target_name: str = "class"
+    notes: tuple[str, ...] = ()
+    reading: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        n_rows, n_columns = self.X.shape
+        for name in ("y", "groups", "weights", "ids", "test_mask"):
+            values = getattr(self, name)
+            if values is not None and len(values) != n_rows:
+                raise InputError(f"The dataset has {n_rows} rows but {len(values)} values in {name}.")
+        if len(set(self.feature_names)) != n_columns or len(self.feature_names) != n_columns:
+            raise InputError(f"The dataset needs one distinct name for each of its {n_columns} columns.")
+        if self.text_columns and tuple(getattr(self.X, "columns", ())) != tuple(self.feature_names):
+            raise InputError("A dataset with text columns needs a DataFrame with the feature names as X.")
+        if is_frame(self.X) and not self.text_columns:
+            try:
+                object.__setattr__(self, "X", self.X.to_numpy(np.float64, na_value=np.nan))
+            except (TypeError, ValueError) as error:
+                raise InputError(f"The dataset holds more than numbers ({error}): name its text_columns.") from error
+        if not self.scoring:
+            object.__setattr__(self, "scoring", "r2" if self.task == "regression" else "accuracy")
+
+    @property
+    def layout(self) -> Layout:
+        """The columns, without the rows."""
+        return Layout(**{item.name: getattr(self, item.name) for item in fields(Layout)})
+
+    def fingerprint(self) -> str:
+        """Return a SHA-256 digest of the values, labels, groups, split and weights."""
+        digest = hashlib.sha256(repr(self.X.shape).encode())
+        if sparse.issparse(self.X):
+            matrix = sparse.csr_array(self.X).sorted_indices()
+            parts = [matrix.indptr, matrix.indices, matrix.data]
+        elif self.text_columns:
+            parts = [self.X.drop(columns=list(self.text_columns))]
+            for name in self.text_columns:
+                words = self.X[name].to_numpy(dtype=object, na_value=None).tolist()
+                digest.update(repr((self.feature_names.index(name), words)).encode())
+        else:
+            parts = [self.X]
+        for part in parts:
+            values = part.to_numpy(np.float64, na_value=np.nan) if is_frame(part) else part
+            digest.update(np.ascontiguousarray(values, dtype=np.float64).data)
+        for values in (self.y, self.groups, self.test_mask):
+            digest.update(repr(None if values is None else np.asarray(values).tolist()).encode())
+        if self.weights is not None:
+            digest.update(np.ascontiguousarray(self.weights, dtype=np.float64).data)
+        return digest.hexdigest()

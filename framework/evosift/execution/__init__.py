@@ -1,0 +1,1 @@
+"""Running work: seeds, threads and workers, files and checkpoints."""

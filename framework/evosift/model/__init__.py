@@ -1,0 +1,1 @@
+"""The procedure that is fitted to training rows, and its storage."""

@@ -1,0 +1,137 @@
+"""The pipeline that the command line builds for a dataset: prepare, extract, select, classify."""
+
+from collections.abc import Mapping
+from itertools import groupby
+from typing import Any, Literal
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import is_classifier
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+
+from evosift.data.dataset import Dataset
+from evosift.errors import InputError, unknown
+from evosift.execution.seeding import cloned
+from evosift.model.procedure import SelectionPipeline, is_identity
+from evosift.plugins.registry import resolve
+from evosift.scoring.column_settings import categorical_columns, is_about_columns
+from evosift.selection.selector import EvolutionarySelector
+
+Scale = Literal["auto", "before", "after", "none"]
+
+
+def level_name(column: str, level: Any) -> str:
+    """Name a one-hot column so that the selector finds it by its source column."""
+    return f"{column}={level}"
+
+
+def features_for(dataset: Dataset, extractor: Any = "none", scale: Scale = "auto") -> Pipeline:
+    """Return the unfitted steps from a dataset's rows to the features that a selector chooses among.
+
+    Numbers of a table are imputed by their mean, and text columns are one-hot encoded. Text and side columns bypass
+    the extractor. `scale` standardises "before" or "after" the extractor. "auto" does so before it for a table,
+    after it where side columns bring other units, and otherwise leaves signals and images in their own.
+    """
+    if scale not in (choices := ("auto", "before", "after", "none")):
+        raise unknown("scale", scale, choices)
+    if scale == "auto":
+        scale = "before" if dataset.kind == "table" else "after" if dataset.n_side_columns else "none"
+    extractor = cloned(resolve("extractor", "none" if extractor is None else extractor))
+    dense = not sparse.issparse(dataset.X)
+    settings = extractor.get_params(deep=False)
+    if "shape" in settings and settings["shape"] is None:
+        extractor.set_params(shape=dataset.sample_shape)
+    if settings.get("kind") == "auto" and dataset.kind != "table":
+        extractor.set_params(kind=dataset.kind)
+
+    def numeric(extract: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+        has_gaps = dataset.kind == "table" or np.isnan(dataset.X.sum())
+        impute = [("impute", SimpleImputer(keep_empty_features=True))] if has_gaps else []
+        scaler = [("scale", StandardScaler(with_mean=dense))] if scale != "none" else []
+        return impute + (extract + scaler if scale == "after" else scaler + extract)
+
+    steps = numeric([("extract", extractor)])
+    if dataset.text_columns or dataset.n_side_columns:
+        is_text = np.isin(dataset.feature_names, dataset.text_columns)
+        is_side = np.arange(len(is_text)) >= len(is_text) - dataset.n_side_columns
+        encoder = OneHotEncoder(
+            handle_unknown="ignore",
+            max_categories=Dataset.MOST_LEVELS,
+            sparse_output=False,
+            feature_name_combiner=level_name,
+        )
+        side = numeric([])
+        parts = [
+            ("main", Pipeline(steps), ~is_text & ~is_side),
+            ("side", Pipeline(side) if side else "passthrough", ~is_text & is_side),
+            ("text", encoder, is_text),
+        ]
+        used = [(name, step, np.flatnonzero(mask).tolist()) for name, step, mask in parts if mask.any()]
+        steps = [("columns", ColumnTransformer(used, verbose_feature_names_out=False))]
+    pipeline = Pipeline(steps)
+    return pipeline.set_output(transform="pandas") if dense else pipeline
+
+
+def _settings_of(estimator: Any) -> list[tuple[str, Any]]:
+    return [(name.rpartition("__")[2], value) for name, value in estimator.get_params().items()]
+
+
+def _column_by_column(dataset: Dataset, estimator: Any, scale: Scale) -> Pipeline:
+    """Return steps that leave each column its name and place, for an estimator whose settings are about those.
+
+    Text, and the columns that the estimator takes for categories, become whole numbers: -1 if missing or new.
+    """
+    names = dataset.feature_names
+    categories = {
+        names[column] for setting in _settings_of(estimator) for column in categorical_columns(*setting, names)
+    }
+    categories.update(dataset.text_columns)
+    numeric = Pipeline([("impute", SimpleImputer(keep_empty_features=True))])
+    if scale != "none":
+        numeric.steps.append(("scale", StandardScaler()))
+    codes = OrdinalEncoder(
+        dtype=np.int64, handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-1
+    )
+    runs = groupby(range(len(names)), key=lambda column: names[column] in categories)
+    parts = [(f"run{n}", codes if is_category else numeric, list(run)) for n, (is_category, run) in enumerate(runs)]
+    columns = ColumnTransformer(parts, verbose_feature_names_out=False)
+    return Pipeline([("columns", columns)]).set_output(transform="pandas")
+
+
+def estimator_for(dataset: Dataset, estimator: Any) -> Any:
+    """Return `estimator`, or for regression the regressor that stands in for it."""
+    estimator = resolve("classifier", estimator)
+    if dataset.task == "regression" and hasattr(estimator, "as_regressor"):
+        estimator = estimator.as_regressor()
+    if is_classifier(estimator) != (dataset.task == "classification"):
+        raise InputError(
+            f"The target {dataset.target_name!r} is read as {dataset.task}, which {type(estimator).__name__} does not "
+            "do: choose another classifier, such as nn, or set the dataset's task."
+        )
+    return estimator
+
+
+def pipeline_for(
+    dataset: Dataset, selector: EvolutionarySelector, extractor: Any = "none", scale: Scale = "auto"
+) -> Pipeline:
+    """Return `features_for`, the selector and its estimator as one unfitted Pipeline.
+
+    The selector gets the dataset's scorer unless it has one, and selects each text column whole.
+    """
+    if not isinstance(dataset, Dataset):
+        raise InputError(f"pipeline_for needs a Dataset, as from make('dataset', ...), not a {type(dataset).__name__}.")
+    estimator, groups = estimator_for(dataset, selector.estimator), selector.feature_groups
+    features = features_for(dataset, extractor, scale)
+    keeps_columns = is_identity(resolve("extractor", extractor or "none")) and not sparse.issparse(dataset.X)
+    if keeps_columns and any(is_about_columns(*setting) for setting in _settings_of(estimator)):
+        features = _column_by_column(dataset, estimator, scale)
+    elif dataset.text_columns and (groups is None or isinstance(groups, Mapping)):
+        grouped = {name for members in (groups or {}).values() for name in np.atleast_1d(members).tolist()}
+        groups = {name: [name] for name in dataset.text_columns if name not in grouped} | dict(groups or {})
+    selector = cloned(selector).set_params(
+        estimator=estimator, feature_groups=groups, scoring=selector.scoring or dataset.scoring
+    )
+    return SelectionPipeline([*features.steps, ("select", selector), ("estimator", cloned(estimator))])

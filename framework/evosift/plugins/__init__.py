@@ -1,0 +1,1 @@
+"""Hooks, the registry of components, their options, and what they may offer."""

@@ -1,0 +1,127 @@
+"""What a component may offer beyond the contract of its kind. It has a capability if it has the members."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evosift.data.features import Feature
+
+# Classifiers
+
+
+@runtime_checkable
+class HasRegressor(Protocol):
+    def as_regressor(self) -> Any:
+        """Return the unfitted regressor that takes this classifier's place for a continuous target."""
+
+
+@runtime_checkable
+class BreaksTiesByOrder(Protocol):
+    ties_by_order: bool
+    """True if ties go to the earlier training row."""
+
+
+@runtime_checkable
+class HasColumnBlocks(Protocol):
+    def column_blocks(self, names: Sequence[str]) -> Sequence[str] | None:
+        """Return a label for each column. Columns with one label are selected together."""
+
+
+@runtime_checkable
+class FollowsColumns(Protocol):
+    def for_columns(self, names: Sequence[str], columns: Any) -> Any:
+        """Return an unfitted copy for the table cut to those positions."""
+
+
+@runtime_checkable
+class Drawable(Protocol):
+    def plot(self, ax: Any, X: Any, y: NDArray[Any]) -> Any:
+        """Draw the fitted model over some rows."""
+
+
+@runtime_checkable
+class ChecksItsState(Protocol):
+    def has_sound_state(self) -> bool:
+        """Tell whether fitted attributes, which may come from a file, are safe for compiled code to follow."""
+
+
+# Extractors, once fitted
+
+
+@runtime_checkable
+class NamesFeatures(Protocol):
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        """Return a distinct name for each output."""
+
+
+@runtime_checkable
+class SaysIfFixed(Protocol):
+    features_are_fixed_: bool
+    """True if a name means the same function of the input in every fit."""
+
+
+@runtime_checkable
+class KeepsColumns(Protocol):
+    keeps_columns: bool
+    """True if it puts out its input as it is, fitted or not."""
+
+
+@runtime_checkable
+class DescribesFeatures(Protocol):
+    def describe_features(self, indices: Sequence[int]) -> list[Feature]:
+        """Return those outputs with their channel, band and interval."""
+
+
+@runtime_checkable
+class Restrictable(Protocol):
+    def transform_only(self, X: Any, indices: Sequence[int]) -> NDArray[np.float64]:
+        """Return `transform(X)[:, indices]` as an array, without the work for the other features."""
+
+
+@runtime_checkable
+class HasAtoms(Protocol):
+    n_features_in_: int
+
+    def atoms(self, indices: Sequence[int]) -> NDArray[np.float64]:
+        """Return each feature's waveform or image in input space."""
+
+
+@runtime_checkable
+class HasBands(Protocol):
+    bands_: Sequence[str]
+    """Each output's band. Such features are local in time or space."""
+
+
+@runtime_checkable
+class HasTiles(Protocol):
+    def tiles(self, indices: Sequence[int] | None = None) -> NDArray[np.float64] | None:
+        """Return rectangles `t0, t1, f0, f1` in time and frequency, or None for images."""
+
+
+@runtime_checkable
+class HasSpectrum(Protocol):
+    eigenvalues_: NDArray[np.float64]
+    """Falling variances, in the order of the outputs."""
+
+
+# Searches and fitness functions
+
+
+@runtime_checkable
+class EndsByItself(Protocol):
+    def planned_evaluations(self, space: Any) -> int:
+        """Return the most subsets that the search will ask for, which replaces the default budget."""
+
+
+@runtime_checkable
+class SaysIfRefinable(Protocol):
+    refinable: bool
+    """False keeps the fitness from refining this search's result."""
+
+
+@runtime_checkable
+class Refines(Protocol):
+    def refine(self, problem: Any, subset: tuple[int, ...]) -> tuple[int, ...]:
+        """Return what to select in place of the fittest subset."""

@@ -1,0 +1,32 @@
+"""How many subsets a search may score."""
+
+from evosift.genetic import Budget, Search
+from evosift.selection.problem import Problem
+
+_FAST_BUDGET = 5000
+_SLOW_BUDGET = 600
+_EVALUATIONS_PER_ROW = 3
+_TIMED_BUDGET = 2_000_000  # It bounds the cache, at about 1 GB.
+NOMINAL_SECONDS = 60  # What a default search or a rescoring may cost with an evaluator that states its cost.
+
+
+def budget_for(search: Search, problem: Problem, max_evaluations: int | None, max_time: float | None) -> Budget:
+    """Return the user's budget or a default one, and refuse one that would take hours."""
+    if max_time is not None:
+        return Budget(max_evaluations or _TIMED_BUDGET, max_time)
+    evaluations: float = max_evaluations or _FAST_BUDGET
+    if max_evaluations is None and hasattr(search, "planned_evaluations"):
+        evaluations = search.planned_evaluations(problem.space)
+    elif max_evaluations is None and problem.validates:
+        evaluations = _default_evaluations(problem)
+    if problem.validates:
+        problem.validator.refuse_if_too_long(min(evaluations, problem.space.count()))
+    return Budget(evaluations)
+
+
+def _default_evaluations(problem: Problem) -> int:
+    validator = problem.validator
+    most = min(NOMINAL_SECONDS / max(validator.nominal_seconds, 1e-9), _FAST_BUDGET)
+    if not validator.has_margins:
+        most = min(most, _EVALUATIONS_PER_ROW * len(problem.y))  # On few rows, more generalise no better.
+    return _SLOW_BUDGET if validator.evaluator is None else int(max(most, _SLOW_BUDGET))

@@ -1,0 +1,136 @@
+"""Subsets of columns, fitted on one fold's training rows and tried on its held-out rows."""
+
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from evosift.data.arrays import is_frame, stack_rows, take_columns
+from evosift.data.rows import Rows
+from evosift.errors import InputError
+from evosift.genetic import Space, Subset
+from evosift.model.training import Training, put_splits_for_splitters
+from evosift.scoring import Indices, Split, Subsets, Validator
+from evosift.selection.relevance import numeric_view, rank_units
+from evosift.selection.sampling import sampling_order
+from evosift.study.outer_folds import Design, Outputs
+
+RANDOM_DRAWS = 5
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The prepared training and test rows of one fold, and the estimator that is tried on them."""
+
+    design: Design
+    training: Training
+    test: Rows
+
+    @property
+    def train(self) -> Rows:
+        return self.training.rows
+
+    def validator(self, columns: Indices, n_jobs: int | None) -> Validator:
+        """Return what scores many subsets of `columns`, given as positions among those, on the fastest path."""
+        train, test = self.train, self.test
+        table = stack_rows(take_columns(train.X, columns), take_columns(test.X, columns))
+        labels = np.concatenate([train.y, test.y])
+        weights = None if train.weights is None else np.concatenate([train.weights, test.weights])  # type: ignore[list-item]
+        held_out = [Split(len(labels), np.arange(len(train), len(labels)))]
+        estimator = self.training.unfitted(columns)
+        put_splits_for_splitters(estimator, train)
+        return Validator(estimator, table, labels, held_out, self.design.scoring, n_jobs, weights)
+
+    def outputs(self, columns: Subset | Indices) -> Outputs:
+        return self.outputs_of(self.training.fit(np.asarray(columns)), np.asarray(columns))
+
+    def outputs_of(self, model: Any, columns: Indices) -> Outputs:
+        """Return what a model that was fitted on `columns` says of the test rows."""
+        design, test = self.design, self.test
+        X_test = test.X if len(columns) == test.X.shape[1] else take_columns(test.X, columns)
+        outputs = {"predict": design.encode(np.ravel(model.predict(X_test)))}
+        if not design.metric.replayable:
+            return outputs | {"score": np.array([design.metric.score(model, X_test, test.y, test.weights)])}
+        if design.classes is None or design.metric.reads_only_predictions:
+            return outputs
+        if hasattr(model, "predict_proba"):
+            outputs["predict_proba"] = np.zeros((len(test), len(design.classes)))
+            outputs["predict_proba"][:, design.encode(np.asarray(model.classes_))] = model.predict_proba(X_test)
+        if hasattr(model, "decision_function") and len(design.classes) == 2:
+            outputs["decision_function"] = model.decision_function(X_test)
+        return outputs
+
+    def baselines(self, space: Space, size: int, rng: np.random.Generator) -> dict[str, Outputs]:
+        """Try all features, the majority, and subsets of the same size by a filter and by chance."""
+
+        def first(order: list[int]) -> Subset:
+            subset: Subset = ()
+            for subset in space.prefixes(order):
+                if len(subset) >= size:
+                    break
+            return space.columns(subset)
+
+        everything = np.arange(self.train.X.shape[1])
+        subsets = {"filter": first(rank_units(numeric_view(self.train.X), self.train.target, space))}
+        subsets |= {f"random {draw}": first(rng.permutation(space.n_units).tolist()) for draw in range(RANDOM_DRAWS)}
+        at_once = self._by_evaluator(list(subsets.values()))
+        found = {}
+        with suppress(InputError):  # A classifier may refuse so many columns, which is a reason to select.
+            # What has an evaluator reads no names, and checking a wide DataFrame takes longer than fitting it.
+            found["all_features"] = (self._without_names() if at_once else self).outputs(everything)
+        found |= zip(subsets, at_once or map(self.outputs, subsets.values()), strict=True)
+        constant = self.train.target.constant().fit(self.train.X, self.train.y, self.train.weights)
+        try:
+            found["majority"] = self.outputs_of(constant, everything)
+        except AttributeError:
+            if self.design.metric.replayable:
+                raise
+            warnings.warn("The scorer cannot score a constant answer, so there is no majority baseline.", stacklevel=2)
+        return found
+
+    def drop_one(
+        self, columns: Indices, parts: Sequence[Subset], known: dict[str, Outputs], rows: Indices, n_jobs: int | None
+    ) -> list[float]:
+        """Return the score that the selected `columns` lose without each of `parts`, on some of the test `rows`."""
+        full = self._score(known["selection"])
+        if np.isnan(full):
+            return []
+        if len(parts[0]) == len(columns):  # The subset is one feature.
+            return [full - self._score(known["majority"])] if "majority" in known else []
+        subsets = [np.flatnonzero(~np.isin(columns, part)) for part in [(), *parts]]
+        sampled = replace(self, test=self.test.take(rows))
+        scores = sampled.validator(columns, n_jobs)(Subsets.of(subsets)).mean
+        return (scores[0] - scores[1:]).tolist()
+
+    def sample(self, size: int | None, rng: np.random.Generator) -> Indices:
+        """Return up to `size` test rows, or all where the scorer is not known to be fair on a sample."""
+        if not self.design.metric.averages_rows:
+            return np.arange(len(self.test.y))
+        by_class = self.design.metric.name == "balanced_accuracy"
+        order = sampling_order(self.test.y, None, False, rng) if by_class else rng.permutation(len(self.test.y))
+        return np.sort(order[:size])
+
+    def _by_evaluator(self, subsets: Sequence[Subset]) -> list[Outputs] | None:
+        """Return the outputs of all `subsets` without a refit for each, or None if no evaluator can give them."""
+        if sparse.issparse(self.train.X) or not self.design.metric.reads_only_predictions:
+            return None
+        used = np.unique(np.concatenate(subsets))
+        if (validator := self.validator(used, 1)).evaluator is None:
+            return None
+        batch = Subsets.of([np.searchsorted(used, subset) for subset in subsets])
+        predicted = validator.evaluator(batch, soft=False, probabilities=False).predictions
+        labels = predicted if self.design.regression else validator.data.classes[predicted]
+        return [{"predict": self.design.encode(row)} for row in labels]
+
+    def _without_names(self) -> "Trial":
+        if not is_frame(self.train.X):
+            return self
+        train, test = (replace(rows, X=rows.X.to_numpy()) for rows in (self.train, self.test))
+        return Trial(self.design, Training(self.training.unfitted(np.arange(train.X.shape[1])), train), test)
+
+    def _score(self, outputs: Outputs) -> float:
+        return self.design.score(outputs, self.design.encode(self.test.y), self.test.weights)

@@ -1,0 +1,195 @@
+"""The rows, outer folds and scorer that a study's procedures share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from evosift.data.arrays import take_rows
+from evosift.data.dataset import Dataset
+from evosift.data.rows import Rows
+from evosift.data.target import Target
+from evosift.errors import InputError
+from evosift.execution.seeding import seeded_splitter
+from evosift.scoring import Floats, Indices, Metric, Split, make_splits
+from evosift.scoring.formulas import Truth
+from evosift.scoring.metrics import as_table_of_two
+
+Outputs = Mapping[str, NDArray[Any]]
+"""What a model said of held-out rows, by method name; and under "score", what an opaque scorer made of it."""
+
+_DEFAULT_FOLDS = 5
+
+
+def joined(folds: Sequence[Outputs]) -> Outputs:
+    """Put the outputs that all folds have end to end."""
+    shared = [method for method in folds[0] if all(method in fold for fold in folds)]
+    return {method: np.concatenate([fold[method] for fold in folds]) for method in shared}
+
+
+def table_of(dataset: Dataset) -> Any:
+    """Return a dataset's rows with their column names, unless they are sparse."""
+    if sparse.issparse(dataset.X):
+        return dataset.X
+    import pandas as pd
+
+    return pd.DataFrame(dataset.X, columns=list(dataset.feature_names), copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Who is held out when, and how predictions are scored."""
+
+    data: Rows
+    cv: Any
+    scoring: Any
+    metric: Metric
+    seed: int
+    notes: tuple[str, ...] = ()
+    names: tuple[str, ...] | None = None  # Those of a sparse table's columns.
+
+    @classmethod
+    def of(
+        cls, estimator: Any, X: Any, y: Any, groups: Any, cv: Any, scoring: Any, seed: int, weights: Any = None
+    ) -> "Design":
+        """Check a study's input. A `Dataset` as `X` supplies whatever else is None."""
+        notes: tuple[str, ...] = ()
+        names = X.feature_names if isinstance(X, Dataset) and sparse.issparse(X.X) else None
+        if isinstance(X, Dataset):
+            if cv is not None and X.test_mask is not None:
+                notes = ("Because cv is set, the dataset's own split is not used: all its rows are split anew.",)
+            y, groups = X.y if y is None else y, X.groups if groups is None else groups
+            weights = X.weights if weights is None else weights
+            if cv is None and X.test_mask is not None:
+                cv = [(np.flatnonzero(~X.test_mask), np.flatnonzero(X.test_mask))]
+            scoring, X = scoring or X.scoring, table_of(X)
+        if y is None:
+            raise InputError("The labels are missing: pass y, or a Dataset as X.")
+        data = Rows.of(estimator, X, y, groups, weights)
+        if data.weights is not None:
+            notes += (_weights_note(data.weights),)
+        cv = _DEFAULT_FOLDS if cv is None else list(cv) if hasattr(cv, "__next__") else seeded_splitter(cv, seed)
+        metric = Metric.of(scoring, estimator, data.target.classes)
+        if metric.table_formula and not metric.ranks and not hasattr(estimator, "predict_proba"):
+            raise InputError(f"The scorer {metric.name} needs probabilities, which the classifier does not give.")
+        return cls(data, cv, scoring, metric, seed, notes, names)
+
+    @property
+    def target(self) -> Target:
+        return self.data.target
+
+    @property
+    def y(self) -> NDArray[Any]:
+        return self.data.y
+
+    @property
+    def groups(self) -> Indices | None:
+        return self.data.groups
+
+    @property
+    def regression(self) -> bool:
+        return self.target.regression
+
+    @property
+    def classes(self) -> NDArray[Any] | None:
+        return self.target.classes
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        splits = make_splits(
+            self.cv,
+            self.data.X,
+            self.y,
+            self.groups,
+            stratify=not self.regression,
+            seed=self.seed,
+            weights=self.data.weights,
+        )
+        if any(split.given_train is not None and np.isin(split.test, split.train).any() for split in splits):
+            raise InputError("cv puts a row among both the training and the test rows of a split: keep them apart.")
+        for number, split in enumerate(splits if not self.regression else (), start=1):
+            if ((labels := self.y[split.train]) == labels[0]).all():
+                raise InputError(
+                    f"The training rows of outer fold {number} all have the class {labels[0]!s}: each class needs "
+                    "several rows, and several groups if there are groups."
+                )
+        if not self.regression:
+            self.metric.check_splits(self.y, splits)
+        return splits
+
+    @cached_property
+    def rows(self) -> Indices:
+        """The held-out rows of all folds, end to end."""
+        return np.concatenate([split.test for split in self.splits])
+
+    @cached_property
+    def folds(self) -> Indices:
+        """The fold of each of `rows`."""
+        return np.repeat(np.arange(len(self.splits)), [len(split.test) for split in self.splits])
+
+    def encode(self, labels: NDArray[Any]) -> NDArray[Any]:
+        return self.target.encode(labels)
+
+    @property
+    def weights(self) -> Floats | None:
+        """The weight of each of `rows`."""
+        return take_rows(self.target.weights, self.rows)
+
+    def score(self, outputs: Outputs, truth: NDArray[Any], weights: Floats | None = None) -> float:
+        """Score outputs against encoded labels. Rows that lack a class which the scorer needs score NaN."""
+        if "score" in outputs:
+            return float(outputs["score"][0])
+        if len(truth) == 0:
+            return np.nan
+        metric, decode = self.metric, self.target.decode
+        if metric.formula is not None:
+            return float(metric.formula(outputs["predict"][None], Truth.of_one_fold(truth, weights))[0, 0])
+        decides = metric.ranks and "decision_function" in outputs
+        if metric.table_formula is not None and (decides or "predict_proba" in outputs):
+            table = as_table_of_two(outputs["decision_function"]) if decides else outputs["predict_proba"]
+            with np.errstate(invalid="ignore"):
+                return float(metric.table_formula(table[None], Truth.of_one_fold(truth, weights))[0, 0])
+        try:
+            answers = {**outputs, "predict": decode(outputs["predict"])}
+            return self.metric.replay(answers, self.classes, decode(truth), weights)
+        except ValueError:
+            if self.classes is None or len(np.unique(truth)) == len(self.classes):
+                raise
+            return np.nan
+
+    def cautions(self) -> list[str]:
+        """Say so if the user's splits put a group on both sides."""
+        if self.groups is None:
+            return []
+        shared = [np.intersect1d(self.groups[split.train], self.groups[split.test]) for split in self.splits]
+        count = len(np.unique(np.concatenate(shared)))
+        return [f"The given splits put {count:,} group(s) among both the training and the test rows."] if count else []
+
+    @cached_property
+    def mixed_groups(self) -> NDArray[np.bool_]:
+        """Whether each group has more than one label."""
+        if self.groups is None:
+            return np.zeros(len(self.y), bool)
+        first = np.unique(self.groups, return_index=True)[1]
+        return np.bincount(self.groups, self.y != self.y[first][self.groups]) > 0
+
+    def permuted(self, rng: np.random.Generator) -> "Design":
+        """Shuffle the labels. Groups with one label trade it among themselves; the others shuffle within."""
+        groups = np.arange(len(self.y)) if self.groups is None else self.groups
+        first, mixed = np.unique(groups, return_index=True)[1], self.mixed_groups
+        source = np.empty(len(self.y), np.intp)
+        source[np.argsort(groups, kind="stable")] = np.lexsort((rng.random(len(self.y)), groups))
+        donors = first.copy()
+        donors[~mixed] = rng.permutation(first[~mixed])
+        # Weights go with their labels, on which they often depend.
+        shuffled = self.target.take(np.where(mixed[groups], source, donors[groups]))
+        return replace(self, data=replace(self.data, target=shuffled))
+
+
+def _weights_note(weights: Floats) -> str:
+    n_zero = int((weights == 0).sum())
+    return "Every score is weighted by row." + (f" The {n_zero:,} rows of weight 0 take no part." if n_zero else "")

@@ -1,0 +1,38 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.feature_selection import f_classif, r_regression
+
+from evosift.data.target import Target
+from evosift.genetic import Space
+from evosift.selection.relevance import explained_share, least_redundant, numeric_view, prior_of
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(200, 15))
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csc_array])
+def test_explained_shares_match_anova_and_correlation(container):
+    y = np.repeat([0, 1, 2], [100, 70, 30])
+    shares = explained_share(container(X), Target(y, False))
+    assert shares / (1 - shares) * 197 / 2 == pytest.approx(f_classif(X, y)[0])
+    assert explained_share(container(X), Target(X[:, 0] + X[:, 1], True)) == pytest.approx(
+        r_regression(X, X[:, 0] + X[:, 1]) ** 2
+    )
+    assert explained_share(container(np.full((200, 1), 0.1)), Target(y, False)) == [0]
+
+
+def test_relief_sees_features_that_only_work_together():
+    anova, relief = prior_of(X, Target(X[:, 2] * X[:, 9] > 0, False), Space(15)).rankings
+    assert set(relief[:2]) == {2, 9} != set(anova[:2])
+
+
+def test_mrmr_passes_over_a_copy():
+    table = np.column_stack([X[:, 0], X[:, 0], X[:, 1]])
+    assert least_redundant(table, np.array([0.5, 0.49, 0.2])) == [0, 2, 1]
+
+
+def test_text_and_gaps_become_numbers():
+    frame = pd.DataFrame({"a": [1, np.nan, 3], "b": ["x", "y", "x"]})
+    assert numeric_view(frame).tolist() == [[1, 0], [2, 1], [3, 0]]
