@@ -19,6 +19,8 @@ class Identity(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     Names are kept, and sparse matrices and missing values pass through.
     """
 
+    keeps_columns = True
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Note the number and names of the columns."""
         validate_data(self, X, **_ANY_NUMBERS)

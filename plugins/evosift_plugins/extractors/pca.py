@@ -26,7 +26,11 @@ class Projection(LinearExtractor):
 
     def transform(self, X: Any) -> Floats:
         """Return the coordinates of each row, in falling order of their training variance."""
-        return self._project(self._new_rows(X))
+        return self._project(self._new_rows(X), self.components_)
+
+    def transform_only(self, X: Any, indices: ArrayLike) -> Floats:
+        """Return the coordinates of each row on the given components alone."""
+        return self._project(self._new_rows(X), self.atoms(indices))
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the components of the rows of `X`."""
@@ -37,15 +41,15 @@ class Projection(LinearExtractor):
         """Find the components of the rows of `X`, and return the coordinates of those rows."""
         X = self._training_rows(X)
         self._learn(X)
-        return self._project(X)
+        return self._project(X, self.components_)
 
     def _learn(self, X: Floats) -> None:
         raise NotImplementedError
 
-    def _project(self, X: Floats) -> Floats:
-        features, start = np.empty((len(X), len(self.components_))), 0
-        for chunk in centred_chunks(X, self.mean_, least_rows=len(self.components_)):
-            np.matmul(chunk, self.components_.T, out=features[start : start + len(chunk)])
+    def _project(self, X: Floats, axes: Floats) -> Floats:
+        features, start = np.empty((len(X), len(axes))), 0
+        for chunk in centred_chunks(X, self.mean_, least_rows=len(axes)):
+            np.matmul(chunk, axes.T, out=features[start : start + len(chunk)])
             start += len(chunk)
         return features
 

@@ -1,5 +1,6 @@
 """Extractors whose features are wavelet-packet coefficients."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from evosift import Count, InputError, NonNegative
+from evosift import Count, Feature, InputError, NonNegative
 from evosift_plugins.extractors.base import (
     Floats,
     Indices,
@@ -41,6 +42,27 @@ class PacketCoefficients(LinearExtractor):
         """Return the chosen coefficients of each row."""
         X = self._new_rows(X)
         return self._tree().analyse(X, self.addresses_)
+
+    def transform_only(self, X: Any, indices: ArrayLike) -> Floats:
+        """Return the given features of each row, filtering only the bands that lead to them."""
+        X = self._new_rows(X)
+        return self._tree().analyse(X, self._addresses(indices))
+
+    def describe_features(self, indices: ArrayLike) -> list[Feature]:
+        """Return the given features, with their channel if there are several and, for signals, their tile."""
+        tree, tiles = self._tree(), self.tiles(indices)
+        *_, channels = tree.locate(self._addresses(indices))
+        names = self.get_feature_names_out()[feature_indices(indices, len(self.addresses_))]
+        features = [
+            Feature(name, channel=channel if tree.channels > 1 else None)
+            for name, channel in zip(names, channels.tolist(), strict=True)
+        ]
+        if tiles is None:
+            return features
+        return [
+            replace(feature, interval=(t0, t1), band=(f0, f1))
+            for feature, (t0, t1, f0, f1) in zip(features, tiles.tolist(), strict=True)
+        ]
 
     def atoms(self, indices: ArrayLike) -> Floats:
         """Return the waveform or image of each given feature, flattened as the rows are."""

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils import estimator_checks
 
-from evosift import InputError, make
+from evosift import Feature, InputError, make
 from evosift_plugins.extractors import evosift_extractors
 
 NAMES = list(evosift_extractors())
@@ -49,6 +49,31 @@ def test_a_feature_is_the_inner_product_with_its_atom(name, rows):
     assert len(set(extractor.get_feature_names_out())) == features.shape[1]
     with pytest.raises(InputError, match="output features"):
         extractor.atoms([10_000])
+
+
+@pytest.mark.parametrize("name", LINEAR)
+@pytest.mark.parametrize("indices", [[3], [7, 0, 7, 2], []])
+def test_some_features_alone_equal_a_slice_of_all(name, indices, rows):
+    extractor = make("extractor", name, keep=None).fit(*rows)
+    new = rows[0][::-1] + 1
+    np.testing.assert_allclose(extractor.transform_only(new, indices), extractor.transform(new)[:, indices], atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["best_basis", "discriminant_basis", "wavelet_packets"])
+def test_a_described_feature_lies_where_its_atom_does(name):
+    X, y = np.random.default_rng(0).normal(size=(30, 32)).cumsum(axis=1), np.arange(30) % 3
+    extractor = make("extractor", name, wavelet="haar", shape=(16, 2), kind="signals").fit(X, y)
+    names = extractor.get_feature_names_out()
+    indices = range(len(names))[::-3]
+    for index, feature in zip(indices, extractor.describe_features(indices), strict=True):
+        times, channels = np.nonzero(np.abs(extractor.atoms([index]).reshape(16, 2)) > 1e-9)
+        band = int(re.search(r"band(\d+)", names[index])[1])
+        assert (feature.name, {feature.channel}) == (names[index], set(channels))
+        assert feature.interval == (times.min(), times.max() + 1)
+        assert feature.band == (band / len(times), (band + 1) / len(times))
+    assert extractor.describe_features([]) == []
+    image = make("extractor", name, shape=(8, 4)).fit(X, y)
+    assert image.describe_features([1]) == [Feature(image.get_feature_names_out()[1])]
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -5,20 +5,18 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.utils import check_array
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evosift import Count, InputError, check_options
 from evosift.scoring import HeldOut
+from evosift_plugins.classifiers.prototypes import PrototypeClassifier
 
 # Search structures are rebuilt from the fitted attributes, and so are kept out of what is saved with a model.
 _prototypes: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
 
-class NearestNeighborClassifier(ClassifierMixin, BaseEstimator):
+class NearestNeighborClassifier(PrototypeClassifier):
     """Vote among the k nearest training rows, by Euclidean distance.
 
     Equal distances go to the earlier row, and a tied vote to the first class in sorted order.
@@ -36,8 +34,6 @@ class NearestNeighborClassifier(ClassifierMixin, BaseEstimator):
     ['b']
     """
 
-    ties_by_order = True
-
     def __init__(self, *, k: Count = 5, weights: Literal["uniform", "distance"] = "uniform") -> None:
         self.k = k
         self.weights = weights
@@ -45,9 +41,7 @@ class NearestNeighborClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Keep the training rows."""
         check_options(self)
-        self.prototypes_, y = validate_data(self, X, y, dtype=np.float64, accept_sparse="csr")
-        check_classification_targets(y)
-        self.classes_, self.codes_ = np.unique(y, return_inverse=True)
+        self._keep(X, y)
         _prototypes.pop(self, None)
         return self
 
@@ -69,21 +63,11 @@ class NearestNeighborClassifier(ClassifierMixin, BaseEstimator):
     def _vote(self, X: Any, *, probabilities: bool) -> HeldOut:
         from evosift_plugins.classifiers.neighbors.evaluator import Prototypes  # numba is slow to import.
 
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, accept_sparse="csr", reset=False)
+        X = self._queries(X)
         if self not in _prototypes:
-            # Kernels check no bounds, and the attributes may come from a file.
             check_options(self)
-            codes, rows = (
-                self.codes_.astype(np.intp),
-                check_array(self.prototypes_, dtype=np.float64, accept_sparse="csr"),
-            )
-            if (*codes.shape, X.shape[1]) != rows.shape or not 0 <= codes.min() <= codes.max() < len(self.classes_):
+            if not self.has_sound_state():
                 raise InputError("The classifier's stored rows and classes do not match: fit it again.")
-            _prototypes[self] = Prototypes(rows, codes, self.classes_)
+            rows = check_array(self.prototypes_, dtype=np.float64, accept_sparse="csr")
+            _prototypes[self] = Prototypes(rows, self.codes_.astype(np.intp), self.classes_)
         return _prototypes[self].vote(X, min(self.k, len(self.codes_)), self.weights == "distance", probabilities)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

@@ -6,20 +6,17 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evosift import Count, InputError, check_options
 from evosift.scoring import FoldedData, Split, Subsets
 from evosift_plugins.classifiers.parametric.base import dense_for
+from evosift_plugins.classifiers.prototypes import PrototypeClassifier
 from evosift_plugins.classifiers.subspaces.evaluator import SubspaceEvaluator
 
 _MOST_SECONDS = 3600
 
 
-class _SubspaceClassifier(ClassifierMixin, BaseEstimator):
-    ties_by_order = True
+class _SubspaceClassifier(PrototypeClassifier):
     _vertices: ClassVar[int]
     k: int
     nearest: int | None
@@ -27,10 +24,7 @@ class _SubspaceClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Keep the training rows."""
         self._check_options()
-        X, y = validate_data(self, X, y, dtype=np.float64, accept_sparse="csr")
-        check_classification_targets(y)
-        self.prototypes_ = X
-        self.classes_, self.codes_ = np.unique(y, return_inverse=True)
+        self._keep(X, y)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -71,8 +65,7 @@ class _SubspaceClassifier(ClassifierMixin, BaseEstimator):
             )
 
     def _prepare(self, X: Any) -> tuple[SubspaceEvaluator, Subsets]:
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, accept_sparse="csr", reset=False)
+        X = self._queries(X)
         (n_queries, width), n_train = X.shape, len(self.codes_)
         parts = [dense_for(self, part).T for part in (self.prototypes_, X)]
         rows = np.concatenate(parts, axis=1, out=np.empty((width, n_train + n_queries))).T
@@ -87,7 +80,6 @@ class _SubspaceClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.classifier_tags.poor_score = self._spans()  # In two dimensions a span measures only angles.
         return tags
 
