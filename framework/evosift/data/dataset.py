@@ -1,7 +1,7 @@
 """What a dataset plugin returns, and what a reader of new rows takes and returns."""
 
 import hashlib
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from evosift.data.arrays import is_frame
+from evosift.data.task_rule import default_scoring, is_regression
 from evosift.errors import InputError
 
 
@@ -88,6 +89,9 @@ class Dataset:
         `(length,)` or `(length, channels)` of a signal, `(height, width)` or `(height, width, channels)`
         of an image. A row, less its side columns, is that array flattened in C order.
     task : {"classification", "regression"}
+        The default is classification, as a guess.
+    task_is_guessed : bool
+        Whether a named scorer may overrule `task` for whole numbers, as it does for a bare array of them.
     scoring : str
         The scikit-learn scorer that suits the data. The default is accuracy, or r2 for regression.
     test_mask : bool array of shape (n_samples,), optional
@@ -115,7 +119,8 @@ class Dataset:
     ids: NDArray[Any] | None = None
     kind: Literal["table", "signals", "images"] = "table"
     sample_shape: tuple[int, ...] | None = None
-    task: Literal["classification", "regression"] = "classification"
+    task: Literal["classification", "regression"] = None  # type: ignore[assignment]
+    task_is_guessed: bool = False
     scoring: str = ""
     test_mask: NDArray[np.bool_] | None = None
     n_side_columns: int = 0
@@ -138,8 +143,20 @@ class Dataset:
                 object.__setattr__(self, "X", self.X.to_numpy(np.float64, na_value=np.nan))
             except (TypeError, ValueError) as error:
                 raise InputError(f"The dataset holds more than numbers ({error}): name its text_columns.") from error
+        if self.task is None:
+            object.__setattr__(self, "task", "classification")
+            object.__setattr__(self, "task_is_guessed", True)
         if not self.scoring:
-            object.__setattr__(self, "scoring", "r2" if self.task == "regression" else "accuracy")
+            object.__setattr__(self, "scoring", default_scoring(self.task == "regression"))
+
+    def scored_by(self, scoring: Any) -> "Dataset":
+        """Return the dataset with the task that a scorer calls for, if its own was a guess."""
+        if not (self.task_is_guessed and isinstance(scoring, str)):
+            return self
+        task: Any = "regression" if is_regression(self.y, scoring) else "classification"
+        if task == self.task:
+            return self
+        return replace(self, task=task, scoring=scoring, notes=(*self.notes, f"The scorer {scoring} makes it {task}."))
 
     @property
     def layout(self) -> Layout:

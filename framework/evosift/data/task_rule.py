@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift.data.arrays import unboxed
-from evosift.scoring.metrics import is_for_values
 
 _FEW_CLASSES = 10
 _PERCENTAGES_REACH = 90
@@ -20,6 +19,15 @@ def is_regression(y: Any, scoring: Any) -> bool:
     if isinstance(scoring, str) and not (values % 1).any():
         return is_for_values(scoring)
     return looks_continuous(values)
+
+
+def is_for_values(scoring: str) -> bool:
+    """Tell whether a named scorer is one of regression."""
+    return scoring in ("r2", "explained_variance") or "_error" in scoring.partition(":")[0] or "_deviance" in scoring
+
+
+def default_scoring(regression: bool) -> str:
+    return "r2" if regression else "accuracy"
 
 
 def task_notes(y: NDArray[Any], regression: bool) -> list[str]:

@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.metrics import check_scoring, get_scorer, get_scorer_names, make_scorer
 from sklearn.utils import ClassifierTags, RegressorTags
 
+from evosift.data.task_rule import default_scoring
 from evosift.errors import InputError, unknown
 from evosift.scoring.fitting import declines_weights
 from evosift.scoring.folds import Split
@@ -40,11 +41,6 @@ def is_named(scoring: str) -> bool:
     return name in (_WITH_A_POSITIVE_CLASS if colon else get_scorer_names())
 
 
-def is_for_values(scoring: str) -> bool:
-    """Tell whether a named scorer is one of regression."""
-    return scoring in ("r2", "explained_variance") or "_error" in scoring.partition(":")[0] or "_deviance" in scoring
-
-
 @dataclass(frozen=True)
 class Metric:
     """A scikit-learn scorer, and the shortcuts to it.
@@ -66,7 +62,7 @@ class Metric:
     def of(cls, scoring: Any, estimator: Any, classes: NDArray[Any] | None) -> "Metric":
         """Resolve `scoring` for a classifier's `classes`. None means accuracy, or r2 for a regressor."""
         if scoring is None and (is_classifier(estimator) or is_regressor(estimator)):
-            scoring = "accuracy" if is_classifier(estimator) else "r2"
+            scoring = default_scoring(is_regressor(estimator))
         if not isinstance(scoring, str):
             if scoring is not None and not callable(scoring):
                 raise InputError(f"scoring={scoring!r} must be one scorer, by name or as a callable.")
