@@ -25,6 +25,8 @@ class Target:
     name: str
     y: NDArray[Any]
     task: Task
+    task_is_guessed: bool = False
+    """True if the labels are whole numbers, and nothing says whether they are classes."""
 
     @cached_property
     def classes(self) -> list[Any] | None:
@@ -68,6 +70,7 @@ def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) ->
     parsed = cells.parse(name)
     truths = {tidy(cell).lower() for cell in cells.column(name)[:100]} & {"true", "false"}
     task = task or _declared_task(cells, name)
+    guessed = False
     if task != "regression" and (truths or _needs_words(cells, name, parsed, task)):
         text = cells.text(name)
         _check_na(cells, name, text.levels, notes)
@@ -79,6 +82,7 @@ def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) ->
         labelled = ~np.isnan(y)
         y = y[labelled]
         found = task or ("regression" if looks_continuous(y) else "classification")
+        guessed = task is None and not (y % 1).any()
         values = np.unique(y)
     if len(values) < 2:
         held = f"only the value {tidy(values[0])!r}" if len(values) else "no values"
@@ -92,7 +96,7 @@ def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) ->
                 f"One value of the target, {tidy(y[squares.argmax()])}, makes up most of its variance, and so rules "
                 "R² and the search. If it is a code or a slip, list it in dataset.missing."
             )
-        return Target(name, y, "regression"), only_labelled(cells, labelled, notes)
+        return Target(name, y, "regression", guessed), only_labelled(cells, labelled, notes)
     if len(values) > max(10, 0.75 * len(y)):
         raise InputError(
             f"The target {name!r} has {len(values):,} different values in {len(y):,} rows, "
@@ -102,7 +106,7 @@ def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) ->
         if task is None and len(values) > 5 and np.ptp(np.unique_counts(y).counts):
             notes.append(f"The target's {len(values)} values are classes; dataset.task=regression overrules that.")
         y = _as_classes(y)
-    return Target(name, y, "classification"), only_labelled(cells, labelled, notes)
+    return Target(name, y, "classification", guessed), only_labelled(cells, labelled, notes)
 
 
 def _declared_task(cells: Cells, name: str) -> Task | None:

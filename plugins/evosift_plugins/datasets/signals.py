@@ -120,6 +120,7 @@ def signals(
         kind="signals",
         sample_shape=shape,
         task=labels.task,
+        task_is_guessed=labels.task_is_guessed,
         scoring=labels.scoring,
         test_mask=None if test_file is None else np.arange(len(y)) >= len(cells),
         target_name=labels.name,

@@ -151,6 +151,7 @@ def table(
         weights=read_weights(parts, roles.weights, notes),
         ids=np.concatenate([row_ids(part, screened.identifier, []) for part in parts]) if cells.index else None,
         task=labels.task,
+        task_is_guessed=labels.task_is_guessed,
         scoring=labels.scoring,
         test_mask=None if test_path is None else np.arange(len(y)) >= len(cells),
         target_name=labels.name,

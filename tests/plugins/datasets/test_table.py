@@ -339,3 +339,19 @@ def test_breast_cancer(save, read_new):
     )
     np.testing.assert_allclose(rows.X, data.X)
     assert rows.y.tolist() == data.y.tolist()
+
+
+@pytest.mark.parametrize(
+    ("labels", "task", "guessed"),
+    [
+        ([1, 2, 3] * 20, None, True),
+        (range(60), None, True),
+        ([1, 2, 3] * 20, "classification", False),
+        (np.arange(60) / 7, None, False),
+        ("ab" * 30, None, False),
+    ],
+)
+def test_only_whole_numbers_leave_the_task_a_guess(tmp_path, labels, task, guessed):
+    path = tmp_path / "table.csv"
+    pd.DataFrame({"x": np.random.default_rng(0).normal(size=60), "target": list(labels)}).to_csv(path, index=False)
+    assert make("dataset", "table", path=path, task=task).task_is_guessed is guessed
