@@ -6,12 +6,16 @@ from evosift.genetic.operators import (
     cross_one_point,
     cross_uniform,
     flip_bits,
+    hold_tournaments,
+    mix_parents,
     select_by_rank,
     select_roulette,
     select_tournament,
 )
 from evosift.genetic.search import Context, Individual, Objective, Prior, Ratings, Run, Search
 from evosift.genetic.space import Space, Subset
+from evosift.genetic.stock import run_deap
+from evosift.genetic.toolbox import Operators, make_toolbox
 
 __all__ = [
     "Budget",
@@ -19,6 +23,7 @@ __all__ = [
     "FrontPoint",
     "Individual",
     "Objective",
+    "Operators",
     "Outcome",
     "Prior",
     "Ratings",
@@ -35,7 +40,11 @@ __all__ = [
     "fittest_first",
     "flip_bits",
     "front_of",
+    "hold_tournaments",
+    "make_toolbox",
+    "mix_parents",
     "rate",
+    "run_deap",
     "run_search",
     "select_by_rank",
     "select_roulette",

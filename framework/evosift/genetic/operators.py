@@ -4,7 +4,7 @@ DEAP's own draw from the global `random` and touch every bit; these take a gener
 """
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -12,6 +12,18 @@ from evosift.genetic.search import Individual
 from evosift.genetic.space import Subset
 
 Population = Sequence[Individual]
+
+
+def hold_tournaments(ranked: Population, entrants: Iterable[int], size: int) -> Iterator[Individual]:
+    """Yield the winner of every `size` entrants, which are places among individuals that come best first."""
+    return map(ranked.__getitem__, map(min, zip(*[iter(entrants)] * size, strict=True)))
+
+
+def mix_parents(a: Subset, b: Subset, draw_for: Callable[[int], float]) -> list[int]:
+    """Return the units that two parents share, and of the others those whose draw is below a half."""
+    in_b = set(b)
+    from_a = [unit for unit in a if unit in in_b or draw_for(unit) < 0.5]
+    return from_a + [unit for unit in sorted(in_b.difference(a)) if draw_for(unit) < 0.5]
 
 
 def select_roulette(population: Population, count: int, rng: np.random.Generator) -> list[Individual]:
@@ -32,7 +44,8 @@ def select_by_rank(population: Population, count: int, rng: np.random.Generator)
 def select_tournament(population: Population, count: int, rng: np.random.Generator, size: int = 2) -> list[Individual]:
     """Take the fittest of `size` drawn at random, `count` times."""
     ranked = sorted(population, key=lambda individual: individual.fitness.wvalues)
-    return [ranked[i] for i in rng.integers(len(ranked), size=(count, size)).max(axis=1)]
+    from_the_top = len(ranked) - 1 - rng.integers(len(ranked), size=count * size)
+    return list(hold_tournaments(ranked[::-1], from_the_top.tolist(), size))
 
 
 def cross_one_point(a: Subset, b: Subset, n_units: int, rng: np.random.Generator) -> tuple[Subset, Subset]:
@@ -44,9 +57,10 @@ def cross_one_point(a: Subset, b: Subset, n_units: int, rng: np.random.Generator
 
 def cross_uniform(a: Subset, b: Subset, n_units: int, rng: np.random.Generator) -> tuple[Subset, Subset]:
     """Give each unit that only one parent has to either child."""
-    shared, differing = set(a) & set(b), sorted(set(a) ^ set(b))
-    first = {unit for unit, draw in zip(differing, rng.random(len(differing)).tolist(), strict=True) if draw < 0.5}
-    return tuple(sorted(shared | first)), tuple(sorted(shared.union(differing) - first))
+    differing = set(a) ^ set(b)
+    draws = dict(zip(sorted(differing), rng.random(len(differing)).tolist(), strict=True))
+    first = mix_parents(a, b, draws.__getitem__)
+    return tuple(sorted(first)), tuple(sorted(differing.symmetric_difference(first)))
 
 
 def flip_bits(subset: Subset, n_units: int, rate: float, rng: np.random.Generator) -> Subset:

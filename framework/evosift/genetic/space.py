@@ -14,6 +14,7 @@ Subset = tuple[int, ...]
 """Unit numbers in ascending order, so that a subset's cost does not grow with the number of columns."""
 
 _COST_SLACK = 1 + 1e-12  # So that costs of 0.1 and 0.2 meet a limit of 0.3.
+_BITS = (bool, np.bool_)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +95,7 @@ class Space:
     def repair(self, units: Iterable[int], rng: np.random.Generator) -> Subset:
         """Return `units` as a subset that meets every limit, dropping and adding at random where it must."""
         subset = tuple(sorted(units.tolist() if isinstance(units, np.ndarray) else units))
-        if subset and isinstance(subset[0], bool | np.bool_):
+        if subset and isinstance(subset[0], _BITS):
             raise InputError("The search proposed a mask: yield unit numbers, as np.flatnonzero(mask) gives them.")
         chosen = {*subset, *self.required}
         if self.required or len(chosen) < len(subset):  # A set is slower to sort than units that came nearly sorted.

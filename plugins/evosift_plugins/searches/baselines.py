@@ -66,7 +66,7 @@ class SequentialSearch:
         current: Subset = ()
         records: dict[int, Individual] = {}
         if not forward or space.min_size > 1 or space.required:
-            ranking = context.prior().rankings[0]
+            ranking = context.prior().ranking("anova")
             prefixes = space.prefixes(ranking)
             current = next(prefixes) if forward else max(prefixes, key=len)
             start = (yield [current])[0]
@@ -134,7 +134,7 @@ class RankedSearch:
         return min(self.steps, space.max_size) + 1
 
     def run(self, context: Context) -> Run:
-        return ask_all(islice(context.space.prefixes(context.prior().rankings[0]), self.steps))
+        return ask_all(islice(context.space.prefixes(context.prior().ranking("anova")), self.steps))
 
 
 @dataclass(frozen=True, kw_only=True)

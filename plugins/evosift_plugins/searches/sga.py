@@ -2,13 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Annotated, Literal
-
-from deap import base
+from functools import partial
+from typing import Annotated, Any, Literal
 
 from evosift import Count, InputError, Range, Share, check_options
 from evosift.genetic import (
     Context,
+    Individual,
+    Operators,
     Run,
     Space,
     Subset,
@@ -16,6 +17,7 @@ from evosift.genetic import (
     cross_uniform,
     fittest_first,
     flip_bits,
+    make_toolbox,
     select_by_rank,
     select_roulette,
     select_tournament,
@@ -45,6 +47,8 @@ class SimpleGA:
         The chance that a bit starts on. By default about 10 bits do, and at most half.
     convergence : float, optional
         Stop when this share of the population is one subset.
+    operators : Operators
+        Replacements for its selection, crossover, mutation or survival.
     """
 
     population: Annotated[int, Range(2)] = 16
@@ -57,6 +61,7 @@ class SimpleGA:
     elitism: Annotated[int, Range(0)] = 1
     start_density: Share | None = None
     convergence: Share | None = 0.95
+    operators: Operators = Operators()  # noqa: RUF009 (it is frozen)
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -68,12 +73,15 @@ class SimpleGA:
 
     def run(self, context: Context) -> Run:
         rng, n_units = context.rng, context.space.n_units
-        toolbox = base.Toolbox()
-        size = {"size": self.tournament_size} if self.selection == "tournament" else {}
-        toolbox.register("select", _SELECTIONS[self.selection], rng=rng, **size)
-        toolbox.register("mate", _CROSSOVERS[self.crossover], n_units=n_units, rng=rng)
-        toolbox.register("mutate", flip_bits, n_units=n_units, rate=self.mutation_rate, rng=rng)
-
+        size: dict[str, Any] = {"size": self.tournament_size} if self.selection == "tournament" else {}
+        toolbox = make_toolbox(
+            context,
+            self.operators,
+            select=partial(_SELECTIONS[self.selection], rng=rng, **size),
+            mate=partial(_CROSSOVERS[self.crossover], n_units=n_units, rng=rng),
+            mutate=partial(flip_bits, n_units=n_units, rate=self.mutation_rate, rng=rng),
+            survive=self._survive,
+        )
         density = min(0.5, 10 / n_units) if self.start_density is None else self.start_density
         population = yield [flip_bits((), n_units, density, rng) for _ in range(self.population)]
         n_children = self.population - self.elitism
@@ -82,9 +90,13 @@ class SimpleGA:
             children: list[Subset] = []
             for pair in zip(parents[::2], parents[1::2], strict=True):
                 children += toolbox.mate(*pair) if rng.random() < self.crossover_rate else pair
-            elite = fittest_first(population)[: self.elitism]
-            population = elite + (yield [toolbox.mutate(child) for child in children[:n_children]])
+            rated = yield [toolbox.mutate(child) for child in children[:n_children]]
+            population = toolbox.survive([*population, *rated], self.population)
             copies = max(Counter(individual.units for individual in population).values())
             if self.convergence is not None and copies >= self.convergence * self.population:
                 return "converged"
         return "generations"
+
+    def _survive(self, pool: list[Individual], count: int) -> list[Individual]:
+        """Keep the elite of the `count` parents, and every child."""
+        return fittest_first(pool[:count])[: self.elitism] + pool[count:]

@@ -1,13 +1,12 @@
 """Genetic searches that start small and move by adding, dropping and swapping features."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
 from deap import tools
 
 from evosift import Count, Range, Share, check_options
-from evosift.genetic import Context, Individual, Run, fittest_first
+from evosift.genetic import Context, Individual, Operators, Run, fittest_first, make_toolbox
 from evosift_plugins.searches.baselines import ask_all
 from evosift_plugins.searches.breeding import Breeder
 
@@ -29,38 +28,47 @@ class SparseSearch:
         The share of new features that are drawn by a filter's ranking and not uniformly.
     patience : int
         Stop after so many generations without progress.
+    operators : Operators
+        Replacements for its selection, crossover, mutation or survival.
     """
 
     population: Annotated[int, Range(2)] = 100
     crossover_rate: Share = 0.5
     guidance: Share = 0.7
     patience: Count = 20
+    operators: Operators = Operators()  # noqa: RUF009 (it is frozen)
 
     def __post_init__(self) -> None:
         check_options(self)
 
     def run(self, context: Context) -> Run:
-        return self._evolve(context, lambda pool, size: fittest_first(pool)[:size], lambda ranked: ranked[:1])
-
-    def _evolve(
-        self,
-        context: Context,
-        survivors: Callable[[list[Individual], int], list[Individual]],
-        leaders: Callable[[list[Individual]], list[Individual]],
-    ) -> Run:
-        """Breed until the `leaders` among the `survivors`, who come best first, stop changing."""
         if context.space.count() <= min(context.max_evaluations, self.population * self.patience):
             yield from ask_all(context.space.subsets())
             return "exhausted"
         breeder = Breeder(context, self.guidance, self.crossover_rate)
+        toolbox = make_toolbox(
+            context,
+            self.operators,
+            select=breeder.select,
+            mate=breeder.mate,
+            mutate=breeder.mutate,
+            survive=self._survive,
+        )
         size = int(min(self.population, max(context.max_evaluations / _FEWEST_GENERATIONS, _SMALLEST_POPULATION)))
-        population = survivors((yield breeder.start(size)), size)
-        stalled, best = 0, {leader.fitness.wvalues for leader in leaders(population)}
+        population = toolbox.survive((yield breeder.start(size)), size)
+        stalled, best = 0, self._leading(population)
         while stalled < self.patience:
-            population = survivors(population + (yield breeder.children(population, size)), size)
-            before, best = best, {leader.fitness.wvalues for leader in leaders(population)}
+            population = toolbox.survive([*population, *(yield breeder.children(toolbox, population, size))], size)
+            before, best = best, self._leading(population)
             stalled = stalled + 1 if best == before else 0
         return "stalled"
+
+    def _survive(self, pool: list[Individual], count: int) -> list[Individual]:
+        return fittest_first(pool)[:count]
+
+    def _leading(self, population: list[Individual]) -> set[tuple[float, ...]]:
+        """Return the objectives whose change counts as progress."""
+        return {max(individual.fitness.wvalues for individual in population)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,9 +78,9 @@ class NSGA2(SparseSearch):
     It has the options and moves of `sparse`, and is meant for the fitness `pareto`.
     """
 
-    def run(self, context: Context) -> Run:
-        return self._evolve(
-            context,
-            lambda pool, size: tools.selNSGA2(pool, size, nd="log"),
-            lambda ranked: tools.sortLogNondominated(ranked, len(ranked), first_front_only=True),
-        )
+    def _survive(self, pool: list[Individual], count: int) -> list[Individual]:
+        return list(tools.selNSGA2(pool, count, nd="log"))
+
+    def _leading(self, population: list[Individual]) -> set[tuple[float, ...]]:
+        front = tools.sortLogNondominated(population, len(population), first_front_only=True)
+        return {individual.fitness.wvalues for individual in front}
