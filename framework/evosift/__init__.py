@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from evosift.plugins.registry import make, register, registered, unregister
     from evosift.report import load_model, write_report
     from evosift.scoring import cross_val_subsets
-    from evosift.selection.problem import Fitness, Problem
+    from evosift.selection.problem import Fitness, PriorSource, Problem
     from evosift.selection.selector import EvolutionarySelector
     from evosift.study import compare, dimension_curve, evaluate, pipeline_for, tune
 
@@ -28,6 +28,7 @@ __all__ = [
     "Layout",
     "NewRows",
     "NonNegative",
+    "PriorSource",
     "Problem",
     "Range",
     "Share",

@@ -14,7 +14,8 @@ from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
 
 from evosift import EvolutionarySelector, InputError, evaluate, hookimpl, registered
-from evosift.execution.checkpoint import Checkpoint, digest
+from evosift.execution.checkpoint import Checkpoint
+from evosift.execution.digests import digest
 from evosift.execution.files import replace_whole
 from evosift.scoring import Validator
 

@@ -28,7 +28,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 from evosift import EvolutionarySelector, InputError, evaluate, load_model, pipeline_for
 from evosift.model.storage import dump_model
-from evosift.report import Model
+from evosift.report.final_model import model_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # The fits are cut short.
 
@@ -81,7 +81,7 @@ def with_defaults():
 
 @pytest.fixture(scope="module")
 def store(study, awkward):
-    model = Model.of(study(awkward), awkward)
+    model = model_of(study(awkward), awkward)
 
     def write(estimator, folder):
         estimator.fit(X, CLASSES if is_classifier(estimator) else VALUES)
@@ -105,7 +105,7 @@ def test_an_estimator_answers_as_before_it_was_stored(estimator, store, tmp_path
 )
 def test_a_selection_with_a_booster_is_stored_with_text_labels_and_odd_names(booster, study, awkward, tmp_path):
     result = study(awkward, booster, min_features=6)
-    (tmp_path / "model.skops").write_bytes(dump_model(Model.of(result, awkward)))
+    (tmp_path / "model.skops").write_bytes(dump_model(model_of(result, awkward)))
     model = load_model(tmp_path)
     np.testing.assert_array_equal(model.predict(awkward.X), result.model.predict(awkward.X))
     np.testing.assert_allclose(model.predict_proba(awkward.X), result.model.predict_proba(awkward.X))
@@ -117,7 +117,7 @@ def test_a_selection_is_stored_with_a_sampler_before_or_after_it(place, shaped, 
     steps = pipeline_for(data, EvolutionarySelector(LogisticRegression(), cv=2, max_evaluations=8)).steps
     steps.insert(place, ("sample", SMOTE(k_neighbors=2)))
     result = evaluate(resampling.Pipeline(steps), data, cv=2, baselines=False, refit=True)
-    (tmp_path / "model.skops").write_bytes(dump_model(Model.of(result, data)))
+    (tmp_path / "model.skops").write_bytes(dump_model(model_of(result, data)))
     np.testing.assert_allclose(load_model(tmp_path).predict_proba(data.X), result.model.predict_proba(data.X))
 
 

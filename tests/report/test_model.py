@@ -20,11 +20,11 @@ from sklearn.utils.parallel import Parallel
 from evosift import InputError, load_model, make, write_report
 from evosift.model.storage import dump_model
 from evosift.plugins.registry import registry
-from evosift.report import Model
+from evosift.report.final_model import model_of
 
 
 def stored(result, data, folder):
-    (folder / "model.skops").write_bytes(dump_model(Model.of(result, data)))
+    (folder / "model.skops").write_bytes(dump_model(model_of(result, data)))
     return load_model(folder)
 
 
@@ -126,7 +126,7 @@ def stray_category():
     ],
 )
 def test_a_file_with_more_than_a_model_is_refused(step, cause, study, awkward, tmp_path):
-    content = dump_model(Model.of(study(awkward), awkward))
+    content = dump_model(model_of(study(awkward), awkward))
     parts = skops.io.loads(content, trusted=skops.io.get_untrusted_types(data=content))
     parts["steps"]["before"].append(("extra", step()))
     skops.io.dump(parts, tmp_path / "model.skops")
@@ -148,7 +148,7 @@ def test_missing_foreign_and_newer_files(tmp_path):
 
 def test_a_damaged_file_is_called_damaged(study, awkward, tmp_path):
     result, path, rng = study(awkward), tmp_path / "model.skops", np.random.default_rng(0)
-    whole = dump_model(Model.of(result, awkward))
+    whole = dump_model(model_of(result, awkward))
     for size in (0, 1, len(whole) - 1, *rng.integers(len(whole), size=20)):
         path.write_bytes(whole[:size])
         with pytest.raises(InputError, match=f"cut short after {size:,} bytes" if size else "is empty"):

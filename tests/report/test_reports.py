@@ -19,7 +19,7 @@ from sklearn.utils.validation import validate_data
 
 from evosift import EvolutionarySelector, InputError, compare, dimension_curve, evaluate, load_model, make, write_report
 from evosift.report import plot_confusion, plot_features, plot_frequency, plot_front, plot_tiling
-from evosift.report.document import selector_of
+from evosift.report.document import search_of
 from evosift.report.terminal import peak_rows
 
 
@@ -99,7 +99,7 @@ def test_a_failing_figure_becomes_a_note(study, awkward, tmp_path, monkeypatch):
 
 def test_figures_show_the_results_own_numbers(study, awkward):
     result = study(awkward)
-    front = selector_of(result.model).front_
+    front = search_of(result).front_
     assert plot_front(result, axes()).lines[0].get_xydata().tolist() == [[p.size, p.score] for p in front]
     widths = [bar.get_width() for bar in plot_frequency(result, axes()).patches]
     assert widths == sorted(result.stability.frequency.values(), reverse=True)

@@ -2,15 +2,16 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from evosift import EvolutionarySelector
-from evosift.report import Model, plot_front
+from evosift.report import plot_front
 from evosift.report.document import describe_dataset, describe_evaluation
+from evosift.report.final_model import model_of
 from evosift.report.methods import methods_paragraph
 from evosift.report.terminal import selection_lines
 
 
 def texts(result, data):
     summary = selection_lines(describe_evaluation(result) | {"dataset": describe_dataset(data)})
-    return methods_paragraph(result, data, Model.of(result, data)), "\n".join(summary)
+    return methods_paragraph(result, data, model_of(result, data)), "\n".join(summary)
 
 
 def test_a_filters_measure_is_not_passed_off_as_a_score(study, awkward):

@@ -5,8 +5,7 @@ from scipy import sparse
 from sklearn.feature_selection import f_classif, r_regression
 
 from evosift.data.target import Target
-from evosift.genetic import Space
-from evosift.selection.relevance import explained_share, least_redundant, numeric_view, prior_of
+from evosift.selection.relevance import explained_share, numeric_view
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(200, 15))
@@ -21,16 +20,6 @@ def test_explained_shares_match_anova_and_correlation(container):
         r_regression(X, X[:, 0] + X[:, 1]) ** 2
     )
     assert explained_share(container(np.full((200, 1), 0.1)), Target(y, False)) == [0]
-
-
-def test_relief_sees_features_that_only_work_together():
-    anova, relief = prior_of(X, Target(X[:, 2] * X[:, 9] > 0, False), Space(15)).rankings
-    assert set(relief[:2]) == {2, 9} != set(anova[:2])
-
-
-def test_mrmr_passes_over_a_copy():
-    table = np.column_stack([X[:, 0], X[:, 0], X[:, 1]])
-    assert least_redundant(table, np.array([0.5, 0.49, 0.2])) == [0, 2, 1]
 
 
 def test_text_and_gaps_become_numbers():

@@ -16,7 +16,7 @@ import pandas as pd
 from evosift import Dataset, EvolutionarySelector, evaluate, hookimpl, pipeline_for, registered
 from evosift.cli import main
 from evosift.model.storage import dump_model
-from evosift.report import Model
+from evosift.report.final_model import model_of
 
 CLASSIFIERS = ["nn", "nfl", "nfp", "euclidean", "mahalanobis", "fda", "gmm", "svm", "adaboost", "apcc"]
 EXTRACTORS = ["pca", "eigenfaces", "approximate_kl", "best_basis", "wavelet_packets", "discriminant_basis"]
@@ -73,7 +73,7 @@ def write_models(table, y, rng):
     for name, (data, classifier, extractor) in cases.items():
         selector = EvolutionarySelector(classifier, cv=2, min_features=3, max_evaluations=6, random_state=0)
         result = evaluate(pipeline_for(data, selector, extractor), data, cv=2, baselines=False, refit=True)
-        Path("models", f"{name}.skops").write_bytes(dump_model(Model.of(result, data)))
+        Path("models", f"{name}.skops").write_bytes(dump_model(model_of(result, data)))
         new = (data.X[:9] + rng.normal(0, 0.5, data.X[:9].shape)).round(2)
         expected[name] = {"X": new.tolist(), "selected": result.selected} | answers(result.model, new)
     Path("expected.json").write_text(json.dumps({"commands": COMMANDS, "models": expected}))

@@ -10,7 +10,7 @@ import pytest
 
 from cli.driving import Watcher, evosift, findings
 from evosift import load_model, registered
-from evosift.execution.checkpoint import Checkpoint
+from evosift.selection.score_log import logged
 from stored.freeze import CLASSIFIERS, EXTRACTORS
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
@@ -46,12 +46,12 @@ def test_a_stored_run_is_printed_again_and_applied(run, table, expected):
 
 
 def test_a_stored_checkpoint_is_resumed(expected, monkeypatch):
-    then, scored, logging = findings("unbroken"), [], Checkpoint.logging
+    then, scored = findings("unbroken"), []
 
-    def counting(self, objective, names):
-        return logging(self, lambda subsets: scored.append(len(subsets)) or objective(subsets), names)
+    def counting(checkpoint, objective, names):
+        return logged(checkpoint, lambda subsets: scored.append(len(subsets)) or objective(subsets), names)
 
-    monkeypatch.setattr(Checkpoint, "logging", counting)
+    monkeypatch.setattr("evosift.selection.selector.logged", counting)
     with registered(watcher := Watcher()):
         ended = evosift(*expected["commands"]["interrupted"])
     assert ended.status == 0, ended.err

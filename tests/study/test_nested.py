@@ -17,7 +17,7 @@ from evosift import Dataset, EvolutionarySelector, InputError, evaluate, make, p
 from evosift.data.rows import Rows
 from evosift.data.target import Target
 from evosift.genetic import Ratings
-from evosift.model.procedure import Procedure
+from evosift.model.preparation import prepare, transform
 from evosift.study import Stability
 from evosift.study.outer_folds import Design
 
@@ -114,17 +114,17 @@ def test_steps_that_are_fed_bare_numbers_end_as_in_a_pipeline(output):
     table = pd.DataFrame(X, columns=NAMES, index=np.arange(150)[::-1]).mask(X > 2)
     steps = make_pipeline(SimpleImputer(add_indicator=True), StandardScaler(), make("extractor", "none"))
     steps.set_output(transform=output)
-    prepared, rows = Procedure(steps.steps, None, []).prepare(Rows(table[:100], Target(y[:100], False)))
+    prepared, rows = prepare(steps.steps, Rows(table[:100], Target(y[:100], False)))
     features = rows.X
     pairs = [
         (features, steps.fit_transform(table[:100])),
-        (prepared.transform(table[100:]), steps.transform(table[100:])),
+        (transform(prepared, table[100:]), steps.transform(table[100:])),
     ]
     for ours, theirs in pairs:
         assert type(ours) is type(theirs)
         pd.testing.assert_frame_equal(pd.DataFrame(ours), pd.DataFrame(theirs), check_exact=True)
     with pytest.raises(ValueError, match="feature names"):
-        prepared.transform(table.iloc[:, ::-1])
+        transform(prepared, table.iloc[:, ::-1])
 
 
 def test_no_step_is_fitted_on_a_held_out_row_or_group():

@@ -10,11 +10,11 @@ from evosift.cli.job import Done, Job
 from evosift.data.arrays import take_rows
 from evosift.data.dataset import NewRows
 from evosift.errors import InputError
-from evosift.execution.checkpoint import digest
-from evosift.model.storage import model_path
+from evosift.execution.digests import digest
 from evosift.model.unit_check import unit_notes
 from evosift.report import Model, load_model
 from evosift.report.document import Document
+from evosift.report.final_model import model_path
 from evosift.report.folder import Folder
 from evosift.report.terminal import listed, number, wrapped
 from evosift.scoring import Metric

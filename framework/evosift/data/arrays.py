@@ -1,5 +1,6 @@
 """One way to handle the tables that users pass: arrays, sparse matrices and DataFrames."""
 
+import math
 from numbers import Real
 from typing import Any
 
@@ -126,3 +127,14 @@ def as_groups(groups: Any, n_rows: int) -> NDArray[np.intp] | None:
         return np.unique(column_or_1d(groups), return_inverse=True)[1]
     except TypeError as error:
         raise InputError("The group labels mix text with numbers or gaps: give every row a group.") from error
+
+
+def plain(value: Any) -> Any:
+    """Return `value` as strict JSON holds it: lists for arrays and tuples, and None for NaN."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -13,9 +13,10 @@ import numpy as np
 from scipy import sparse
 
 from evosift.data.arrays import is_frame
+from evosift.plugins.built_in import is_built_in, package_of
 from evosift.plugins.options import options_of
 
-_LIBRARIES = ("evosift", "evosift_plugins", "numpy", "scipy", "sklearn")
+_LIBRARIES = ("numpy", "scipy", "sklearn")
 _WITHOUT_EFFECT = ("n_jobs", "checkpoint")
 
 
@@ -44,7 +45,7 @@ def _is_told_in_full(value: Any) -> bool:
 
 
 def _is_of_a_library(code: FunctionType | type) -> bool:
-    return code.__module__.partition(".")[0] in _LIBRARIES and "<" not in code.__qualname__
+    return (package_of(code) in _LIBRARIES or is_built_in(code)) and "<" not in code.__qualname__
 
 
 def _is_numeric_array(value: Any) -> bool:

@@ -6,43 +6,61 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import joblib
-import numpy as np
 from sklearn import config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from evosift.errors import InputError
 from evosift.execution.checkpoint import STAMP, Checkpoint, release
-from evosift.execution.workers import count_workers, received, sent_once
-from evosift.genetic.loop import abandoned
+from evosift.execution.workers import abandoned, count_workers, received, sent_once, shared_processes
 from evosift.plugins.registry import registry
-from evosift.scoring import Split, Validator
-from evosift.study.fold import FoldJob, FoldRecord
 
 THREAD_NAME = "evosift-fold"
 _SECONDS_OF_GRACE = 2.0  # For threads to save their scores after Ctrl-C.
 
-Numbered = tuple[int, FoldRecord]
+Numbered = tuple[int, Any]
 
 
-def run_jobs(jobs: Sequence[FoldJob], n_jobs: int | None, checkpoint: Checkpoint | None) -> list[FoldRecord]:
+class Job(Protocol):
+    """One fit of a study. The jobs of a study share one table."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def table(self) -> Any: ...
+
+    def with_table(self, X: Any) -> "Job":
+        """Return the job with another table, or with None so that the table can travel on its own."""
+
+    def run(self, n_jobs: int | None, folder: Path | None) -> Any:
+        """Return the job's record. `folder` is for its own checkpoint."""
+
+    def refits(self) -> bool:
+        """Tell whether its search refits an estimator for each subset."""
+
+    def saved(self, checkpoint: Checkpoint) -> Any:
+        """Return the record that a checkpoint holds, or None."""
+
+    def save(self, record: Any, checkpoint: Checkpoint) -> None: ...
+
+
+def run_jobs(jobs: Sequence[Job], n_jobs: int | None, checkpoint: Checkpoint | None) -> list[Any]:
     """Return each job's record. It does not depend on where or when the job ran."""
     hook = registry().manager.hook
-    records: dict[int, FoldRecord] = {}
-    for number, job in enumerate(jobs):
-        if checkpoint is not None and not job.keep_model and (arrays := checkpoint.load(job.name)) is not None:
-            records[number] = FoldRecord.from_arrays(arrays)
+    saved = [checkpoint and job.saved(checkpoint) for job in jobs]
+    records = {number: record for number, record in enumerate(saved) if record is not None}
     pending = {number: job for number, job in enumerate(jobs) if number not in records}
     hook.evosift_study_progress(done=len(records), total=len(jobs))
     try:
         with closing(_dispatch(pending, n_jobs, checkpoint.work.resolve() if checkpoint else None)) as finished:
             for number, record in finished:
                 records[number] = record
-                if checkpoint is not None and not jobs[number].keep_model:
-                    checkpoint.save(jobs[number].name, record.to_arrays())
+                if checkpoint is not None:
+                    jobs[number].save(record, checkpoint)
                 hook.evosift_study_progress(done=len(records), total=len(jobs))
     except InputError as error:
         if checkpoint is not None:
@@ -51,36 +69,36 @@ def run_jobs(jobs: Sequence[FoldJob], n_jobs: int | None, checkpoint: Checkpoint
     return [records[number] for number in range(len(jobs))]
 
 
-def _dispatch(jobs: dict[int, FoldJob], n_jobs: int | None, folder: Path | None) -> Generator[Numbered]:
+def _dispatch(jobs: dict[int, Job], n_jobs: int | None, folder: Path | None) -> Generator[Numbered]:
     backend, configured_jobs = joblib.parallel.get_active_backend(prefer="threads")
     has_processes = not getattr(backend, "uses_threads", False)  # Only if the user chose such a backend.
     if has_processes:
         n_jobs = n_jobs or configured_jobs or -1
     workers = count_workers(n_jobs or 1) if jobs else 1
-    one_of_each = {id(job.procedure): job for job in jobs.values()}.values()
-    compiled = workers > 1 and all(map(_is_compiled, one_of_each))
-    if workers > 1 and has_processes and (compiled or 2 * len(jobs) > workers):
+    if workers > 1 and has_processes and (2 * len(jobs) > workers or not next(iter(jobs.values())).refits()):
         yield from _on_backend(jobs, workers, folder, streams=backend.supports_return_generator)
-    elif compiled and len(jobs) > 1:
+    elif workers > 1 and len(jobs) > 1 and not has_processes:
         yield from _in_threads(jobs, workers, folder)
     else:  # One fold at a time, and the selector spreads its evaluations.
         yield from (_run(number, job, n_jobs, folder) for number, job in jobs.items())
 
 
-def _on_backend(jobs: dict[int, FoldJob], workers: int, folder: Path | None, *, streams: bool) -> Iterator[Numbered]:
-    rows = sent_once(next(iter(jobs.values())).design.data.X)  # The jobs of a study differ in their labels at most.
+def _on_backend(jobs: dict[int, Job], workers: int, folder: Path | None, *, streams: bool) -> Iterator[Numbered]:
+    rows = sent_once(next(iter(jobs.values())).table)  # The jobs of a study differ in their labels at most.
     tasks = (delayed(_run_remotely)(number, job.with_table(None), rows, folder) for number, job in jobs.items())
     yield from Parallel(workers, return_as="generator_unordered" if streams else "list", batch_size=1)(tasks)
 
 
-def _in_threads(jobs: dict[int, FoldJob], cores: int, folder: Path | None) -> Iterator[Numbered]:
+def _in_threads(jobs: dict[int, Job], cores: int, folder: Path | None) -> Iterator[Numbered]:
     stop, settings, threads = threading.Event(), get_config(), min(cores, len(jobs))
+    processes, backend = (cores, threading.Lock()), joblib.parallel.get_active_backend()[0]
     last_round = list(jobs)[-(len(jobs) % threads or threads) :]
 
     def run(number: int) -> Numbered:
         abandoned.set(stop)
+        shared_processes.set(processes)
         share = math.ceil(cores / len(last_round)) if number in last_round else 1  # No core idles at the end.
-        with config_context(**settings), threadpool_limits(share, "openmp"):
+        with config_context(**settings), joblib.parallel_config(backend), threadpool_limits(share, "openmp"):
             return _run(number, jobs[number], share, folder)
 
     pool, futures = ThreadPoolExecutor(threads, THREAD_NAME), []
@@ -95,7 +113,7 @@ def _in_threads(jobs: dict[int, FoldJob], cores: int, folder: Path | None) -> It
             pool.shutdown()
 
 
-def _run_remotely(number: int, job: FoldJob, rows: Any, folder: Path | None) -> Numbered:
+def _run_remotely(number: int, job: Job, rows: Any, folder: Path | None) -> Numbered:
     if folder is not None and not (folder.parent / STAMP).exists():
         folder = None  # This machine does not share the caller's disk, so only whole folds are kept.
     # The other workers fill the other cores, and Dask would hand nested work back to the whole cluster.
@@ -103,26 +121,9 @@ def _run_remotely(number: int, job: FoldJob, rows: Any, folder: Path | None) -> 
         return _run(number, job.with_table(received(rows)), 1, folder)
 
 
-def _run(number: int, job: FoldJob, n_jobs: int | None, folder: Path | None) -> Numbered:
+def _run(number: int, job: Job, n_jobs: int | None, folder: Path | None) -> Numbered:
     with one_blas_thread():
         return number, job.run(n_jobs, folder)
-
-
-def _is_compiled(job: FoldJob) -> bool:
-    """Tell whether a job's search has a fast evaluator, by asking for one on a made-up table.
-
-    Its columns are badly scaled, so that an evaluator which might pass on the real ones passes here too.
-    """
-    selector = job.procedure.selector
-    if selector is None:
-        return True
-    codes = np.arange(200) % 2
-    estimator = selector.estimator_for(job.design.y)
-    if hasattr(estimator, "for_columns"):
-        return True
-    X = (np.random.default_rng(0).normal(size=(200, 16)) + codes[:, None]) * np.logspace(0, 5, 16)
-    probe = Validator(estimator, X, job.design.target.decode(codes), [Split(200, np.arange(4))], selector.scoring, None)
-    return probe.evaluator is not None and probe.metric.formula is not None
 
 
 _blas_lock = threading.Lock()

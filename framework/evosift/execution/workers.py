@@ -2,13 +2,33 @@
 
 import shutil
 import tempfile
+import threading
 import weakref
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import joblib
 from joblib.parallel import LokyBackend, MultiprocessingBackend, get_active_backend
+
+abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+"""Whoever runs searches in threads sets this event to end them, since Ctrl-C reaches only the main thread."""
+
+shared_processes: ContextVar[tuple[int, Any] | None] = ContextVar("shared_processes", default=None)
+"""How many processes the threads of one study have between them, and the lock by which they take turns."""
+
+
+def count_processes(n_jobs: int | None) -> int:
+    """Return how many processes may refit estimators, which threads cannot do side by side."""
+    shared = shared_processes.get()
+    return count_workers(n_jobs) if shared is None else shared[0]
+
+
+def turn_at_the_processes() -> AbstractContextManager[Any]:
+    shared = shared_processes.get()
+    return nullcontext() if shared is None else shared[1]
 
 
 def count_workers(n_jobs: int | None) -> int:

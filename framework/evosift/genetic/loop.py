@@ -1,24 +1,20 @@
 """The loop that drives every search: repair, cache, budget, and the best subset of each size."""
 
 import math
-import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from contextvars import ContextVar
 from dataclasses import dataclass
 from types import MappingProxyType
 
 import numpy as np
 
 from evosift.errors import InputError
+from evosift.execution.workers import abandoned
 from evosift.genetic.search import Context, Individual, Maximised, Objective, Prior, Search
 from evosift.genetic.space import Space, Subset
 from evosift.plugins.registry import registry
-
-abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
-"""Whoever runs searches in threads sets this event to end them, since Ctrl-C reaches only the main thread."""
 
 _MOST_IDLE_BATCHES = 1000  # In a row, with nothing new to rate.
 _SECONDS_PER_PIECE = 1.0

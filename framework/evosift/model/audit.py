@@ -21,7 +21,8 @@ from sklearn.utils import Bunch, all_estimators, check_array
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from evosift.errors import InputError
-from evosift.model.pipelines import level_name
+from evosift.model.origins import level_name
+from evosift.plugins.capabilities import ChecksItsState
 from evosift.plugins.options import check_options
 from evosift.plugins.registry import registry
 from evosift.scoring.fitting import Translator
@@ -186,14 +187,7 @@ def _has_sound_indices(value: Any) -> bool:
         return True
     if value.get_params(deep=False).keys() <= vars(value).keys():
         check_options(value)
-    if hasattr(value, "codes_") and hasattr(value, "prototypes_"):
-        codes = np.asarray(value.codes_)
-        return (
-            codes.dtype.kind == "i"
-            and codes.shape == value.prototypes_.shape[:1]
-            and np.array_equal(np.unique(codes), np.arange(len(value.classes_)))
-        )
-    return True
+    return not isinstance(value, ChecksItsState) or value.has_sound_state()
 
 
 def _is_tree(is_leaf: Any, left: Any, right: Any, feature: Any, n_features: float = np.inf) -> bool:

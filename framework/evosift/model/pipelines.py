@@ -15,17 +15,15 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from evosift.data.dataset import Dataset
 from evosift.errors import InputError, unknown
 from evosift.execution.seeding import cloned
-from evosift.model.procedure import SelectionPipeline, is_identity
+from evosift.model.origins import level_name
+from evosift.model.preparation import is_identity
+from evosift.model.procedure import SelectionPipeline
 from evosift.plugins.registry import resolve
 from evosift.scoring.column_settings import categorical_columns, is_about_columns
+from evosift.selection.named import for_task
 from evosift.selection.selector import EvolutionarySelector
 
 Scale = Literal["auto", "before", "after", "none"]
-
-
-def level_name(column: str, level: Any) -> str:
-    """Name a one-hot column so that the selector finds it by its source column."""
-    return f"{column}={level}"
 
 
 def features_for(dataset: Dataset, extractor: Any = "none", scale: Scale = "auto") -> Pipeline:
@@ -103,9 +101,7 @@ def _column_by_column(dataset: Dataset, estimator: Any, scale: Scale) -> Pipelin
 
 def estimator_for(dataset: Dataset, estimator: Any) -> Any:
     """Return `estimator`, or for regression the regressor that stands in for it."""
-    estimator = resolve("classifier", estimator)
-    if dataset.task == "regression" and hasattr(estimator, "as_regressor"):
-        estimator = estimator.as_regressor()
+    estimator = for_task(estimator, dataset.task == "regression")
     if is_classifier(estimator) != (dataset.task == "classification"):
         raise InputError(
             f"The target {dataset.target_name!r} is read as {dataset.task}, which {type(estimator).__name__} does not "
@@ -123,6 +119,7 @@ def pipeline_for(
     """
     if not isinstance(dataset, Dataset):
         raise InputError(f"pipeline_for needs a Dataset, as from make('dataset', ...), not a {type(dataset).__name__}.")
+    dataset = dataset.scored_by(selector.scoring)
     estimator, groups = estimator_for(dataset, selector.estimator), selector.feature_groups
     features = features_for(dataset, extractor, scale)
     keeps_columns = is_identity(resolve("extractor", extractor or "none")) and not sparse.issparse(dataset.X)

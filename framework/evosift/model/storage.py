@@ -2,20 +2,22 @@
 
 import io
 import json
-import os
 from dataclasses import asdict, fields
 from pathlib import Path
+from typing import Any
 from zipfile import ZipFile
 
+from evosift.data.arrays import plain
 from evosift.data.dataset import Layout
+from evosift.data.features import Feature
 from evosift.errors import InputError
 from evosift.model.audit import audit, check_names
+from evosift.model.migration import facts_of_format_1, with_moved_names
 from evosift.model.packing import packed, unpacked
 from evosift.model.stored import Model
-from evosift.report.document import RESULT, load_document, plain
 
 MODEL = "model.skops"
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 _STEPS = ("before", "after")
 _ZIP_START = b"PK"
 
@@ -28,7 +30,8 @@ def dump_model(model: Model) -> bytes:
     steps = {name: getattr(model, name) for name in _STEPS}
     try:
         audit(steps)
-        text = json.dumps(plain(facts | {"layout": asdict(model.layout)}))
+        facts |= {"layout": asdict(model.layout), "origins": list(map(asdict, model.origins))}
+        text = json.dumps(plain(facts | {"input_names": model.by_name}))  # They are the layout's.
         content = dumps({"format": MODEL_FORMAT, "facts": text, "steps": packed(steps)})
         _parse(content)
     except Exception as error:  # A third party's estimator can fail in any way.
@@ -36,40 +39,19 @@ def dump_model(model: Model) -> bytes:
     return content
 
 
-def model_path(folder: str | os.PathLike[str]) -> Path:
-    path = Path(folder).expanduser()
-    return path if path.is_file() else path / MODEL
-
-
-def load_model(folder: str | os.PathLike[str]) -> Model:
-    """Open the final model of a finished selection.
-
-    Only data and the estimators of trusted libraries and of installed plugins are read: the file cannot bring code.
-
-    Parameters
-    ----------
-    folder : path
-        The run's folder, or its `model.skops`.
-    """
-    path = model_path(folder)
-    if not path.is_file():
-        why = load_document(path.parent).get("model_error") if (path.parent / RESULT).is_file() else None
-        if why:
-            raise InputError(
-                f"The run in {path.parent} could not save its model ({why!r}): replace the step that holds that."
-            )
-        raise InputError(f"{path.parent} holds no {MODEL}: name the folder of a finished task=select run.")
+def read_model(path: Path) -> Model:
+    """Open a model file."""
     content = path.read_bytes()
     if damage := _damage(content):
         raise InputError(f"Cannot open {path}: {damage}. Copy it again from the run's folder, or repeat the run.")
     try:
-        return _parse(content)
+        return _parse(with_moved_names(content))
     except InputError as error:
         raise InputError(f"Cannot open {path}: {_reason(error)}.") from error
     except Exception as error:  # So can a file that another version of its library wrote.
         raise InputError(
             f"Cannot open {path}: it is damaged, or other versions wrote it ({_reason(error)}). Install the versions "
-            f"in its {RESULT}, or repeat the run."
+            f"in its result.json, or repeat the run."
         ) from error
 
 
@@ -96,12 +78,23 @@ def _parse(content: bytes) -> Model:
     trusted = get_untrusted_types(data=content)
     check_names(trusted)
     stored = loads(content, trusted=trusted)
-    if not isinstance(stored, dict) or stored.get("format") != MODEL_FORMAT:
-        raise InputError(f"it is not a model in format {MODEL_FORMAT}, which this evosift reads: try a newer one")
+    if not isinstance(stored, dict) or stored.get("format") not in (1, MODEL_FORMAT):
+        raise InputError(
+            f"it is not a model in a format up to {MODEL_FORMAT}, which this evosift reads: try a newer one"
+        )
     audit(stored)  # Unpacking copies estimators, which calls their methods; and it could bring out other indices.
     facts, steps = json.loads(stored["facts"]), unpacked(stored["steps"])
     audit(steps)
-    return Model(**facts | {"layout": Layout(**facts["layout"])}, **steps)
+    if stored["format"] == 1:
+        facts = facts_of_format_1(facts, steps["before"])
+    layout = Layout(**facts["layout"])
+    origins = [Feature(**{key: _tupled(value) for key, value in origin.items()}) for origin in facts["origins"]]
+    names = list(layout.feature_names) if facts["input_names"] else None
+    return Model(**facts | {"layout": layout, "origins": origins, "input_names": names}, **steps)
+
+
+def _tupled(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value
 
 
 def _reason(error: Exception) -> str:

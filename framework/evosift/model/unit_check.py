@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import StandardScaler
 
-from evosift.model.procedure import is_identity, leaves
+from evosift.model.preparation import is_identity, leaves
 from evosift.model.stored import Model
 
 # In standard deviations of the training rows, whose own median is never more than 1 from their mean.

@@ -69,7 +69,7 @@ class KeepsColumns(Protocol):
 
 
 @runtime_checkable
-class DescribesFeatures(Protocol):
+class DescribesFeatures(NamesFeatures, Protocol):
     def describe_features(self, indices: Sequence[int]) -> list[Feature]:
         """Return those outputs with their channel, band and interval."""
 
@@ -81,7 +81,7 @@ class Restrictable(Protocol):
 
 
 @runtime_checkable
-class HasAtoms(Protocol):
+class HasAtoms(NamesFeatures, Protocol):
     n_features_in_: int
 
     def atoms(self, indices: Sequence[int]) -> NDArray[np.float64]:

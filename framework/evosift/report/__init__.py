@@ -1,7 +1,7 @@
 """What a study leaves behind: the summary, result files, figures and the stored model."""
 
-from evosift.model.storage import load_model
 from evosift.model.stored import Model
+from evosift.report.final_model import load_model
 from evosift.report.pictures import plot_features, plot_tiling
 from evosift.report.plots import (
     plot_baselines,

@@ -1,7 +1,6 @@
 """The content of `result.json`, from which the summary is written too. docs/run-folder.md describes it."""
 
 import json
-import math
 import platform
 from dataclasses import asdict
 from importlib.metadata import version
@@ -10,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from evosift.data.arrays import plain
 from evosift.data.dataset import Dataset
 from evosift.errors import InputError
 from evosift.execution.files import hand_over, write_whole
 from evosift.selection.selector import EvolutionarySelector
 from evosift.study import Comparison, Curve, Evaluation
+from evosift.study.fold import Final
 
 FORMAT = 1
 RESULT = "result.json"
@@ -36,23 +37,21 @@ def describe_dataset(dataset: Dataset) -> Document:
     }
 
 
-def selector_of(model: Any) -> EvolutionarySelector:
-    """Return the fitted selector of an evaluation's final model."""
-    for _, step in reversed(getattr(model, "steps", [])):
-        if isinstance(step, EvolutionarySelector):
-            return step
-    raise InputError("The evaluation holds no final selection: evaluate a selector, with refit=True.")
+def final_of(evaluation: Evaluation) -> Final:
+    """Return the final fit of an evaluation of a selector."""
+    if evaluation.final is None or evaluation.final.selection is None:
+        raise InputError("The evaluation holds no final selection: evaluate a selector, with refit=True.")
+    return evaluation.final
 
 
-def describe_evaluation(evaluation: Evaluation) -> Document:
-    """Describe an evaluation that was made with `refit=True`."""
-    selector = selector_of(evaluation.model)
+def search_of(evaluation: Evaluation) -> EvolutionarySelector | None:
+    """Return the fitted selector of the final fit, if it is evosift's and so has a search to tell of."""
+    selector = final_of(evaluation).selector
+    return selector if isinstance(selector, EvolutionarySelector) else None
+
+
+def _describe_search(selector: EvolutionarySelector) -> Document:
     return {
-        "selected": evaluation.selected,
-        "n_candidates": len(selector.unit_names_),
-        "scoring": evaluation.scoring,
-        "estimate": asdict(evaluation.estimate),
-        "baselines": {name: asdict(baseline) for name, baseline in evaluation.baselines.items()},
         "search_score": selector.search_score_,
         "search_cross_validated": selector.cross_validated_,
         "search_fitness": selector.selected_.fitness,
@@ -60,6 +59,21 @@ def describe_evaluation(evaluation: Evaluation) -> Document:
         "stop_reason": selector.stop_reason_,
         "front": [asdict(point) for point in selector.front_],
         "history": [asdict(step) for step in selector.history_],
+    }
+
+
+def describe_evaluation(evaluation: Evaluation) -> Document:
+    """Describe an evaluation that was made with `refit=True`."""
+    final, selector = final_of(evaluation), search_of(evaluation)
+    assert final.selection is not None
+    return {
+        "selected": evaluation.selected,
+        "origins": list(map(asdict, final.fitted.origins)),
+        "n_candidates": final.selection.space.n_units,
+        "scoring": evaluation.scoring,
+        "estimate": asdict(evaluation.estimate),
+        "baselines": {name: asdict(baseline) for name, baseline in evaluation.baselines.items()},
+        **(_describe_search(selector) if selector else {}),
         "n_folds": len(evaluation.selections),
         "n_held_out": len(np.unique(evaluation.rows)),
         "selections": evaluation.selections,
@@ -113,14 +127,3 @@ def load_document(folder: Path) -> Document:
     if document["format"] != FORMAT:
         raise InputError(f"{path} is not in format {FORMAT}, which this evosift reads: upgrade, or use another folder.")
     return document
-
-
-def plain(value: Any) -> Any:
-    """Return `value` as strict JSON holds it: lists for arrays and tuples, and None for NaN."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -8,43 +8,30 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from evosift.data.dataset import Dataset
-from evosift.model.procedure import is_identity, leaves
+from evosift.model.preparation import is_identity, leaves
 from evosift.model.stored import Model
 from evosift.plugins.registry import registry, resolve
-from evosift.report.document import selector_of
+from evosift.report.document import final_of, search_of
 from evosift.report.search import choice_text, limit_texts, search_scoring
 from evosift.report.terminal import number
+from evosift.selection.selector import EvolutionarySelector
 from evosift.study import Evaluation
 from evosift.study.cautions import BASELINE_TITLES
 
 
 def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) -> str:
-    selector, estimate = selector_of(evaluation.model), evaluation.estimate
+    selector, estimate = search_of(evaluation), evaluation.estimate
     n_rows, n_columns = dataset.X.shape
     rows = {"table": "rows", "signals": "signals", "images": "images"}[dataset.kind]
     target = f"in {len(evaluation.classes)} classes" if evaluation.classes else "with a continuous target"
     said = [f"The data were {n_rows:,} {rows} of {n_columns:,} values each, {target}."]
     if steps := list(dict.fromkeys(filter(None, map(_step, leaves(model.before))))):
         said.append(f"Preprocessing consisted of {_series(steps)}.")
-    inner = f"{selector.cv}-fold cross-validation" if isinstance(selector.cv, int) else f"splits by {selector.cv!r}"
-    predictor, rated = _named("classifier", model.after[-1][1]), "a filter that does not use the predictor"
-    if selector.cross_validated_:
-        judge, scoring = _named("classifier", selector.estimator), search_scoring(selector, evaluation)
-        if judge != predictor:
-            inner += f" of {judge}"
-        rated = f"with {inner} inside the search"
-        if scoring != evaluation.scoring:
-            rated += f", scored by {scoring}"
-    said.append(
-        f"Features were selected among {len(selector.unit_names_):,} candidates with evosift {version('evosift')}, by "
-        f"the search {_named('search', selector.search)} and the fitness {_named('fitness', selector.fitness)}, "
-        f"{rated}."
-    )
-    if limits := limit_texts(selector):
-        said.append(f"Every subset had {_series(limits)}.")
-    if selector.feature_costs is not None:
-        said.append(f"Features had given costs, and the reported subset costs {selector.selected_.cost:g}.")
-    said.append(f"Each search returned {choice_text(selector)}.")
+    predictor = _named("classifier", model.after[-1][1])
+    if selector is None:
+        said.append(f"Features were selected by {' '.join(repr(final_of(evaluation).selector).split())}.")
+    else:
+        said += _search_sentences(selector, evaluation, predictor)
     later = list(filter(None, map(_step, leaves(model.after[:-1]))))
     said.append(f"The predictor was {predictor}{f', after {_series(later)}' if later else ''}.")
     n_folds = len(evaluation.selections)
@@ -81,10 +68,35 @@ def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) ->
         said.append(f"The stability of the folds' subsets was {index:z.2f} (Nogueira, Sechidis and Brown 2018).")
     said.append(
         f"The reported subset of {len(evaluation.selected):,} came from a search on "
-        f"{'all rows' if n_folds > 1 else 'the training rows'} that scored {selector.n_evaluations_:,} subsets"
+        f"{'all rows' if n_folds > 1 else 'the training rows'}"
+        f"{f' that scored {selector.n_evaluations_:,} subsets' if selector else ''}"
         f"{'; the estimate describes the procedure, not this one subset' if n_folds > 1 else ''}."
     )
     return " ".join([*said, *evaluation.notes])
+
+
+def _search_sentences(selector: EvolutionarySelector, evaluation: Evaluation, predictor: str) -> list[str]:
+    said = []
+    inner = f"{selector.cv}-fold cross-validation" if isinstance(selector.cv, int) else f"splits by {selector.cv!r}"
+    rated = "a filter that does not use the predictor"
+    if selector.cross_validated_:
+        judge, scoring = _named("classifier", selector.estimator_), search_scoring(selector, evaluation)
+        if judge != predictor:
+            inner += f" of {judge}"
+        rated = f"with {inner} inside the search"
+        if scoring != evaluation.scoring:
+            rated += f", scored by {scoring}"
+    said.append(
+        f"Features were selected among {len(selector.unit_names_):,} candidates with evosift {version('evosift')}, by "
+        f"the search {_named('search', selector.search)} and the fitness {_named('fitness', selector.fitness)}, "
+        f"{rated}."
+    )
+    if limits := limit_texts(selector):
+        said.append(f"Every subset had {_series(limits)}.")
+    if selector.feature_costs is not None:
+        said.append(f"Features had given costs, and the reported subset costs {selector.selected_.cost:g}.")
+    said.append(f"Each search returned {choice_text(selector)}.")
+    return said
 
 
 def _step(step: Any) -> str | None:

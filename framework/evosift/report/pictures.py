@@ -9,9 +9,11 @@ from scipy import sparse
 
 from evosift.data.dataset import Dataset
 from evosift.errors import InputError
-from evosift.model.procedure import leaves
+from evosift.model.preparation import leaves
 from evosift.model.stored import Model
+from evosift.plugins.capabilities import HasAtoms, HasBands, HasTiles
 from evosift.report.axes import BLUE, GREY, ORANGE, framed, legible, name_lines, name_ticks
+from evosift.report.final_model import model_of
 from evosift.scoring import Floats
 from evosift.study import Evaluation
 
@@ -44,7 +46,7 @@ class Located:
             indices = [column for column in model.sources if column < size]
             return cls(None, indices, [model.layout.feature_names[column] for column in indices]) if indices else None
         for step in leaves(model.before):
-            if hasattr(step, "atoms") and step.n_features_in_ == size:
+            if isinstance(step, HasAtoms) and step.n_features_in_ == size:
                 offered = {name: index for index, name in enumerate(step.get_feature_names_out())}
                 if names := [name for name in model.column_names if name in offered]:
                     return cls(step, [offered[name] for name in names], names)
@@ -52,7 +54,7 @@ class Located:
 
     @property
     def has_tiles(self) -> bool:
-        return hasattr(self.extractor, "tiles") and self.extractor.tiles(self.indices) is not None
+        return isinstance(self.extractor, HasTiles) and self.extractor.tiles(self.indices) is not None
 
     def caption(self, kind: str) -> str:
         if self.extractor is None:
@@ -66,7 +68,7 @@ class Located:
 
 def plot_features(evaluation: Evaluation, dataset: Dataset, ax: Any = None) -> Any:
     """Draw the selected pixels on the mean image, eigenfaces or image atoms, or waveforms with class-mean signals."""
-    located = Located.of(Model.of(evaluation, dataset))
+    located = Located.of(model_of(evaluation, dataset))
     if located is None:
         raise InputError("No selected feature lies in a signal or an image: use plot_frequency.")
     return draw_features(located, dataset, ax)
@@ -74,7 +76,7 @@ def plot_features(evaluation: Evaluation, dataset: Dataset, ax: Any = None) -> A
 
 def plot_tiling(evaluation: Evaluation, dataset: Dataset, ax: Any = None) -> Any:
     """Draw a wavelet basis's tiling of time and frequency, with the selected tiles filled."""
-    located = Located.of(Model.of(evaluation, dataset))
+    located = Located.of(model_of(evaluation, dataset))
     if located is None or not located.has_tiles:
         raise InputError("Only wavelet features of signals have tiles: use an extractor such as best_basis.")
     return draw_tiling(located, dataset, ax)
@@ -127,10 +129,10 @@ def _mosaic(located: Located, mean: Floats, ax: Any) -> Any:
     labels, families = legible(located.names[:_MOST_IMAGES])
     for place, (index, label) in enumerate(zip(indices, labels, strict=True)):
         atom = located.extractor.atoms([index]).reshape(height, width, -1)
-        if hasattr(located.extractor, "bands_"):  # A wavelet is local, so it needs the mean image to place it.
+        if isinstance(located.extractor, HasBands):  # A wavelet is local, so it needs the mean image to place it.
             weights = atom.sum(axis=2, keepdims=True) / (np.abs(atom).max() or 1)
             ink, cover = np.where(weights > 0, [0.9, 0.25, 0.05], [0.05, 0.35, 0.85]), np.abs(weights).clip(0, 1)
-            image, label = (0.45 + 0.55 * mean) * (1 - cover) + ink * cover, label.replace("_pos", "\npos")
+            image, label = (0.45 + 0.55 * mean) * (1 - cover) + ink * cover, "\n".join(label.rsplit("_", 1))
         else:
             image = _unit(atom if atom.shape[2] == 3 else atom.mean(axis=2, keepdims=True))
         top, left = place // across * step_y, place % across * step_x

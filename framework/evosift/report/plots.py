@@ -7,7 +7,7 @@ import numpy as np
 
 from evosift.errors import InputError
 from evosift.report.axes import BLUE, GREY, ORANGE, framed, name_lines, name_ticks
-from evosift.report.document import selector_of
+from evosift.report.document import search_of
 from evosift.report.search import search_scoring
 from evosift.report.terminal import number
 from evosift.selection.selector import EvolutionarySelector
@@ -167,4 +167,6 @@ def _score_label(selector: EvolutionarySelector) -> str:
 
 
 def _selector(result: Evaluation | EvolutionarySelector) -> EvolutionarySelector:
-    return selector_of(result.model) if isinstance(result, Evaluation) else result
+    if (selector := search_of(result) if isinstance(result, Evaluation) else result) is None:
+        raise InputError("Only an EvolutionarySelector has a front and a history to draw.")
+    return selector

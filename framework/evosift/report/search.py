@@ -1,5 +1,6 @@
 """What a fitted selector's own scores are, and how it came to its subset."""
 
+from evosift.plugins.capabilities import Refines
 from evosift.plugins.registry import resolve
 from evosift.scoring.metrics import title_of
 from evosift.selection.selector import EvolutionarySelector
@@ -15,7 +16,7 @@ _RULES = {
 def choice_text(selector: EvolutionarySelector) -> str:
     """Name the rule that picked the subset from the front."""
     rule = selector.choose
-    if rule == "best" and hasattr(resolve("fitness", selector.fitness), "refine"):
+    if rule == "best" and isinstance(resolve("fitness", selector.fitness), Refines):
         return "the fittest subset, after any refinement by the fitness"
     return _RULES[rule] if isinstance(rule, str) else f"the fittest subset of the size nearest to {rule}"
 

@@ -11,15 +11,18 @@ from evosift.errors import InputError
 from evosift.execution.files import write_whole
 from evosift.model.storage import MODEL, dump_model
 from evosift.model.stored import Model
+from evosift.plugins.capabilities import Drawable
 from evosift.report import plots
 from evosift.report.axes import legible, write
-from evosift.report.document import Document, describe_evaluation, selector_of
+from evosift.report.document import Document, describe_evaluation, search_of
+from evosift.report.final_model import model_of
 from evosift.report.folder import Folder, grid
 from evosift.report.methods import methods_paragraph
 from evosift.report.page import Html, table, tag
 from evosift.report.pictures import Located, draw_features, draw_tiling
 from evosift.report.search import choice_text
 from evosift.report.terminal import number, p_text
+from evosift.selection.selector import EvolutionarySelector
 from evosift.study import Estimate, Evaluation
 from evosift.study.cautions import BASELINE_TITLES
 
@@ -30,7 +33,7 @@ _MOST_NAMES = 40
 def write_selection(evaluation: Evaluation, dataset: Dataset, folder: Folder) -> Document:
     """Write every file but `result.json`, and return the body of that."""
     body = describe_evaluation(evaluation)
-    model = Model.of(evaluation, dataset, folder.header.get("config", {}).get("dataset", {}).get("_name_"))
+    model = model_of(evaluation, dataset, folder.header.get("config", {}).get("dataset", {}).get("_name_"))
     body |= {
         "selected_columns": model.column_names,
         "methods": methods_paragraph(evaluation, dataset, model),
@@ -43,8 +46,7 @@ def write_selection(evaluation: Evaluation, dataset: Dataset, folder: Folder) ->
         *_pictures(model, dataset, folder, *_features(evaluation, folder)),
         tag("h2", "Held-out performance"),
         *_performance(evaluation, folder),
-        tag("h2", "The search"),
-        *_search(evaluation, folder),
+        *(_search(selector, evaluation, folder) if (selector := search_of(evaluation)) else ()),
         tag("h2", "Methods"),
         tag("p", body["methods"]),
     ]
@@ -75,8 +77,18 @@ def _feature_rows(evaluation: Evaluation) -> list[tuple[str, float | None, float
 
 
 def _write_tables(evaluation: Evaluation, folder: Folder) -> None:
-    selector = selector_of(evaluation.model)
     folder.csv("selected.csv", ["feature", "frequency", "drop_one_loss"], _feature_rows(evaluation))
+    if selector := search_of(evaluation):
+        _write_front(selector, folder)
+    if evaluation.stability:
+        folder.csv("frequency.csv", ["feature", "frequency"], plots.ranked_frequency(evaluation).items())
+    if evaluation.confusion is not None:
+        labels = [figures.label for figures in evaluation.classes]
+        counts = ([label, *row] for label, row in zip(labels, evaluation.confusion.tolist(), strict=True))
+        folder.csv("confusion.csv", ["true \\ predicted", *labels], counts)
+
+
+def _write_front(selector: EvolutionarySelector, folder: Folder) -> None:
     folder.csv(
         "front.csv",
         ["size", "search_score_optimistic", "standard_error", "fitness", "cost", "selected", "features"],
@@ -85,12 +97,6 @@ def _write_tables(evaluation: Evaluation, folder: Folder) -> None:
             for p in selector.front_
         ),
     )
-    if evaluation.stability:
-        folder.csv("frequency.csv", ["feature", "frequency"], plots.ranked_frequency(evaluation).items())
-    if evaluation.confusion is not None:
-        labels = [figures.label for figures in evaluation.classes]
-        counts = ([label, *row] for label, row in zip(labels, evaluation.confusion.tolist(), strict=True))
-        folder.csv("confusion.csv", ["true \\ predicted", *labels], counts)
 
 
 def _write_predictions(evaluation: Evaluation, dataset: Dataset, folder: Folder) -> None:
@@ -153,7 +159,7 @@ def _pictures(model: Model, dataset: Dataset, folder: Folder, *beside: Html) -> 
         if located.has_tiles:
             caption = "The selected coefficients in time and frequency. A grey margin is padding."
             figures.append(folder.figure("tiling", partial(draw_tiling, located, dataset), caption))
-    if hasattr(model.estimator, "plot"):
+    if isinstance(model.estimator, Drawable):
         caption = "The final classifier on the selected features, with a sample of the rows."
         figures.append(folder.figure("classifier", partial(_draw_classifier, model, dataset), caption))
     return [*wide, grid(*figures)]
@@ -194,8 +200,7 @@ def _performance(evaluation: Evaluation, folder: Folder) -> list[Html]:
     return [*blocks, grid(*figures), table(["Class", "Rows", "Sensitivity", "Precision"], by_class, most=12)]
 
 
-def _search(evaluation: Evaluation, folder: Folder) -> list[Html]:
-    selector = selector_of(evaluation.model)
+def _search(selector: EvolutionarySelector, evaluation: Evaluation, folder: Folder) -> list[Html]:
     what = "the search's own" if selector.cross_validated_ else f"a filter's measure, not {evaluation.scoring}"
     warning = (
         f"These scores are {what}, and optimistic: the search rated {selector.n_evaluations_:,} subsets on the rows "
@@ -205,6 +210,7 @@ def _search(evaluation: Evaluation, folder: Folder) -> list[Html]:
     front = folder.figure("front", partial(plots.plot_front, evaluation), "The front: the fittest subset of each size.")
     caption = f"Convergence of the final search. Stop reason: {selector.stop_reason_}."
     return [
+        tag("h2", "The search"),
         tag("p", warning),
         grid(front, folder.figure("convergence", partial(plots.plot_convergence, evaluation), caption)),
     ]

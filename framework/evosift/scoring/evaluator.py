@@ -1,7 +1,7 @@
 """What a plugin offers to score subsets faster than refitting an estimator would."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any, Protocol
@@ -53,6 +53,8 @@ class FoldedData:
         Any splits: they may overlap, repeat rows or leave some out.
     regression : bool
         Whether the estimator is a regressor. The targets are then `classes[codes]`.
+    weights : array of shape (n_rows,), optional
+        The rows' weights, if the estimator is to be fitted with any.
     """
 
     X: Any
@@ -60,6 +62,7 @@ class FoldedData:
     classes: NDArray[Any]
     splits: Sequence[Split]
     regression: bool = False
+    weights: NDArray[np.float64] | None = None
 
     @cached_property
     def test_rows(self) -> Indices:
@@ -114,14 +117,41 @@ class Evaluator(Protocol):
     Several threads call it at once, so it should release the GIL and share no scratch space. A subset's
     answer must not depend on the rest of its batch.
 
-    A costly evaluator also has the attributes `nominal_seconds`, the time for one subset on a typical core,
-    worked out from counts and never measured, and `advice`, a sentence on how to lower it. They size the
-    default budget, and a job that would take hours is refused with that advice.
-
-    `has_margins = True` earns a longer default search. `decides_by_log_odds = True` says that the estimator's
-    `decision_function` is the log-odds of two classes, so that rows can be ranked by their probabilities.
+    It may state any of the `Traits` as attributes.
     """
 
     def __call__(self, subsets: Subsets, *, soft: bool, probabilities: bool) -> HeldOut:
         """Predict every test row. `soft` asks for shares and margins, `probabilities` for those."""
         ...
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What an evaluator states of itself, and what holds if it does not.
+
+    Attributes
+    ----------
+    exact : bool
+        Whether its answers are the estimator's own. If not, it only guides a search, whose finalists are refitted.
+    takes_weights : bool
+        Whether it fits with `FoldedData.weights`, as the estimator would.
+    has_margins : bool
+        Whether it gives margins, which earn a longer default search.
+    decides_by_log_odds : bool
+        Whether the estimator's `decision_function` is the log-odds of two classes, so that probabilities rank alike.
+    nominal_seconds : float
+        The time for one subset on a typical core, worked out from counts and never measured. It sizes the budget.
+    advice : str
+        How to lower that time, for the refusal of a job that would take hours.
+    """
+
+    exact: bool = True
+    takes_weights: bool = False
+    has_margins: bool = False
+    decides_by_log_odds: bool = False
+    nominal_seconds: float = 0.0
+    advice: str = "Use fewer rows or evaluations."
+
+    @classmethod
+    def of(cls, evaluator: Evaluator | None) -> "Traits":
+        return cls(**{trait.name: getattr(evaluator, trait.name, trait.default) for trait in fields(cls)})  # type: ignore[arg-type]

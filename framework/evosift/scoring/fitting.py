@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
@@ -73,7 +74,8 @@ class Fitter:
     """Fits copies of one estimator, which it looks into only once."""
 
     def __init__(self, estimator: Any) -> None:
-        parts = (estimator, *estimator.get_params().values())
+        # A selector is fitted as its user's Pipeline would fit it, since its `transform` takes the names as they are.
+        parts = () if isinstance(estimator, SelectorMixin) else (estimator, *estimator.get_params().values())
         libraries = {kind.__module__.partition(".")[0] for part in parts for kind in type(part).__mro__}
         self._wants_codes = "xgboost" in libraries and is_classifier(estimator)
         self._wants_plain_names = bool(libraries & {"xgboost", "lightgbm"})

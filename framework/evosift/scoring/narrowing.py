@@ -14,6 +14,7 @@ from evosift.data.arrays import as_table, column_names, is_frame, take_columns
 from evosift.data.target import Target
 from evosift.errors import InputError
 from evosift.execution.seeding import cloned
+from evosift.plugins.capabilities import FollowsColumns
 from evosift.scoring.column_settings import Cut, cut_setting, is_about_columns
 from evosift.scoring.fitting import is_sampler
 
@@ -26,8 +27,7 @@ def names_columns(estimator: Any) -> bool:
         return False
     settings = {"": estimator} | estimator.get_params()
     return any(
-        isinstance(value, ColumnTransformer)
-        or hasattr(value, "for_columns")
+        isinstance(value, ColumnTransformer | FollowsColumns)
         or is_about_columns(name.rpartition("__")[2], value)
         or bool(_searched_settings(name, value))
         for name, value in settings.items()
@@ -61,7 +61,7 @@ class Narrower:
     def __call__(self, columns: Sequence[int] | NDArray[np.intp]) -> Any:
         if self._names is None:
             return cloned(self._estimator)
-        if hasattr(self._estimator, "for_columns"):
+        if isinstance(self._estimator, FollowsColumns):
             return self._estimator.for_columns(self._names, columns)
         tables = _Tables(self._X, take_columns(self._X, columns), Cut(self._names, np.asarray(columns).tolist()))
         try:
@@ -72,7 +72,7 @@ class Narrower:
     def _narrow(self, estimator: Any, tables: _Tables) -> Any:
         if not names_columns(estimator):
             return cloned(estimator)
-        if hasattr(estimator, "for_columns"):
+        if isinstance(estimator, FollowsColumns):
             return estimator.for_columns(tables.cut.names, tables.cut.kept)
         if isinstance(estimator, Pipeline):
             return self._pipeline(estimator, tables)

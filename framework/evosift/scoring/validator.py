@@ -21,9 +21,11 @@ from sklearn.utils.parallel import Parallel, delayed
 from evosift.data.arrays import as_numbers, is_finite, is_frame, take_rows, takes_anything, takes_nan
 from evosift.data.rows import Rows
 from evosift.errors import InputError
-from evosift.execution.workers import count_workers, received, sent_once
+from evosift.execution.workers import count_processes, count_workers, received, sent_once, turn_at_the_processes
+from evosift.plugins.built_in import is_built_in, package_of
+from evosift.plugins.capabilities import FollowsColumns
 from evosift.plugins.registry import registry, resolve
-from evosift.scoring.evaluator import FoldedData, HeldOut, Subsets
+from evosift.scoring.evaluator import FoldedData, HeldOut, Subsets, Traits
 from evosift.scoring.fitting import weight_keywords
 from evosift.scoring.folds import Split, make_splits
 from evosift.scoring.formulas import Floats, Truth
@@ -78,11 +80,12 @@ class Validator:
         scoring: Any,
         n_jobs: int | None,
         weights: Floats | None = None,
+        *,
+        exact: bool = True,
     ) -> None:
         classes, codes = np.unique(y, return_inverse=True)
         self.metric = Metric.of(scoring, estimator, classes if is_classifier(estimator) else None)
-        self.n_jobs = count_workers(n_jobs)
-        if hasattr(estimator, "for_columns"):
+        if isinstance(estimator, FollowsColumns):
             estimator = Narrower(estimator, X, y)(np.arange(X.shape[1]))
         numbers = as_numbers(X)
         if numbers is None and is_frame(X) and _takes_only_numbers(estimator):
@@ -92,19 +95,21 @@ class Validator:
             _refuse_gaps(estimator, X, numbers)
         if is_classifier(estimator) and self.metric.formula is None:
             self.metric.check_splits(y, splits)
-        self.data = FoldedData(numbers, codes, classes, splits, regression=not is_classifier(estimator))
+        fitting_weights = weights if weights is not None and weight_keywords(estimator) else None
+        self.data = FoldedData(numbers, codes, classes, splits, not is_classifier(estimator), fitting_weights)
         tested = self.data.test_rows
         truth = (y if self.data.regression else codes)[tested]
         self._truth = Truth(truth, self.data.test_offsets, take_rows(weights, tested))
         self._by_log_odds = self.metric.ranks and hasattr(estimator, "decision_function")
-        fits_with_weights = weights is not None and bool(weight_keywords(estimator))  # Evaluators know of none.
-        self.evaluator = self._fast_evaluator(estimator) if finite and not fits_with_weights else None
+        self.evaluator = self._fast_evaluator(estimator, exact) if finite else None
+        self.traits = Traits.of(self.evaluator)
         if is_frame(X) and numbers is not None and _ignores_names(estimator):
             X = X.to_numpy() if finite else numbers
+        self.n_jobs = count_workers(n_jobs) if self.evaluator is not None else count_processes(n_jobs)
         self._refitter = Refitter(estimator, X, y, classes, splits, self.metric, finite, weights)
         self._seconds_each = np.inf
 
-    def _fast_evaluator(self, estimator: Any) -> Any:
+    def _fast_evaluator(self, estimator: Any, exact: bool) -> Any:
         """Return a plugin's evaluator, if one gives all that the scorer reads. None gives decision values."""
         metric = self.metric
         has_formula = metric.table_formula is not None and hasattr(estimator, "predict_proba")
@@ -112,7 +117,13 @@ class Validator:
         if not metric.replayable or (may_decide and not has_formula):
             return None
         found = registry().manager.hook.evosift_evaluator(estimator=estimator, data=self.data)
-        return None if self._by_log_odds and not getattr(found, "decides_by_log_odds", False) else found
+        traits = Traits.of(found)
+        unmet = (
+            exact and not traits.exact,
+            self._by_log_odds and not traits.decides_by_log_odds,
+            self.data.weights is not None and not traits.takes_weights,
+        )
+        return None if any(unmet) else found
 
     @property
     def row_weights(self) -> Floats:
@@ -122,18 +133,18 @@ class Validator:
     @property
     def has_margins(self) -> bool:
         """Whether soft scores come with margins."""
-        return self.metric.counts_hits and getattr(self.evaluator, "has_margins", False)
+        return self.metric.counts_hits and self.traits.has_margins
 
     @property
     def nominal_seconds(self) -> float:
         """The time that the evaluator states for one subset, or 0."""
-        return float(getattr(self.evaluator, "nominal_seconds", 0))
+        return float(self.traits.nominal_seconds)
 
     def refuse_if_too_long(self, n_subsets: float) -> None:
         """Raise if the evaluator's stated cost makes `n_subsets` a matter of hours in a study."""
         hours = n_subsets * self.nominal_seconds / 3600
         if hours * 3600 > _MOST_NOMINAL_SECONDS:
-            advice = getattr(self.evaluator, "advice", "Use fewer rows or evaluations.")
+            advice = self.traits.advice
             raise InputError(f"Scoring {n_subsets:,.0f} subsets would take about {hours:,.1f} hours. {advice}")
 
     def __call__(self, subsets: Subsets, *, soft: bool = False) -> Scores:
@@ -151,7 +162,9 @@ class Validator:
             parts = [self._finish(self._answer(chunk, soft), by_row) for chunk in chunks]
         elif self.evaluator is None:
             bare, rows = replace(self._refitter, X=None, y=np.empty(0), splits=(), weights=None), self._rows
-            results = Parallel(self.n_jobs)(delayed(_refit)(bare, rows, chunk, soft, os.getpid()) for chunk in chunks)
+            with turn_at_the_processes():
+                tasks = (delayed(_refit)(bare, rows, chunk, soft, os.getpid()) for chunk in chunks)
+                results = Parallel(self.n_jobs)(tasks)
             for text, category in dict.fromkeys(warning for _, raised in results for warning in raised):
                 warnings.warn(text, category, stacklevel=2)
             parts = [self._finish(answer, by_row) for answer, _ in results]
@@ -219,7 +232,7 @@ def _join(parts: list[Scores]) -> Scores:
 def _ignores_names(estimator: Any) -> bool:
     """Tell whether an array serves as well as a DataFrame, which scikit-learn is slow to validate."""
     is_plain = not takes_anything(estimator) and not names_columns(estimator)
-    return is_plain and type(estimator).__module__.startswith("sklearn.")
+    return is_plain and package_of(type(estimator)) == "sklearn"
 
 
 def _refuse_gaps(estimator: Any, X: Any, numbers: Any) -> None:
@@ -237,7 +250,7 @@ def _refuse_gaps(estimator: Any, X: Any, numbers: Any) -> None:
 
 def _takes_only_numbers(estimator: Any) -> bool:
     """Tell whether an estimator is known to read neither text nor categories."""
-    is_known = type(estimator).__module__.startswith(("sklearn.", "evosift_plugins."))
+    is_known = package_of(type(estimator)) == "sklearn" or is_built_in(type(estimator))
     return is_known and not takes_anything(estimator) and "categorical_features" not in estimator.get_params()
 
 

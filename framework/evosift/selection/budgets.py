@@ -1,6 +1,7 @@
 """How many subsets a search may score."""
 
 from evosift.genetic import Budget, Search
+from evosift.plugins.capabilities import EndsByItself
 from evosift.selection.problem import Problem
 
 _FAST_BUDGET = 5000
@@ -15,7 +16,7 @@ def budget_for(search: Search, problem: Problem, max_evaluations: int | None, ma
     if max_time is not None:
         return Budget(max_evaluations or _TIMED_BUDGET, max_time)
     evaluations: float = max_evaluations or _FAST_BUDGET
-    if max_evaluations is None and hasattr(search, "planned_evaluations"):
+    if max_evaluations is None and isinstance(search, EndsByItself):
         evaluations = search.planned_evaluations(problem.space)
     elif max_evaluations is None and problem.validates:
         evaluations = _default_evaluations(problem)

@@ -16,8 +16,8 @@ from evosift.genetic import Space, Subset
 class _Columns:
     """Finds columns by position or name. A name also stands for its one-hot columns, `name=level`."""
 
-    def __init__(self, names: Sequence[str]) -> None:
-        self.names = names
+    def __init__(self, names: Sequence[str], titles: Sequence[str]) -> None:
+        self.names, self.titles = names, titles
 
     @cached_property
     def _by_name(self) -> dict[str, list[int]]:
@@ -45,6 +45,7 @@ class _Columns:
 
 def build_space(
     names: Sequence[str],
+    titles: Sequence[str],
     *,
     min_features: int,
     max_features: int | None,
@@ -53,17 +54,17 @@ def build_space(
     feature_costs: Any,
     max_cost: float | None,
 ) -> Space:
-    """Return the space for columns with these names."""
-    columns = _Columns(names)
+    """Return the space for columns that constraints know by `names`, and results by `titles`."""
+    columns = _Columns(names, titles)
     feature_costs = feature_costs.to_dict() if _is_series(feature_costs) else feature_costs
     groups = _groups(feature_groups, columns)
-    members, unit_names, unit_of = None, names, list(range(len(names)))
+    members, unit_names, unit_of = None, titles, list(range(len(names)))
     if groups:
         grouped = [column for group in groups.values() for column in group]
         if len(set(grouped)) < len(grouped):
             twice = names[int(np.argmax(np.bincount(grouped)))]
             raise InputError(f"The feature {twice!r} is in two of feature_groups: keep it in one.")
-        alone = [((column,), names[column]) for column in sorted(set(unit_of) - set(grouped))]
+        alone = [((column,), titles[column]) for column in sorted(set(unit_of) - set(grouped))]
         members, unit_names = zip(*sorted(alone + [(group, name) for name, group in groups.items()]), strict=True)
         for unit, group in enumerate(members):
             for column in group:
@@ -139,7 +140,7 @@ def _groups(given: Any, columns: _Columns) -> dict[str, Subset]:
     if isinstance(given, Mapping):
         return {str(name): resolve(group) for name, group in given.items()}
     if not all(map(np.isscalar, given)):
-        return {"+".join(columns.names[column] for column in group): group for group in map(resolve, given)}
+        return {"+".join(columns.titles[column] for column in group): group for group in map(resolve, given)}
     if len(given) != len(columns.names):
         raise InputError(
             f"feature_groups has {len(given)} labels for {len(columns.names)} columns: give one label for each "

@@ -1,6 +1,6 @@
 """The contract between the selector and a fitness."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol
@@ -11,15 +11,19 @@ from sklearn.base import is_classifier
 
 from evosift.data.arrays import take_rows
 from evosift.data.target import Target
+from evosift.errors import InputError
 from evosift.genetic import Objective, Prior, Space, Subset
 from evosift.scoring import Floats, Indices, Split, Subsets, Validator
 from evosift.scoring.folds import restrict
-from evosift.selection.relevance import numeric_view, prior_of, rank_units, variances
+from evosift.selection.relevance import explained_share, numeric_view, units_by_merit, variances
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The rows that a search may see, how they are split and scored, and what may be selected."""
+    """The rows that a search may see, how they are split and scored, and what may be selected.
+
+    Unless it is `exact`, an evaluator may stand in for the estimator with answers of its own.
+    """
 
     estimator: Any
     X: Any
@@ -29,6 +33,7 @@ class Problem:
     space: Space
     n_jobs: int | None = None
     weights: Floats | None = None
+    exact: bool = False
 
     @cached_property
     def target(self) -> Target:
@@ -41,7 +46,9 @@ class Problem:
     @cached_property
     def validator(self) -> Validator:
         """Cross-validates subsets. It is built on first use, so a filter fits no estimator."""
-        return Validator(self.estimator, self.X, self.y, self.splits, self.scoring, self.n_jobs, self.weights)
+        return Validator(
+            self.estimator, self.X, self.y, self.splits, self.scoring, self.n_jobs, self.weights, exact=self.exact
+        )
 
     @property
     def validates(self) -> bool:
@@ -59,12 +66,13 @@ class Problem:
         return variances(self.numbers)
 
     @cached_property
-    def prior(self) -> Prior:
-        return prior_of(self.numbers, self.target, self.space)
+    def relevance(self) -> Floats:
+        """The share of each column's variance that the target explains. It ranks as ANOVA's F does."""
+        return explained_share(self.numbers, self.target)
 
-    def ranking(self) -> list[int]:
-        """Return the units by ANOVA, the best first. It is the first ranking of `prior`, at less cost."""
-        return rank_units(self.numbers, self.target, self.space)
+    def ranking(self, merits: Floats | None = None) -> list[int]:
+        """Return the units, the best first, by the merit of their best column: `relevance` unless given."""
+        return units_by_merit(self.relevance if merits is None else merits, self.space)
 
     def columns(self, subsets: Sequence[Subset]) -> Subsets:
         """Turn subsets of units into a batch of subsets of columns."""
@@ -84,11 +92,29 @@ class Problem:
 
 
 class Fitness(Protocol):
-    """What makes one subset better than another.
-
-    It may also have `refine(problem, subset)`, which returns what to select in place of the fittest subset.
-    """
+    """What makes one subset better than another."""
 
     def prepare(self, problem: Problem) -> Objective:
         """Return a function from a batch of subsets to their `Ratings`, each independent of its batch."""
         ...
+
+
+class PriorSource(Protocol):
+    """A cheap method that tells a search where to begin."""
+
+    def suggest(self, problem: Problem) -> Prior:
+        """Return rankings of the units, orders or whole subsets to start from. The same problem gets the same."""
+        ...
+
+
+def joined_prior(sources: Mapping[str, PriorSource], problem: Problem) -> Prior:
+    """Put together what the sources suggest. A ranking bears its source's name, unless it has one of its own."""
+    priors = {name: source.suggest(problem) for name, source in sources.items()}
+    rankings = [ranking for prior in priors.values() for ranking in prior.rankings]
+    names = [own for name, prior in priors.items() for own in prior.names or [name] * len(prior.rankings)]
+    for name, ranking in zip(names, rankings, strict=True):
+        if len(ranking) != problem.space.n_units:
+            raise InputError(f"The prior {name} ranks {len(ranking)} of {problem.space.n_units} units: rank them all.")
+    orders = [order for prior in priors.values() for order in prior.orders]
+    starts = [start for prior in priors.values() for start in prior.starts]
+    return Prior(rankings or [problem.ranking()], orders, starts, names)

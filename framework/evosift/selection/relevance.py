@@ -1,23 +1,15 @@
-"""Filters that guide a search: each feature's own relevance, and orders that avoid redundancy."""
+"""Any table as finite numbers, and each column's own relevance to the target."""
 
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from evosift.data.arrays import as_numbers, is_finite, is_frame
 from evosift.data.target import Target
-from evosift.genetic import Prior, Space
+from evosift.genetic import Space
 from evosift.scoring import Floats
-
-# These keep the filters' cost linear in the columns, and bounded in the rows.
-_MOST_ROWS = 2000
-_LEADING_COLUMNS = 2000
-_RELIEF_CELLS = 4_000_000
-_RELIEF_NEIGHBORS = 5
-_ORDER_LENGTH = 32
 
 
 def numeric_view(X: Any) -> Any:
@@ -80,62 +72,11 @@ def explained_share(X: Any, target: Target) -> Floats:
 
 def rank_units(X: Any, target: Target, space: Space) -> list[int]:
     """Rank the units of `space` by ANOVA, or by correlation for regression."""
-    return _ranked(explained_share(X, target), space)
+    return units_by_merit(explained_share(X, target), space)
 
 
-def prior_of(X: Any, target: Target, space: Space) -> Prior:
-    """Run the filters: ANOVA for columns that help alone, ReliefF for those that help together, and mRMR."""
-    shares, y, regression = explained_share(X, target), target.y, target.regression
-    leading = np.sort(np.argsort(-shares.round(12), kind="stable")[:_LEADING_COLUMNS])
-    rows = np.unique(np.linspace(0, len(y) - 1, min(len(y), _MOST_ROWS)).astype(np.intp))
-    X, y = (X, y) if len(rows) == len(y) else (X[rows], y[rows])
-    labels = np.searchsorted(np.quantile(y, [1 / 3, 2 / 3]), y) if regression else np.unique(y, return_inverse=True)[1]
-    if sparse.issparse(X):
-        table, weights = X[:, leading].toarray(), np.full(X.shape[1], -np.inf)
-        weights[leading] = relief_weights(table, labels)
-    else:
-        table, weights = X[:, leading], relief_weights(X, labels)
-    diverse, merits = leading[least_redundant(table, shares[leading])], np.zeros(X.shape[1])
-    merits[diverse] = np.arange(len(diverse), 0, -1)
-    by_relief = _ranked(weights, space)
-    return Prior([_ranked(shares, space), by_relief], [_ranked(merits, space)[: len(diverse)], by_relief])
-
-
-def _ranked(merits: Floats, space: Space) -> list[int]:
+def units_by_merit(merits: Floats, space: Space) -> list[int]:
     """Rank units by their best column. Rounding lets equal columns keep their order."""
     if space.members is not None:
         merits = np.array([merits[list(group)].max() for group in space.members])
     return np.argsort(-merits.round(12), kind="stable").tolist()
-
-
-def relief_weights(X: Floats, labels: NDArray[Any]) -> Floats:
-    """Return how much more each column differs, in standard deviations, between near misses than near hits."""
-    X = X - X[0]
-    X -= X.mean(axis=0)
-    queries = np.unique(np.linspace(0, len(X) - 1, min(len(X), max(_RELIEF_CELLS // X.shape[1], 50))).astype(np.intp))
-    distances = np.einsum("ij,ij->i", X, X) - 2 * X[queries] @ X.T  # Squared, less a constant for each query.
-    distances[np.arange(len(queries)), queries] = np.inf
-    weights, same = np.zeros(X.shape[1]), labels[queries, None] == labels
-    for sign, wanted in ((-1, same), (1, ~same)):
-        among, k = np.where(wanted, distances, np.inf), min(_RELIEF_NEIGHBORS, len(X))
-        nearest = np.argpartition(among, k - 1)[:, :k]
-        exists = np.isfinite(np.take_along_axis(among, nearest, axis=1))
-        weight = sign / max(exists.sum(), 1)
-        for query, others, real in zip(queries, nearest, exists, strict=True):
-            weights += np.abs(X[others[real]] - X[query]).sum(axis=0) * weight
-    spread = np.sqrt(np.einsum("ij,ij->j", X, X) / len(X))
-    return np.divide(weights, spread, out=np.full(len(spread), -np.inf), where=spread > 0)
-
-
-def least_redundant(X: Floats, shares: Floats) -> list[int]:
-    """Order some columns by mRMR: each has the most F for its summed correlation with those before it."""
-    X = X - X.mean(axis=0)
-    X /= np.maximum(np.linalg.norm(X, axis=0), 1e-300)
-    relevance, redundancy = shares / np.maximum(1 - shares, 1e-12), np.zeros(X.shape[1])
-    chosen = [int(np.argmax(relevance))]
-    while len(chosen) < min(_ORDER_LENGTH, X.shape[1]):
-        redundancy += np.maximum(np.abs(X[:, chosen[-1]] @ X), 0.001)
-        merits = (relevance / redundancy).round(12)
-        merits[chosen] = -1
-        chosen.append(int(np.argmax(merits)))
-    return chosen

@@ -1,6 +1,7 @@
 """The order of the rows: for a sample that keeps every class and group in view, and for fair ties."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,40 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline
 
 from evosift.data.arrays import as_numbers, take_columns, take_rows
-from evosift.scoring import Indices, Split
+from evosift.plugins.capabilities import BreaksTiesByOrder
+from evosift.scoring import Indices, Metric, Split
+from evosift.selection.problem import Problem
 
 _SHARE_KEPT_FOR_RARE_CLASSES = 0.5
 _SHARE_KEPT_FOR_TEST_ROWS = 0.2
 _PROBED_ROWS, _PROBED_COLUMNS = 64, 2000
 _FEW_VALUES = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A problem's rows in an order whose every beginning is a fair sample. The search sees the first `size`."""
+
+    whole: Problem
+    order: Indices
+    size: int
+
+    @classmethod
+    def of(cls, whole: Problem, groups: Indices | None, max_rows: int | None, rng: np.random.Generator) -> "Sample":
+        n_rows = len(whole.y)
+        if order_biases_ties(whole.estimator, whole.X, whole.y):
+            shuffled = rng.permutation(n_rows)
+            whole, groups = whole.on_rows(shuffled), take_rows(groups, shuffled)
+        if max_rows is None or n_rows <= max_rows:
+            return cls(whole, np.arange(n_rows), n_rows)
+        order = for_splits(sampling_order(whole.y, groups, whole.regression, rng), whole.splits)
+        if Metric.of(whole.scoring, whole.estimator, whole.target.classes).needs_every_class:
+            return cls(whole, *with_every_class(order, whole.splits, whole.y, max_rows))
+        return cls(whole, order, max_rows)
+
+    def first(self, n_rows: int) -> Problem:
+        """Return the problem on so many rows."""
+        return self.whole.on_rows(np.sort(self.order[:n_rows]))
 
 
 def sampling_order(y: NDArray[Any], groups: Indices | None, regression: bool, rng: np.random.Generator) -> Indices:
@@ -78,7 +107,7 @@ def order_biases_ties(estimator: Any, X: Any, y: NDArray[Any]) -> bool:
     label then wins nearly every vote.
     """
     last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
-    if not (getattr(last, "ties_by_order", False) or isinstance(last, KNeighborsRegressor)):
+    if not ((isinstance(last, BreaksTiesByOrder) and last.ties_by_order) or isinstance(last, KNeighborsRegressor)):
         return False
     codes = np.unique(y, return_inverse=True)[1] if is_classifier(last) else (y > np.median(y)) * 1
     by_chance = ((np.bincount(codes) / len(y)) ** 2).sum()

@@ -6,12 +6,14 @@ import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import is_dataclass, replace
+from functools import cache, partial
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evosift.data.arrays import as_table, column_names, take_rows, takes_anything, takes_nan
@@ -20,33 +22,22 @@ from evosift.data.task_rule import is_regression, task_notes
 from evosift.errors import InputError
 from evosift.execution.checkpoint import Checkpoint
 from evosift.execution.seeding import seed_of, seeded, seeded_splitter
-from evosift.genetic import (
-    Individual,
-    Rule,
-    Search,
-    Space,
-    Subset,
-    best_of_each_size,
-    choose_point,
-    fittest_first,
-    front_of,
-    rate,
-    run_search,
-)
+from evosift.genetic import Individual, Outcome, Rule, Search, Space, choose_point, front_of, rate, run_search
+from evosift.plugins.capabilities import EndsByItself, HasColumnBlocks, Refines, SaysIfRefinable
 from evosift.plugins.options import Count, NonNegative, Range, check_options, check_values, options_of
 from evosift.plugins.registry import resolve
-from evosift.scoring import Indices, Metric, make_splits
+from evosift.scoring import make_splits
 from evosift.scoring.fitting import weight_keywords
-from evosift.selection.budgets import NOMINAL_SECONDS, budget_for
+from evosift.selection import named
+from evosift.selection.budgets import budget_for
 from evosift.selection.constraints import build_space
-from evosift.selection.problem import Fitness, Problem
-from evosift.selection.sampling import for_splits, order_biases_ties, sampling_order, with_every_class
+from evosift.selection.finalists import finalists_of, refinement_note, rescore
+from evosift.selection.problem import Fitness, PriorSource, Problem, joined_prior
+from evosift.selection.result import Selection
+from evosift.selection.sampling import Sample
+from evosift.selection.score_log import logged
 
 _log = logging.getLogger(__name__)
-
-_RESCORING_FACTOR = 10
-_FITTEST_FINALISTS = 12
-_FINALIST_SIZES = 36
 
 
 class EvolutionarySelector(SelectorMixin, BaseEstimator):
@@ -61,6 +52,8 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         A classifier's name, or any scikit-learn classifier or regressor.
     search : str or Search
     fitness : str or Fitness
+    priors : list of str or PriorSource
+        The cheap methods that tell the search where to begin.
     scoring : str or callable, optional
         Any scikit-learn scorer. The default is accuracy, or r2 for a regressor.
     cv : int, splitter or list of (train, test)
@@ -98,6 +91,10 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
     support_ : bool array of shape (n_features_in_,)
     selected_ : FrontPoint
         The chosen subset, with its names, size, cost and fitness.
+    estimator_ : estimator
+        The unfitted estimator that the subset was chosen for.
+    selection_ : Selection
+        The subset and that estimator, as a study reads them.
     search_score_ : float
         Its cross-validated score in the search, or with a filter fitness that filter's measure.
     cross_validated_ : bool
@@ -122,8 +119,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
     ['petal width (cm)']
     """
 
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True, "sample_weight": True}
-    _name_got_options = False
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": True, "sample_weight": True, "feature_names": UNUSED}
 
     def __init__(
         self,
@@ -131,6 +127,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         *,
         search: str | Search = "sparse",
         fitness: str | Fitness = "soft_tradeoff",
+        priors: Sequence[str | PriorSource] = ("anova", "mrmr", "relief"),
         scoring: Any = None,
         cv: Any = 5,
         min_features: Count = 1,
@@ -150,6 +147,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         self.estimator = estimator
         self.search = search
         self.fitness = fitness
+        self.priors = priors
         self.scoring = scoring
         self.cv = cv
         self.min_features = min_features
@@ -166,64 +164,55 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.checkpoint = checkpoint
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, feature_names: Sequence[str] | None = None
+    ) -> Self:
         """Search for a subset.
 
         Rows with the same label in `groups` never lie on both sides of a split. `sample_weight` says how much each
-        row counts in the scores, and in fitting if the estimator takes weights.
+        row counts in the scores, and in fitting if the estimator takes weights. `feature_names` are what the results
+        call the columns of a table that has no names.
         """
         check_options(self)
         search, fitness = resolve("search", self.search), resolve("fitness", self.fitness)
+        priors = {p if isinstance(p, str) else type(p).__name__: resolve("prior", p) for p in self.priors}
         checkpoint, self.seed_ = None, seed_of(self.random_state)
         if self.checkpoint is not None:
             data = (X, y, groups) if sample_weight is None else (X, y, groups, sample_weight)
             checkpoint = Checkpoint(self.checkpoint, self.seed_, data=data, settings=self)
             self.seed_ = checkpoint.seed
         rng = np.random.default_rng(self.seed_)
-        whole, groups = self._pose(X, y, groups, sample_weight)
-        n_rows = len(whole.y)
-        order, n_sampled = np.arange(n_rows), self.max_rows or n_rows
-        if order_biases_ties(whole.estimator, whole.X, whole.y):
-            shuffled = rng.permutation(n_rows)
-            whole, groups = whole.on_rows(shuffled), take_rows(groups, shuffled)
-        if n_rows > n_sampled:
-            order = for_splits(sampling_order(whole.y, groups, whole.regression, rng), whole.splits)
-            if Metric.of(self.scoring, whole.estimator, whole.target.classes).needs_every_class:
-                order, n_sampled = with_every_class(order, whole.splits, whole.y, n_sampled)
-        problem = whole.on_rows(np.sort(order[:n_sampled]))
+        validate_data(self, X, y, skip_check_array=True)
+        sample = self._sample(X, y, groups, sample_weight, feature_names, self.seed_, rng)
+        problem = sample.first(sample.size)
+        self.n_features_in_, self.estimator_, self.space_ = problem.X.shape[1], problem.estimator, problem.space
+        self.unit_names_ = list(problem.space.names)
 
         objective, budget = fitness.prepare(problem), budget_for(search, problem, self.max_evaluations, self.max_time)
         if problem.weights is not None and not problem.validates:
             raise InputError(
                 f"The fitness {type(fitness).__name__} takes no row weights: use one that cross-validates."
             )
-        with checkpoint.logging(objective, self.unit_names_) if checkpoint else nullcontext(objective) as objective:
-            outcome = run_search(search, objective, whole.space, budget, rng, lambda: problem.prior)
-        individuals, judged, self.notes_ = outcome.individuals, problem, []
-        if len(problem.y) < n_rows:
-            individuals, judged = self._rescore(individuals, fitness, whole, order, n_sampled)
-            self.notes_ = [
-                f"The search ran on a sample of {len(problem.y):,} of the {n_rows:,} rows; its {len(individuals)} "
-                f"finalists were rescored on {len(judged.y):,}."
-            ]
-            _log.info(self.notes_[0])
-        planned = search.planned_evaluations(whole.space) if hasattr(search, "planned_evaluations") else 0
-        if len(outcome.individuals) < planned and outcome.stop_reason in ("evaluations", "time"):
-            self.notes_.append(
-                f"The search reached its limit on {outcome.stop_reason} after {len(outcome.individuals):,} subsets, "
-                "before its own end."
-            )
-        if whole.weights is not None and not weight_keywords(whole.estimator):
-            self.notes_.append(
-                f"{type(whole.estimator).__name__} is fitted without the weights, which count in the scores alone."
-            )
-        if self.target_sets_task and self.scoring is None:
-            self.notes_ += task_notes(whole.y, whole.regression)
-        refined = self._refine(individuals[0].units, fitness, judged) if getattr(search, "refinable", True) else None
-        self.front_ = front_of(individuals, whole.space, refined)
+        with logged(checkpoint, objective, self.unit_names_) if checkpoint else nullcontext(objective) as objective:
+            prior = cache(partial(joined_prior, priors, problem))
+            outcome = run_search(search, objective, problem.space, budget, rng, prior)
+
+        self.notes_: list[str] = []
+        individuals, judged = self._judged(outcome, fitness, problem, sample)
+        self.notes_ += self._notes_on(search, outcome, sample.whole)
+        may_refine = not isinstance(search, SaysIfRefinable) or search.refinable
+        refined = self._refined(individuals[0], fitness, judged) if may_refine else None
+        self.front_ = front_of(individuals, problem.space, refined)
         self.history_, self.stop_reason_ = outcome.history, outcome.stop_reason
         self.n_evaluations_, self.cross_validated_ = len(outcome.individuals), problem.validates
         return self._select()
+
+    def pose(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Problem:
+        """Return the problem that `fit` would give the fitness: its sample of rows, its folds and its constraints."""
+        check_options(self)
+        seed = seed_of(self.random_state)
+        sample = self._sample(X, y, groups, sample_weight, None, seed, np.random.default_rng(seed))
+        return sample.first(sample.size)
 
     def with_choice(self, choose: Rule) -> Self:
         """Return a fitted copy that selects another point of the front, with no new search."""
@@ -232,48 +221,39 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         check_options(other)
         return other._select()
 
+    @property
+    def selection_(self) -> Selection:
+        check_is_fitted(self, "support_")
+        members = self.space_.members or [(column,) for column in range(self.n_features_in_)]
+        units = tuple(unit for unit, columns in enumerate(members) if self.support_[columns[0]])
+        return Selection(units, self.space_, self.estimator_, self.search_score_, self.notes_, self.max_rows)
+
     def estimator_for(self, y: Any) -> Any:
         """Return the unfitted estimator that scores subsets. "nn" is a regressor if `y` or the scorer calls for one."""
-        estimator = resolve("classifier", self.estimator)
+        regression = named.is_open_to_either_task(self.estimator) and is_regression(y, self.scoring)
+        estimator = named.for_task(self.estimator, regression)
         if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")) or isinstance(estimator, type):
             raise InputError(f"estimator={estimator!r} must be a name or an instance of a scikit-learn estimator.")
-        return estimator.as_regressor() if self.target_sets_task and is_regression(y, self.scoring) else estimator
-
-    @property
-    def target_sets_task(self) -> bool:
-        """Whether the estimator was given by a name, such as "nn", that stands for a regressor too."""
-        named = isinstance(self.estimator, str) or self._name_got_options
-        return named and hasattr(resolve("classifier", self.estimator), "as_regressor")
+        return estimator
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. `estimator__k`, `fitness__price` and the like also reach a part that was given by name."""
-        if (estimator := params.get("estimator", self.estimator)) is not self.estimator:
-            self._name_got_options = False
-        if isinstance(estimator, str) and any(name.startswith("estimator__") for name in params):
-            params["estimator"], self._name_got_options = resolve("classifier", estimator), True
-        for kind in ("search", "fitness"):
-            names = [name for name in params if name.startswith(f"{kind}__")]
-            if names and is_dataclass(part := resolve(kind, params.get(kind, getattr(self, kind)))):
-                options = {name.partition("__")[2]: params.pop(name) for name in names}
-                factory: Any = type(part)
-                check_values(kind, factory, {name: getattr(part, name) for name in options_of(factory)} | options)
-                params[kind] = replace(part, **options)  # type: ignore[type-var]
+        for kind in ("estimator", "search", "fitness"):
+            keys = [key for key in params if key.startswith(f"{kind}__")]
+            options, part = {key.partition("__")[2]: params[key] for key in keys}, params.get(kind, getattr(self, kind))
+            if keys and (changed := _with_options(kind, part, options)) is not None:
+                params = {key: value for key, value in params.items() if key not in keys} | {kind: changed}
         super().set_params(**params)
         return self
 
-    def __sklearn_clone__(self) -> Self:
-        other = super().__sklearn_clone__()
-        if self._name_got_options:
-            other._name_got_options = True
-        return other
-
-    def space_for(self, X: Any) -> Space:
+    def space_for(self, X: Any, titles: Sequence[str] | None = None) -> Space:
         """Return what may be selected from the columns of `X`."""
-        names, groups, estimator = column_names(X), self.feature_groups, resolve("classifier", self.estimator)
-        if groups is None and hasattr(estimator, "column_blocks"):
+        names, groups, estimator = column_names(X), self.feature_groups, named.built(self.estimator)
+        if groups is None and isinstance(estimator, HasColumnBlocks):
             groups = estimator.column_blocks(names)
         return build_space(
             names,
+            names if titles is None else titles,
             min_features=self.min_features,
             max_features=self.max_features,
             include=self.include,
@@ -282,54 +262,62 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
             max_cost=self.max_cost,
         )
 
-    def _pose(self, X: Any, y: Any, groups: Any, weights: Any) -> tuple[Problem, Indices | None]:
-        """Check the input, and state the problem on all rows that count, with the numbers of their groups."""
-        estimator = seeded(self.estimator_for(y), self.seed_)
-        validate_data(self, X, y, skip_check_array=True)
+    def _sample(
+        self, X: Any, y: Any, groups: Any, weights: Any, titles: Any, seed: int, rng: np.random.Generator
+    ) -> Sample:
+        """Check the input, and state the problem on the rows that count."""
+        estimator = seeded(self.estimator_for(y), seed)
         rows = Rows.of(estimator, as_table(X, numeric=not takes_anything(estimator)), y, groups, weights)
-        self.n_features_in_ = rows.X.shape[1]
-        space = self.space_for(rows.X)
+        space = self.space_for(rows.X, titles)
         if not isinstance(self.choose, str) and not space.min_size <= self.choose <= space.max_size:
             raise InputError(f"choose={self.choose}, but subsets have {space.min_size} to {space.max_size} features.")
-        self.unit_names_ = list(space.names)
-        cv, stratify = seeded_splitter(self.cv, self.seed_), not rows.target.regression
-        splits = make_splits(cv, rows.X, rows.y, groups, stratify=stratify, seed=self.seed_, weights=rows.weights)
-        problem = Problem(estimator, rows.X, rows.y, splits, self.scoring, space, self.n_jobs, rows.weights)
-        return problem.on_rows(counted := rows.target.counted), take_rows(rows.groups, counted)
+        cv, stratify = seeded_splitter(self.cv, seed), not rows.target.regression
+        splits = make_splits(cv, rows.X, rows.y, groups, stratify=stratify, seed=seed, weights=rows.weights)
+        whole = Problem(estimator, rows.X, rows.y, splits, self.scoring, space, self.n_jobs, rows.weights)
+        counted = rows.target.counted
+        return Sample.of(whole.on_rows(counted), take_rows(rows.groups, counted), self.max_rows, rng)
 
-    def _rescore(
-        self, individuals: Sequence[Individual], fitness: Fitness, whole: Problem, order: Indices, n_sampled: int
+    def _judged(
+        self, outcome: Outcome, fitness: Fitness, problem: Problem, sample: Sample
     ) -> tuple[list[Individual], Problem]:
-        """Rate the fittest subsets and the best of many sizes again, on more rows."""
-        by_size = best_of_each_size(individuals)
-        wanted = [individual for individual in by_size if len(individual.units) == self.choose]
-        smallest = sorted(by_size, key=lambda individual: len(individual.units))[: _FINALIST_SIZES // 3]
-        chosen = [
-            *individuals[:_FITTEST_FINALISTS],
-            *by_size[: _FINALIST_SIZES - len(smallest)],
-            *smallest,
-            *wanted,
-        ]
-        finalists = list(dict.fromkeys(individual.units for individual in chosen))
-        n_rows = _RESCORING_FACTOR * n_sampled
-        while True:
-            problem = whole.on_rows(np.sort(order[:n_rows]))
-            objective = fitness.prepare(problem)
-            seconds = problem.validator.nominal_seconds * len(finalists) if problem.validates else 0
-            if seconds <= NOMINAL_SECONDS or n_rows == n_sampled:
-                return fittest_first(rate(objective, finalists)), problem
-            n_rows = max(n_rows // 2, n_sampled)
+        """Return the individuals to choose from, and the problem on which they were rated."""
+        n_rows, by_a_stand_in = len(sample.order), problem.validates and not problem.validator.traits.exact
+        if sample.size == n_rows and not by_a_stand_in:
+            return outcome.individuals, problem
+        individuals, judged = rescore(finalists_of(outcome.individuals, self.choose), fitness, sample)
+        if sample.size < n_rows:
+            self.notes_.append(
+                f"The search ran on a sample of {sample.size:,} of the {n_rows:,} rows; its {len(individuals)} "
+                f"finalists were rescored on {len(judged.y):,}."
+            )
+            _log.info(self.notes_[-1])
+        if by_a_stand_in:
+            self.notes_.append(
+                f"A fast stand-in guided the search; {type(problem.estimator).__name__} judged its finalists."
+            )
+        return individuals, judged
 
-    def _refine(self, fittest: Subset, fitness: Fitness, problem: Problem) -> Individual | None:
+    def _notes_on(self, search: Search, outcome: Outcome, whole: Problem) -> list[str]:
+        notes, n_rated = [], len(outcome.individuals)
+        planned = search.planned_evaluations(whole.space) if isinstance(search, EndsByItself) else 0
+        if n_rated < planned and outcome.stop_reason in ("evaluations", "time"):
+            notes.append(
+                f"The search reached its limit on {outcome.stop_reason} after {n_rated:,} subsets, before its own end."
+            )
+        if whole.weights is not None and not weight_keywords(whole.estimator):
+            name = type(whole.estimator).__name__
+            notes.append(f"{name} is fitted without the weights, which count in the scores alone.")
+        if self.scoring is None and named.is_open_to_either_task(self.estimator):
+            notes += task_notes(whole.y, whole.regression)
+        return notes
+
+    def _refined(self, fittest: Individual, fitness: Fitness, problem: Problem) -> Individual | None:
         """Return what the fitness makes of the fittest subset, unless that is the same."""
-        kept = fitness.refine(problem, fittest) if hasattr(fitness, "refine") else fittest
-        if kept == fittest:
+        kept = fitness.refine(problem, fittest.units) if isinstance(fitness, Refines) else fittest.units
+        if kept == fittest.units:
             return None
         if self.choose == "best":
-            changes = {"dropped": set(fittest) - set(kept), "added": set(kept) - set(fittest)}
-            names = {verb: [problem.space.names[unit] for unit in sorted(units)] for verb, units in changes.items()}
-            said = "; and ".join(f"{verb} {', '.join(some)}" for verb, some in names.items() if some)
-            self.notes_.append(f"Refining the fittest subset {said}.")
+            self.notes_.append(refinement_note(fittest.units, kept, problem.space))
         return rate(fitness.prepare(problem), [kept])[0]
 
     def _select(self) -> Self:
@@ -347,5 +335,16 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = hasattr(self.estimator, "get_params") and takes_nan(self.estimator)
+        tags.input_tags.allow_nan = hasattr(self.estimator, "fit") and takes_nan(self.estimator)
         return tags
+
+
+def _with_options(kind: str, part: Any, options: dict[str, Any]) -> Any:
+    """Return a name or a frozen component with other options, or None for a part that has its own `set_params`."""
+    if kind == "estimator":
+        return named.with_options(part, options) if isinstance(part, str | named.Named) else None
+    if not is_dataclass(part := resolve(kind, part)):
+        return None
+    factory: Any = type(part)
+    check_values(kind, factory, {name: getattr(part, name) for name in options_of(factory)} | options)
+    return replace(part, **options)  # type: ignore[type-var]

@@ -6,6 +6,7 @@ from evosift.study.comparison import Comparison, Pair, compare
 from evosift.study.curve import Curve, dimension_curve
 from evosift.study.inference import Estimate, binomial_p_value
 from evosift.study.nested import Evaluation, PermutationTest, evaluate
+from evosift.study.posing import Posed, pose
 from evosift.study.tuning import Tuning, tune
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Evaluation",
     "Pair",
     "PermutationTest",
+    "Posed",
     "Stability",
     "Tuning",
     "binomial_p_value",
@@ -25,5 +27,6 @@ __all__ = [
     "evaluate",
     "features_for",
     "pipeline_for",
+    "pose",
     "tune",
 ]

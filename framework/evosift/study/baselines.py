@@ -48,7 +48,7 @@ class Trial:
     def outputs(self, columns: Subset | Indices) -> Outputs:
         return self.outputs_of(self.training.fit(np.asarray(columns)), np.asarray(columns))
 
-    def outputs_of(self, model: Any, columns: Indices) -> Outputs:
+    def outputs_of(self, model: Any, columns: Sequence[int] | Indices) -> Outputs:
         """Return what a model that was fitted on `columns` says of the test rows."""
         design, test = self.design, self.test
         X_test = test.X if len(columns) == test.X.shape[1] else take_columns(test.X, columns)

@@ -10,8 +10,9 @@ from sklearn.base import clone
 from evosift.data.arrays import as_table
 from evosift.errors import InputError
 from evosift.execution.seeding import seed_of, seeded
-from evosift.model.procedure import leaves
+from evosift.model.preparation import leaves
 from evosift.model.training import Training
+from evosift.plugins.capabilities import HasSpectrum
 from evosift.plugins.registry import registry, resolve
 from evosift.scoring import Floats, Subsets
 from evosift.study.baselines import Trial
@@ -99,7 +100,7 @@ def dimension_curve(
         if not (wanted := [d for d in wanted if d <= offered[-1]]):
             raise InputError(f"The extractor gives only {offered[-1]} features: ask for lower dimensions.")
         if fold == 0:
-            spectrum = next((s for s in leaves([("", fitted)]) if hasattr(s, "eigenvalues_")), None)
+            spectrum = next((s for s in leaves([("", fitted)]) if isinstance(s, HasSpectrum)), None)
         for name, estimator in estimators.items():
             trial = Trial(design, Training.of(estimator, train, seed, may_shuffle=True), test)
             notes += trial.training.notes

@@ -10,7 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
+from evosift.data.rows import Rows
+from evosift.execution.checkpoint import Checkpoint
+from evosift.model.fitted import FittedProcedure
+from evosift.model.preparation import features_are_fixed
 from evosift.model.procedure import Procedure
+from evosift.plugins.registry import resolve
+from evosift.selection.result import Selection
 from evosift.selection.selector import EvolutionarySelector
 from evosift.study.baselines import Trial
 from evosift.study.outer_folds import Design, Outputs
@@ -22,9 +28,19 @@ _HIDDEN = (
 )
 
 
+@dataclass(frozen=True, eq=False)
+class Final:
+    """The fit that a study keeps: as a procedure, as the user's Pipeline, and with its selector and what that chose."""
+
+    fitted: FittedProcedure
+    pipeline: Pipeline
+    selector: Any
+    selection: Selection | None
+
+
 @dataclass(frozen=True)
 class FoldRecord:
-    """What one outer fold found. All but `model` is plain data, which a checkpoint keeps.
+    """What one outer fold found. All but `final` is plain data, which a checkpoint keeps.
 
     Attributes
     ----------
@@ -44,10 +60,10 @@ class FoldRecord:
     drop_one: dict[str, float] = field(default_factory=dict)
     n_sampled: int = 0
     notes: list[str] = field(default_factory=list)
-    model: Pipeline | None = None
+    final: Final | None = None
 
     def to_arrays(self) -> dict[str, Any]:
-        facts = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in ("outputs", "model")}
+        facts = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in ("outputs", "final")}
         arrays = {f"{model}.{method}": a for model, outputs in self.outputs.items() for method, a in outputs.items()}
         return arrays | {"facts": json.dumps(facts)}
 
@@ -72,45 +88,65 @@ class FoldJob:
     baselines: bool = False
     keep_model: bool = False
 
+    @property
+    def table(self) -> Any:
+        return self.design.data.X
+
     def with_table(self, X: Any) -> "FoldJob":
-        """Return the job with another table, or with None so that the table can travel on its own."""
         design = copy.copy(self.design)  # Unlike `replace`, this keeps the splits that were made.
         object.__setattr__(design, "data", replace(design.data, X=X))
         return replace(self, design=design)
 
-    def run(self, n_jobs: int | None, checkpoint: Path | None) -> FoldRecord:
+    def saved(self, checkpoint: Checkpoint) -> FoldRecord | None:
+        arrays = None if self.keep_model else checkpoint.load(self.name)
+        return None if arrays is None else FoldRecord.from_arrays(arrays)
+
+    def save(self, record: FoldRecord, checkpoint: Checkpoint) -> None:
+        if not self.keep_model:
+            checkpoint.save(self.name, record.to_arrays())
+
+    def refits(self) -> bool:
+        if self.procedure.evolutionary is None:
+            return False
+        problem = self.procedure.pose(self._training_rows())
+        resolve("fitness", self.procedure.selector.fitness).prepare(problem)
+        return problem.validates and problem.validator.evaluator is None
+
+    def run(self, n_jobs: int | None, folder: Path | None) -> FoldRecord:
         design = self.design
-        split = None if self.fold is None else design.splits[self.fold]
-        rows = design.data.take(design.target.counted if split is None else split.train)
-        fitted = self.procedure.fit(rows, design.seed, n_jobs, checkpoint and checkpoint / self.name, design.names)
-        record = FoldRecord({}, notes=list(fitted.training.notes), model=fitted.pipeline() if self.keep_model else None)
-        if (selector := fitted.selector) is not None:
+        fit = self.procedure.fit(
+            self._training_rows(), design.seed, n_jobs, folder and folder / self.name, design.names
+        )
+        final = Final(fit.fitted, fit.pipeline, fit.selector, fit.selection) if self.keep_model else None
+        record = FoldRecord({}, notes=list(fit.training.notes), final=final)
+        if (selection := fit.selection) is not None:
             record = replace(
                 record,
-                selected=list(map(fitted.rename, selector.selected_.names)),
-                search_score=selector.search_score_,
-                n_units=len(selector.unit_names_),
-                features_are_fixed=fitted.prepared.features_are_fixed,
-                notes=[*record.notes, *map(fitted.rename, selector.notes_)],
+                selected=selection.names,
+                search_score=selection.search_score,
+                n_units=selection.space.n_units,
+                features_are_fixed=features_are_fixed(fit.fitted.before),
+                notes=[*record.notes, *selection.notes],
             )
         elif _holds_a_selector(self.procedure.estimator):
             record = replace(record, notes=[_HIDDEN])
-        if split is None:
+        if self.fold is None:
             return record
-        test = design.data.take(split.test)
-        trial = Trial(design, fitted.training, replace(test, X=fitted.candidates(test.X)))
-        record = replace(record, outputs={"selection": trial.outputs_of(fitted.estimator, fitted.columns)})
-        return self._with_baselines(record, trial, selector, n_jobs) if selector and self.baselines else record
+        test = design.data.take(design.splits[self.fold].test)
+        trial = Trial(design, fit.training, replace(test, X=fit.fitted.candidates(test.X)))
+        record = replace(record, outputs={"selection": trial.outputs_of(fit.fitted.estimator, fit.fitted.columns)})
+        return self._with_baselines(record, trial, selection, n_jobs) if selection and self.baselines else record
 
-    def _with_baselines(
-        self, record: FoldRecord, trial: Trial, selector: EvolutionarySelector, n_jobs: int | None
-    ) -> FoldRecord:
-        space, chosen = selector.space_for(trial.train.X), selector.selected_
-        rng = np.random.default_rng([self.design.seed, self.fold or 0])
-        outputs = record.outputs | trial.baselines(space, chosen.size, rng)
-        parts = [space.columns((space.names.index(name),)) for name in chosen.names[:_MOST_DROPPED]]
-        rows = trial.sample(selector.max_rows, rng)  # With all of them, neighbours would cost more than the search.
-        losses = trial.drop_one(selector.get_support(indices=True), parts, outputs, rows, n_jobs)
+    def _training_rows(self) -> Rows:
+        design = self.design
+        return design.data.take(design.target.counted if self.fold is None else design.splits[self.fold].train)
+
+    def _with_baselines(self, record: FoldRecord, trial: Trial, selection: Selection, n_jobs: int | None) -> FoldRecord:
+        space, rng = selection.space, np.random.default_rng([self.design.seed, self.fold or 0])
+        outputs = record.outputs | trial.baselines(space, len(selection.units), rng)
+        parts = [space.columns((unit,)) for unit in selection.units[:_MOST_DROPPED]]
+        rows = trial.sample(selection.max_rows, rng)  # With all of them, neighbours would cost more than the search.
+        losses = trial.drop_one(np.array(selection.columns), parts, outputs, rows, n_jobs)
         drop_one = dict(zip(record.selected, losses, strict=False))
         n_sampled = len(rows) if len(rows) < len(trial.test) else 0
         return replace(record, outputs=outputs, drop_one=drop_one, n_sampled=n_sampled)

@@ -13,10 +13,11 @@ from sklearn.pipeline import Pipeline
 from evosift.data.arrays import take_rows
 from evosift.data.dataset import Dataset
 from evosift.errors import InputError
-from evosift.execution.checkpoint import Checkpoint, digest
+from evosift.execution.checkpoint import Checkpoint
+from evosift.execution.digests import digest
 from evosift.execution.jobs import run_jobs
 from evosift.execution.seeding import seed_of
-from evosift.model.procedure import Procedure
+from evosift.model.procedure import Procedure, evolutionary_selector_in
 from evosift.scoring import Floats, Indices
 from evosift.study.cautions import (
     UNSTABLE_BELOW,
@@ -27,7 +28,7 @@ from evosift.study.cautions import (
     confusion_of,
     figures_by_class,
 )
-from evosift.study.fold import FoldJob, FoldRecord
+from evosift.study.fold import Final, FoldJob, FoldRecord
 from evosift.study.inference import Estimate, Measurement, interval, mean_of, measure, paired_p_value
 from evosift.study.outer_folds import Design, joined
 
@@ -74,6 +75,8 @@ class Evaluation:
         With `refit`, the procedure fitted on all rows, or on the training rows of a single split.
     selected : list of str
         The features of `model`.
+    final : Final or None
+        The same fit, with the origin of each feature and the estimator that the selection named.
     measurement : Measurement
         What a paired test with another evaluation needs.
     splitter : str
@@ -100,11 +103,18 @@ class Evaluation:
     permutation: PermutationTest | None
     cautions: list[str]
     notes: list[str]
-    model: Pipeline | None
-    selected: list[str]
+    final: Final | None
     measurement: Measurement
     splitter: str
     design_digest: str
+
+    @property
+    def model(self) -> Pipeline | None:
+        return self.final and self.final.pipeline
+
+    @property
+    def selected(self) -> list[str]:
+        return self.final.fitted.selected if self.final else []
 
     def __repr__(self) -> str:
         score, low, high = self.estimate.score, self.estimate.low, self.estimate.high
@@ -133,7 +143,8 @@ def evaluate(
 
     Parameters
     ----------
-    model : EvolutionarySelector, Pipeline or estimator
+    model : selector, Pipeline or estimator
+        The selector may be any of scikit-learn's, such as `RFECV` or `SelectFromModel`.
         A Pipeline's last step is scored, or where it ends with no estimator, the selector's own.
     X : array, sparse matrix, DataFrame or Dataset
         A `Dataset` brings its labels, groups, weights, scorer and train/test split.
@@ -190,20 +201,23 @@ def plan(
     models: Sequence[Any], X: Any, y: Any, groups: Any, weights: Any, cv: Any, scoring: Any, random_state: Any
 ) -> tuple[Design, list[Procedure]]:
     """Settle the folds, scorer and seeds, taking what is not given from the models' selectors."""
-    labels, own = (X.y if y is None else y, X.scoring) if isinstance(X, Dataset) else (y, None)
-    procedures = [Procedure.of(model, labels, scoring or own) for model in models]
-    selectors = [procedure.selector for procedure in procedures if procedure.selector is not None]
+    selectors = [selector for model in models if (selector := evolutionary_selector_in(model)) is not None]
     stated = {repr(selector.scoring): selector.scoring for selector in selectors if selector.scoring is not None}
     if scoring is None and len(stated) == 1:
         (scoring,) = stated.values()
-    elif scoring is None and stated and own is None:
+    elif scoring is None and stated and not isinstance(X, Dataset):
         raise InputError(f"The selectors search by {' and '.join(stated)}: pass scoring, to compare them by one.")
     if random_state is None and selectors:
         random_state = selectors[0].random_state
+    regression = None
+    if isinstance(X, Dataset) and y is None:
+        X = X.scored_by(scoring)
+        y, regression = X.y, X.task == "regression"
+    procedures = [Procedure.of(model, y, scoring, regression) for model in models]
     design = Design.of(procedures[0].estimator, X, y, groups, cv, scoring, seed_of(random_state or 0), weights)
     for procedure in procedures:
         if (
-            procedure.selector is not None
+            procedure.evolutionary is not None
             and design.groups is not None
             and design.groups.max() == 1
             and isinstance(design.cv, int)
@@ -211,7 +225,7 @@ def plan(
             raise InputError(
                 "There are 2 groups, and holding one out leaves none to validate on: at least 3 are needed."
             )
-        inner = getattr(procedure.selector, "cv", 0)
+        inner = getattr(procedure.selector, "cv", 0) or 0
         if (np.iterable(inner) and not isinstance(inner, str)) or hasattr(inner, "test_fold"):
             raise InputError("The selector's cv lists row numbers, which differ in each outer fold: use a splitter.")
     return design, [procedure.with_defaults(design.seed, design.scoring) for procedure in procedures]
@@ -303,8 +317,7 @@ def conclude(
         permutation=permutation,
         cautions=against + design.cautions(),
         notes=notes,
-        model=final.model if final else None,
-        selected=final.selected if final else [],
+        final=final.final if final else None,
         measurement=ours,
         splitter=" ".join(repr(design.cv).split()) if hasattr(design.cv, "split") else "",
         design_digest=digest((design.y, design.groups, design.rows, design.folds, scoring, *_weights(design))),

@@ -11,6 +11,7 @@ from evosift.errors import InputError
 from evosift.execution.jobs import one_blas_thread
 from evosift.execution.seeding import cloned
 from evosift.genetic import Objective, Space
+from evosift.model.preparation import prepare
 from evosift.model.procedure import Procedure
 from evosift.plugins.options import check_options
 from evosift.plugins.registry import resolve
@@ -44,7 +45,7 @@ class Selection:
             rows = rows.take(np.flatnonzero(~dataset.test_mask))
             notes.append(f"Only the dataset's {len(rows):,} training rows were used.")
         with one_blas_thread():
-            rows = procedure.prepare(rows)[1]
+            rows = prepare(procedure.before, rows)[1]
         problem = _posed_by(selector, rows)
         if len(problem.y) < len(rows):
             notes.append(f"The searches ran on a sample of {len(problem.y):,} of the {len(rows):,} rows.")

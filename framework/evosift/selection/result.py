@@ -1,0 +1,53 @@
+"""What a fitted selector chose, in the terms that every selector shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evosift.errors import InputError
+from evosift.genetic import Space, Subset
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The result of one fit of a selector.
+
+    Attributes
+    ----------
+    units : Subset
+        The chosen features and groups of `space`.
+    space : Space
+        What could have been chosen.
+    estimator : estimator or None
+        The unfitted estimator that the subset was chosen for, with settings for all columns.
+    search_score : float
+        The selector's own, optimistic, score of the subset, if it has one.
+    notes : sequence of str
+    max_rows : int, optional
+        On how many rows, at most, the selector scores a subset.
+    """
+
+    units: Subset
+    space: Space
+    estimator: Any = None
+    search_score: float = np.nan
+    notes: Sequence[str] = ()
+    max_rows: int | None = None
+
+    @classmethod
+    def of_any(cls, selector: Any, names: Sequence[str]) -> "Selection":
+        """Read a fitted scikit-learn selector, whose columns have these names."""
+        if not len(columns := selector.get_support(indices=True)):
+            raise InputError(f"{type(selector).__name__} selected no feature: loosen its threshold.")
+        return cls(tuple(columns.tolist()), Space(len(names), names=names), getattr(selector, "estimator", None))
+
+    @property
+    def columns(self) -> list[int]:
+        return list(map(int, self.space.columns(self.units)))
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the chosen features and groups."""
+        return [self.space.names[unit] for unit in self.units]
