@@ -85,7 +85,7 @@ def test_a_regression_by_a_bare_selector(form, tmp_path):
 def test_a_report_needs_the_final_model_and_the_same_data(study, awkward, tmp_path):
     result = study(awkward)
     with pytest.raises(InputError, match="refit=True"):
-        write_report(replace(result, model=None), tmp_path, awkward)
+        write_report(replace(result, final=None), tmp_path, awkward)
     with pytest.raises(InputError, match="not those of the evaluation"):
         write_report(result, tmp_path, replace(awkward, y=awkward.y[::-1]))
 

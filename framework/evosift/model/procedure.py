@@ -231,9 +231,9 @@ def _settled(selector: EvolutionarySelector, regression: bool) -> EvolutionarySe
     changes = {
         kind: resolve(kind, part) for kind in ("search", "fitness") if is_local(kind, part := getattr(selector, kind))
     }
-    if any(is_local("prior", prior) for prior in selector.priors):
+    if any(is_local("prior", prior) for prior in selector.priors or ()):
         changes["priors"] = [
-            resolve("prior", prior) if is_local("prior", prior) else prior for prior in selector.priors
+            resolve("prior", prior) if is_local("prior", prior) else prior for prior in selector.priors or ()
         ]
     given = selector.estimator
     if named.is_open_to_either_task(given) or isinstance(given, named.Named) or is_local("classifier", given):

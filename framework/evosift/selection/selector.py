@@ -39,6 +39,8 @@ from evosift.selection.score_log import logged
 
 _log = logging.getLogger(__name__)
 
+_DEFAULT_PRIORS = ("anova", "mrmr", "relief")
+
 
 class EvolutionarySelector(SelectorMixin, BaseEstimator):
     """Select the few features on which an estimator cross-validates best.
@@ -52,8 +54,8 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         A classifier's name, or any scikit-learn classifier or regressor.
     search : str or Search
     fitness : str or Fitness
-    priors : list of str or PriorSource
-        The cheap methods that tell the search where to begin.
+    priors : list of str or PriorSource, optional
+        The cheap methods that tell the search where to begin. The default is "anova", "mrmr" and "relief".
     scoring : str or callable, optional
         Any scikit-learn scorer. The default is accuracy, or r2 for a regressor.
     cv : int, splitter or list of (train, test)
@@ -127,7 +129,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         *,
         search: str | Search = "sparse",
         fitness: str | Fitness = "soft_tradeoff",
-        priors: Sequence[str | PriorSource] = ("anova", "mrmr", "relief"),
+        priors: Sequence[str | PriorSource] | None = None,
         scoring: Any = None,
         cv: Any = 5,
         min_features: Count = 1,
@@ -175,7 +177,8 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         """
         check_options(self)
         search, fitness = resolve("search", self.search), resolve("fitness", self.fitness)
-        priors = {p if isinstance(p, str) else type(p).__name__: resolve("prior", p) for p in self.priors}
+        wanted = _DEFAULT_PRIORS if self.priors is None else self.priors
+        priors = {p if isinstance(p, str) else type(p).__name__: resolve("prior", p) for p in wanted}
         checkpoint, self.seed_ = None, seed_of(self.random_state)
         if self.checkpoint is not None:
             data = (X, y, groups) if sample_weight is None else (X, y, groups, sample_weight)
@@ -232,7 +235,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         """Return the unfitted estimator that scores subsets. "nn" is a regressor if `y` or the scorer calls for one."""
         regression = named.is_open_to_either_task(self.estimator) and is_regression(y, self.scoring)
         estimator = named.for_task(self.estimator, regression)
-        if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")) or isinstance(estimator, type):
+        if not _is_estimator(estimator):
             raise InputError(f"estimator={estimator!r} must be a name or an instance of a scikit-learn estimator.")
         return estimator
 
@@ -335,8 +338,12 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = hasattr(self.estimator, "fit") and takes_nan(self.estimator)
+        tags.input_tags.allow_nan = _is_estimator(self.estimator) and takes_nan(self.estimator)
         return tags
+
+
+def _is_estimator(thing: Any) -> bool:
+    return hasattr(thing, "fit") and hasattr(thing, "get_params") and not isinstance(thing, type)
 
 
 def _with_options(kind: str, part: Any, options: dict[str, Any]) -> Any:
