@@ -147,5 +147,5 @@ def test_the_wheel_holds_the_type_markers_and_every_data_file(tmp_path, monkeypa
     monkeypatch.chdir(Path(__file__).parents[1])
     with zipfile.ZipFile(tmp_path / build_wheel(str(tmp_path))) as wheel:
         names = set(wheel.namelist())
-    assert {"evosift/py.typed", "evosift_plugins/py.typed", "evosift_plugins/datasets/SHA256SUMS"} <= names
+    assert {"evosift/py.typed", "evosift_plugins/py.typed", "evosift_plugins/datasets/sources/SHA256SUMS"} <= names
     assert {path.relative_to("conf").as_posix() for path in Path("conf").rglob("*.yaml")} <= names

@@ -4,6 +4,7 @@ from evosift.scoring.evaluator import Evaluator, FoldedData, HeldOut, Subsets
 from evosift.scoring.folds import Indices, Split, make_splits
 from evosift.scoring.formulas import Floats
 from evosift.scoring.metrics import Metric
+from evosift.scoring.refit import naming_failures
 from evosift.scoring.validator import Scores, Validator, cross_val_subsets
 
 __all__ = [
@@ -19,4 +20,5 @@ __all__ = [
     "Validator",
     "cross_val_subsets",
     "make_splits",
+    "naming_failures",
 ]

@@ -1,7 +1,8 @@
 """The generic path: any estimator, refitted for each subset and split."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -26,6 +27,18 @@ from evosift.scoring.narrowing import Narrower
 _BY_PROBABILITY = {
     f"{name}Classifier" for name in ("DecisionTree", "RandomForest", "ExtraTrees", "Bagging", "KNeighbors")
 }
+
+
+@contextmanager
+def naming_failures(estimator: Any, split: int, columns: Indices, advice: str = "") -> Iterator[None]:
+    """Turn whatever an estimator raises, on the split of that number and those columns, into one line."""
+    try:
+        yield
+    except Exception as error:
+        shown = ", ".join(map(str, columns[:8])) + (", ..." if len(columns) > 8 else "")
+        cause = str(error).strip().partition("\n")[0]
+        failure = f"{type(estimator).__name__} failed on split {split + 1} of the columns [{shown}]: {cause}"
+        raise InputError(f"{failure.rstrip('.')}. {advice}" if advice else failure) from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,16 +78,10 @@ class Refitter:
         renew = copy.copy if plain else cloned  # `clone` reads signatures, which is slow beside a cheap fit.
         for number, split in enumerate(self.splits):
             train, model = split.train, template if number == len(self.splits) - 1 else renew(template)
-            try:
-                with config_context(skip_parameter_validation=number > 0, assume_finite=finite):
-                    model = self._fitter(model, take_rows(X, train), self.y[train], take_rows(self.weights, train))
-                    answers.append(self._answer(model, take_rows(X, split.test), split.test, soft))
-            except Exception as error:
-                shown = ", ".join(map(str, columns[:8])) + (", ..." if len(columns) > 8 else "")
-                cause = str(error).strip().partition("\n")[0]
-                raise InputError(
-                    f"{type(template).__name__} failed on split {number + 1} of the columns [{shown}]: {cause}"
-                ) from error
+            checks = config_context(skip_parameter_validation=number > 0, assume_finite=finite)
+            with naming_failures(template, number, columns), checks:
+                model = self._fitter(model, take_rows(X, train), self.y[train], take_rows(self.weights, train))
+                answers.append(self._answer(model, take_rows(X, split.test), split.test, soft))
         return [np.concatenate(part) for part in zip(*answers, strict=True)]
 
     def _answer(self, model: Any, X: Any, rows: Indices, soft: bool) -> list[Any]:

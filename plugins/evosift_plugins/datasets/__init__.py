@@ -1,11 +1,11 @@
 """Built-in datasets, and the readers that give new rows the same columns."""
 
 from evosift import Factories, hookimpl
-from evosift_plugins.datasets.bundled import breast_cancer, digits
-from evosift_plugins.datasets.heartbeats import mitbih, read_heartbeats
-from evosift_plugins.datasets.images import images, orl, read_images
-from evosift_plugins.datasets.signals import read_signals, signals
-from evosift_plugins.datasets.table import read_table, table
+from evosift_plugins.datasets.sources.bundled import breast_cancer, digits
+from evosift_plugins.datasets.sources.heartbeats import mitbih, read_heartbeats
+from evosift_plugins.datasets.sources.images import images, orl, read_images
+from evosift_plugins.datasets.sources.signals import read_signals, signals
+from evosift_plugins.datasets.sources.table import read_table, table
 
 
 @hookimpl

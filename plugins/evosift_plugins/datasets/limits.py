@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from evosift import InputError
-from evosift_plugins.datasets.common import reading
-from evosift_plugins.datasets.compression import is_compressed, open_bytes
+from evosift_plugins.datasets.formats.compression import is_compressed, open_bytes
+from evosift_plugins.datasets.messages import reading
 
 MOST_VALUES = 500_000_000
 MOST_COLUMNS = 2_000_000
@@ -63,6 +63,6 @@ def check_workbook(path: Path) -> None:
 def occurrences(path: Path, character: str) -> int:
     """Count an ASCII character in a file. In a large one, estimate that from its start, unless it is compressed."""
     with reading(path, "text", "check the file"), open_bytes(path) as file:
-        blocks = islice(iter(lambda: file.read(1 << 20), b""), None if is_compressed(path) else _SAMPLE_MEGABYTES)
-        found = sum(int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character))) for block in blocks)
+        chunks = islice(iter(lambda: file.read(1 << 20), b""), None if is_compressed(path) else _SAMPLE_MEGABYTES)
+        found = sum(int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(character))) for chunk in chunks)
         return found if is_compressed(path) else found * path.stat().st_size // max(file.tell(), 1)

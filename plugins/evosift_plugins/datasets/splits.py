@@ -9,8 +9,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from evosift import Dataset, InputError
-from evosift_plugins.datasets.common import counted, listed
 from evosift_plugins.datasets.copies import find_copies
+from evosift_plugins.datasets.messages import counted, listed
 
 _FEWEST_GROUPS = 3
 """One to test on, and two for the folds of a search."""

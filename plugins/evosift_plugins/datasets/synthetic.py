@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from evosift import Count, Dataset, Factories, Range, hookimpl
 from evosift.scoring import Floats
 from evosift_plugins.datasets.limits import check_size
-from evosift_plugins.datasets.table import read_table
+from evosift_plugins.datasets.sources.table import read_table
 
 Case = Literal["blocks", "low_overlap", "high_overlap", "unbalanced", "embedded"]
 Rows = Annotated[int, Range(10)]

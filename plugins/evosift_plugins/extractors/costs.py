@@ -67,9 +67,9 @@ def discriminant_power(tree: PacketTree, X: Floats, classes: Sequence[Indices], 
     """Return how well each coefficient tells apart the `classes`, each given by its rows."""
     between = _CoMoment()
     for members in classes:
-        blocks = [members[rows] for rows in row_chunks(len(members), X.shape[1], 2**22)]
-        mean = np.sum([X[block].sum(axis=0, dtype=np.float64) for block in blocks], axis=0) / len(members)
-        scatter = sum(row_sums(tree, X[block], mean)[0] for block in blocks)
+        chunks = [members[rows] for rows in row_chunks(len(members), X.shape[1], 2**22)]
+        mean = np.sum([X[chunk].sum(axis=0, dtype=np.float64) for chunk in chunks], axis=0) / len(members)
+        scatter = sum(row_sums(tree, X[chunk], mean)[0] for chunk in chunks)
         centre, variance = tree.coefficients(mean), scatter / len(members)
         # The class's time-frequency energy map, which sums to 1 over any basis (Saito and Coifman 1995).
         energy = variance + centre**2

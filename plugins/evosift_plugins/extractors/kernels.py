@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from evosift_plugins.compiling import inlined, kernel
 from evosift_plugins.extractors.base import Floats, Indices
-from evosift_plugins.simd import LANES, add_product, load, splat, store
+from evosift_plugins.kernels.compiling import inlined, kernel
+from evosift_plugins.kernels.simd import LANES, add_product, load, splat, store
 
 _MANTISSA_BITS = 52
 _BITS_OF_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))

@@ -1,7 +1,7 @@
 """The wavelet-packet tree of signals or images of one shape.
 
-Each level overwrites the one above, as an array of the padded shape in which a node is a block and its children
-are the halves (for images, the quarters) of that block. A coefficient's *address* is its flat index in the
+Each level overwrites the one above, as an array of the padded shape in which a node is a box and its children
+are the halves (for images, the quarters) of that box. A coefficient's *address* is its flat index in the
 stack of levels `(level, *padded sides, channel)`. Batches have one row of the data in each *column*, so that
 every filtering step runs along contiguous memory however small the nodes get.
 """
@@ -105,10 +105,10 @@ class PacketTree:
         """Return the steps that filter, along each side, the nodes of `level` that the index `nodes` picks."""
         marked, steps = np.zeros([2**level] * len(self.sides), bool), []
         marked[nodes] = True
-        blocks = [n for side in self.padded[:-1] for n in (2**level, side >> level)]
-        for within in range(1, len(blocks), 2):
+        axes = [n for side in self.padded[:-1] for n in (2**level, side >> level)]
+        for within in range(1, len(axes), 2):
             # What follows these axes lies together in one node, and is filtered side by side.
-            grid = blocks[: within + 2]
+            grid = axes[: within + 2]
             cells = np.arange(math.prod(grid)).reshape(grid)
             wanted = np.broadcast_to(np.expand_dims(marked, tuple(range(1, len(grid), 2))), grid).take(0, within)
             starts, stride = cells.take(0, within)[wanted], math.prod(grid[within + 1 :])
@@ -123,7 +123,7 @@ class PacketTree:
         return [(which, places[which]) for which in members]
 
     def _batches(self, n_rows: int) -> Iterator[tuple[slice, Floats]]:
-        """Yield runs of rows, each with a batch of zeros. All share one block of memory."""
+        """Yield runs of rows, each with a batch of zeros. All share the same memory."""
         # As many rows as stay in the cache, but enough to fill a strip of the kernel while memory allows.
         step = max(2**15 // self.size // 16 * 16, min(16, 2**22 // self.size), 1)
         memory = np.empty(self.size * min(step, n_rows) + 8)
@@ -205,15 +205,15 @@ class PacketTree:
             children = self._node_sums(best, level)
             whole = own <= children + _TIE * np.abs(children)
             best = np.where(whole, own, children)
-            np.copyto(self._blocks(levels, level), level, where=self._blocks(whole, level))
+            np.copyto(self._by_node(levels, level), level, where=self._by_node(whole, level))
         return np.sort(levels.ravel() * self.size + np.arange(self.size))
 
-    def _blocks(self, values: np.ndarray, level: int) -> np.ndarray:
+    def _by_node(self, values: np.ndarray, level: int) -> np.ndarray:
         """View each side of `values` as two axes: the node of `level`, and the place within it."""
         return values.reshape(*(n for side in values.shape[:-1] for n in (2**level, side >> level)), -1)
 
     def _node_sums(self, values: Floats, level: int) -> Floats:
-        return self._blocks(values, level).sum(axis=tuple(range(1, 2 * len(self.sides), 2)))
+        return self._by_node(values, level).sum(axis=tuple(range(1, 2 * len(self.sides), 2)))
 
     def locate(self, addresses: Indices) -> tuple[Indices, Indices, Indices, Indices]:
         """Return each coefficient's level, its band and position (one row a side), and its channel.

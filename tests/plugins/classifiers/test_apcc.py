@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from evosift import EvolutionarySelector, InputError, cross_val_subsets, make
 from evosift.scoring import Subsets, Validator, make_splits
-from evosift_plugins.classifiers.ensembles import block_cache, panels
+from evosift_plugins.classifiers.ensembles import block_cache, block_models
 
 FUSIONS = ["vote", "prior", "posterior"]
 
@@ -64,7 +64,7 @@ def slow_scores(members, fusion, blocks, X, y, queries):
 @pytest.mark.parametrize("widest", [0, 2], ids=["refitted", "compiled"])
 @pytest.mark.parametrize("fusion", FUSIONS)
 def test_fusions_equal_the_slow_version(fusion, widest, monkeypatch):
-    monkeypatch.setattr(panels, "WIDEST_SCATTER", widest)
+    monkeypatch.setattr(block_models, "WIDEST_SCATTER", widest)
     X, y = load_wine(return_X_y=True)
     X, members = X[:, :5], [make("classifier", name) for name in ("euclidean", "mahalanobis", "fda")]
     model = apcc(classifiers=members, fusion=fusion, blocks=2).fit(X[::2], y[::2])

@@ -22,7 +22,7 @@ from evosift import InputError, cross_val_subsets, make
 from evosift.scoring import FoldedData, Subsets, Validator, make_splits
 from evosift.testing import check_evaluator
 from evosift_plugins.classifiers.parametric import evaluator as evaluator_module
-from evosift_plugins.classifiers.parametric.answers import held_out
+from evosift_plugins.classifiers.parametric.predictions import held_out
 
 OWN = [make("classifier", name) for name in ("euclidean", "mahalanobis", "fda")]
 FAST = [*OWN, make("classifier", "fda", priors="equal"), LinearDiscriminantAnalysis(), GaussianNB()]

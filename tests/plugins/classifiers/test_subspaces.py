@@ -23,7 +23,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from evosift import InputError, cross_val_subsets, make
 from evosift.scoring import Subsets, Validator, make_splits
-from evosift_plugins.classifiers.subspaces import NearestFeatureLineClassifier, layout
+from evosift_plugins.classifiers.subspaces import NearestFeatureLineClassifier, workspace
 from evosift_plugins.classifiers.subspaces.evaluator import SubspaceEvaluator
 
 FLATS = {"line": (2, False), "affine": (3, False), "span": (3, True)}
@@ -233,7 +233,7 @@ def test_classes_too_large_to_keep_their_pairs_give_the_same_distances(flat, mon
     X, y = np.random.default_rng(3).normal(size=(170, 6)), np.arange(170) % 2
     model = classifier(flat).fit(X[:100], y[:100])
     kept = model.nearest_distances(X[100:])[0]
-    monkeypatch.setattr(layout, "_MOST_PAIRS", 0)
+    monkeypatch.setattr(workspace, "_MOST_PAIRS", 0)
     np.testing.assert_array_equal(model.nearest_distances(X[100:])[0], kept)
 
 

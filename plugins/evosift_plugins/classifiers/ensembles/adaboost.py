@@ -11,7 +11,7 @@ from evosift import InputError, Range
 from evosift.scoring import Evaluator, Floats, FoldedData, Indices
 from evosift_plugins.classifiers.ensembles.members import build_members
 from evosift_plugins.classifiers.parametric.base import ScoringClassifier, settle_ties
-from evosift_plugins.classifiers.parametric.learning import LearningEvaluator
+from evosift_plugins.classifiers.parametric.refitting import RefittingEvaluator
 
 _ANSWERS_AT_ONCE = 2**20
 
@@ -74,7 +74,7 @@ class BoostedPoolClassifier(ScoringClassifier):
         self.random_state = random_state
 
     def learn(self, X: Floats, codes: Indices) -> None:
-        from evosift_plugins.classifiers.ensembles.rounds import boost_pool, boost_stumps
+        from evosift_plugins.classifiers.ensembles.boosting import boost_pool, boost_stumps
 
         self.counts_ = np.bincount(codes)
         n_classes, codes = len(self.counts_), codes.astype(np.int32)
@@ -159,4 +159,4 @@ def boosting_evaluator(estimator: BoostedPoolClassifier, data: FoldedData) -> Ev
     """Return the evaluator of boosted stumps or hyperplanes."""
     candidates = 10 if estimator.pool == "stumps" else estimator.pool_size / 3
     seconds = sum(split.n_train for split in data.splits) * estimator.n_rounds * candidates * 4e-9
-    return LearningEvaluator(estimator, data, seconds, "Use fewer rounds, rows or evaluations.")
+    return RefittingEvaluator(estimator, data, seconds, "Use fewer rounds, rows or evaluations.")

@@ -76,7 +76,7 @@ class APCCClassifier(ScoringClassifier):
 
     def recipe(self) -> Any:
         """Return how the panel of a block is fitted. numba is imported here, so listing plugins stays quick."""
-        from evosift_plugins.classifiers.ensembles.panels import Recipe
+        from evosift_plugins.classifiers.ensembles.block_models import Recipe
 
         members = build_members("classifiers", self.classifiers, _WITHOUT_PRIORS)
         for member in members:
@@ -90,7 +90,7 @@ class APCCClassifier(ScoringClassifier):
         return np.log(counts / len(codes)) * (self.fusion == "posterior" and self.priors == "data")
 
     def learn(self, X: Floats, codes: Indices) -> None:
-        from evosift_plugins.classifiers.ensembles.panels import fit_panel, stacks_of
+        from evosift_plugins.classifiers.ensembles.block_models import fit_panel, stacks_of
 
         recipe, width, self.biases_ = self.recipe(), X.shape[1], self.class_biases(codes)
         names = getattr(self, "feature_names_in_", [f"x{column}" for column in range(width)])
@@ -105,7 +105,7 @@ class APCCClassifier(ScoringClassifier):
         self.panels_ = [fit_panel(recipe, _stack(X, columns), codes) for columns in self.stacks_]
 
     def class_scores(self, X: Floats) -> Floats:
-        from evosift_plugins.classifiers.ensembles.panels import panel_scores
+        from evosift_plugins.classifiers.ensembles.block_models import panel_scores
 
         scores = np.tile(self.biases_, (len(X), 1))
         for columns, panel in zip(self.stacks_, self.panels_, strict=True):

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from evosift import InputError
-from evosift.scoring import Floats, FoldedData, HeldOut, Subsets
+from evosift.scoring import Floats, FoldedData, HeldOut, Subsets, naming_failures
 from evosift_plugins.classifiers.ensembles.apcc import APCCClassifier
+from evosift_plugins.classifiers.ensembles.block_models import split_scores, stacks_of
 from evosift_plugins.classifiers.ensembles.blocks import block_numbers, split_into_blocks
-from evosift_plugins.classifiers.ensembles.panels import split_scores, stacks_of
-from evosift_plugins.classifiers.parametric.answers import held_out
+from evosift_plugins.classifiers.parametric.predictions import held_out
 from evosift_plugins.classifiers.parametric.rules import DISCRIMINANTS
-from evosift_plugins.compiling import kernel
+from evosift_plugins.kernels.compiling import kernel
 
 _MOST_CACHED_CELLS = 2**25
 _TERMS = 5
@@ -29,6 +28,7 @@ class BlockEvaluator:
     advice = "Use larger blocks, fewer rows, or only euclidean, mahalanobis and fda as base classifiers."
 
     def __init__(self, estimator: APCCClassifier, data: FoldedData) -> None:
+        self._estimator = estimator
         self._data, self._recipe, width = data, estimator.recipe(), data.X.shape[1]
         self._numbers = block_numbers(estimator.column_blocks(range(width)), width)
         self._biases = np.full((len(data.classes), len(data.test_rows)), -np.inf)
@@ -77,11 +77,8 @@ class BlockEvaluator:
             for number, (split, start) in enumerate(zip(data.splits, data.test_offsets, strict=False)):
                 train = split.train
                 seen, codes = np.unique(data.codes[train], return_inverse=True)
-                try:
+                with naming_failures(self._estimator, number, columns.ravel()):
                     scores = split_scores(self._recipe, stack, train, codes, split.test)
-                except (ValueError, IndexError) as error:
-                    cause = str(error).strip().partition("\n")[0]
-                    raise InputError(f"A base classifier of APCC failed on split {number + 1}: {cause}") from error
                 evidence[:, seen, start : start + len(split.test)] = scores
             for block, own in zip(columns.tolist(), evidence, strict=True):
                 self._cache[tuple(block)] = own.copy()  # A view would keep its whole stack alive.

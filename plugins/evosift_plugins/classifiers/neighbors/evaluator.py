@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from evosift.scoring import FoldedData, HeldOut, Indices, Split, Subsets
+from evosift_plugins.classifiers.neighbors.partitions import Partition, partitions_of
 from evosift_plugins.classifiers.neighbors.products import WideRows, search_sparse
-from evosift_plugins.classifiers.neighbors.rounds import Round, rounds_of
 from evosift_plugins.classifiers.neighbors.tree import Tree, search_tree, tree_of
-from evosift_plugins.classifiers.neighbors.votes import Ballots, count_votes, predict_round
+from evosift_plugins.classifiers.neighbors.votes import Tallies, count_votes, predict_partition
 
 _ROWS_WORTH_A_TREE = 8000
 _WIDEST_TREE = 20
 _PROBES = 32
-_PAIRS_PER_TREE_STEP = 30  # The block search measures so many pairs while the tree measures one point.
+_PAIRS_PER_TREE_STEP = 30  # The octet search measures so many pairs while the tree measures one point.
 
 
 class NeighborEvaluator:
@@ -26,43 +26,48 @@ class NeighborEvaluator:
 
     def __init__(self, data: FoldedData, k: int, by_distance: bool) -> None:
         self._data, self._k, self._by_distance = data, int(k), by_distance
-        self._rounds: dict[bool, list[Round]] = {}
+        self._partitions: dict[bool, list[Partition]] = {}
 
     def __call__(self, subsets: Subsets, *, soft: bool, probabilities: bool) -> HeldOut:
         data = self._data
         soft, probabilities = soft and not data.regression, probabilities and not data.regression
-        if soft not in self._rounds:
-            self._rounds[soft] = rounds_of(data, pure=soft)
+        if soft not in self._partitions:
+            self._partitions[soft] = partitions_of(data, pure=soft)
         wanted = {"regression": data.regression, "by_distance": self._by_distance, "probabilities": probabilities}
-        ballots = Ballots.of((len(subsets), len(data.test_rows)), data.classes, soft=soft, **wanted)
+        tallies = Tallies.of((len(subsets), len(data.test_rows)), data.classes, soft=soft, **wanted)
         columns, subsets = data.columns_of(subsets)
-        for layout in self._rounds[soft]:
+        for partition in self._partitions[soft]:
             spans = [(0, len(subsets))]
-            if not soft and len(layout.rows) >= _ROWS_WORTH_A_TREE:
-                left = (n for n, s in enumerate(subsets) if not self._by_tree(columns, s, layout, ballots, n))
+            if not soft and len(partition.rows) >= _ROWS_WORTH_A_TREE:
+                left = (n for n, s in enumerate(subsets) if not self._by_tree(columns, s, partition, tallies, n))
                 spans = [(number, number + 1) for number in left]
-            codes = data.codes[layout.rows]
+            codes = data.codes[partition.rows]
             for first, stop in spans:
-                predict_round(columns, subsets.columns, subsets.offsets, first, stop, layout, codes, self._k, ballots)
-        return ballots.held_out()
+                predict_partition(
+                    columns, subsets.columns, subsets.offsets, first, stop, partition, codes, self._k, tallies
+                )
+        return tallies.held_out()
 
-    def _by_tree(self, columns: Any, subset: Indices, layout: Round, ballots: Ballots, number: int) -> bool:
+    def _by_tree(self, columns: Any, subset: Indices, partition: Partition, tallies: Tallies, number: int) -> bool:
         """Answer for one subset with a tree, if a few queries show that to be quicker."""
         if len(subset) > _WIDEST_TREE:
             return False
-        places = np.flatnonzero(layout.rows >= 0)
-        places = places[np.argsort(layout.ranks[places])]
-        points = columns[subset][:, layout.rows[places]].T
+        places = np.flatnonzero(partition.rows >= 0)
+        places = places[np.argsort(partition.ranks[places])]
+        points = columns[subset][:, partition.rows[places]].T
         if not _is_moderate(points):
             return False
         tree = tree_of(points)
         in_tree = places[tree.ranks]  # Queries in this order visit the same leaves one after another.
-        folds, answers = layout.folds[in_tree], np.r_[layout.answers, -1][np.minimum(in_tree, len(layout.answers))]
+        folds, answers = (
+            partition.folds[in_tree],
+            np.r_[partition.answers, -1][np.minimum(in_tree, len(partition.answers))],
+        )
         asked = answers >= 0
         pairs = len(points) * (1 - asked.mean() / 2)
         result = _search_if_quicker(tree, folds, tree.points[asked], folds[asked], self._k, pairs)
         if result is not None:
-            count_votes(*result, self._data.codes[layout.rows[places]], answers[asked], ballots, number)
+            count_votes(*result, self._data.codes[partition.rows[places]], answers[asked], tallies, number)
         return result is not None
 
 
@@ -77,9 +82,9 @@ class Prototypes:
         n_train, n_queries = len(self._codes), queries.shape[0]
         if (result := self._search(queries, k)) is not None:
             wanted = {"regression": False, "by_distance": by_distance, "soft": False, "probabilities": probabilities}
-            ballots = Ballots.of((1, n_queries), self._classes, **wanted)
-            count_votes(*result, self._codes, np.arange(n_queries), ballots, 0)
-            return ballots.held_out()
+            tallies = Tallies.of((1, n_queries), self._classes, **wanted)
+            count_votes(*result, self._codes, np.arange(n_queries), tallies, 0)
+            return tallies.held_out()
         columns = np.concatenate([self._X.T, queries.T], axis=1, out=np.empty((queries.shape[1], n_train + n_queries)))
         codes = np.concatenate([self._codes, np.zeros(n_queries, np.intp)])
         data = FoldedData(columns.T, codes, self._classes, [Split(len(codes), np.arange(n_train, len(codes)))])
@@ -87,7 +92,7 @@ class Prototypes:
         return NeighborEvaluator(data, k, by_distance)(everything, soft=False, probabilities=probabilities)
 
     def _search(self, queries: Any, k: int) -> tuple[Indices, NDArray[np.float64]] | None:
-        """Return neighbours and squared distances, or None where the block search is the better way."""
+        """Return neighbours and squared distances, or None where the octet search is the better way."""
         if sparse.issparse(queries) or sparse.issparse(self._X):
             return search_sparse(self._X, queries, k)
         if not (self._moderate and _is_moderate(queries)):
@@ -98,7 +103,7 @@ class Prototypes:
         if len(queries) > _PROBES and len(self._X) * 4 < _ROWS_WORTH_A_TREE:
             return None
         folds, query_folds = np.zeros(len(self._X), np.int32), np.ones(len(queries), np.int32)
-        # The block search first lays out every row, which takes as long as some hundred queries.
+        # The octet search first lays out every row, which takes as long as some hundred queries.
         return _search_if_quicker(self._tree, folds, queries, query_folds, k, len(self._X) * (1 + 400 / len(queries)))
 
     @cached_property
@@ -115,7 +120,7 @@ class Prototypes:
 
 
 def _is_moderate(points: NDArray[np.float64]) -> bool:
-    """Tell whether squares are safe without the rescaling that the block search does."""
+    """Tell whether squares are safe without the rescaling that the octet search does."""
     largest = max(points.max(), -points.min())
     return bool(largest == 0 or 1e-50 < largest < 1e100)
 
@@ -123,7 +128,7 @@ def _is_moderate(points: NDArray[np.float64]) -> bool:
 def _search_if_quicker(
     tree: Tree, folds: Any, queries: Any, query_folds: Any, k: int, pairs: float
 ) -> tuple[Indices, NDArray[np.float64]] | None:
-    """Search the tree, unless a probe takes longer than the block search would for `pairs` pairs a query."""
+    """Search the tree, unless a probe takes longer than the octet search would for `pairs` pairs a query."""
     found, distances = np.empty((len(queries), k), np.intp), np.empty((len(queries), k))
     if len(queries) > _PROBES:
         probes = np.linspace(0, len(queries) - 1, _PROBES).astype(np.intp)

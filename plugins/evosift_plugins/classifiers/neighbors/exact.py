@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from evosift_plugins.classifiers.neighbors.points import start_of
-from evosift_plugins.compiling import inlined
-from evosift_plugins.simd import (
+from evosift_plugins.kernels.compiling import inlined
+from evosift_plugins.kernels.simd import (
     LANES,
     add_product,
     bitcast,
@@ -56,9 +56,9 @@ def copy_from_twin(points: Any, width: int, folds: Any, place: int, earlier: Any
 def scan_exactly(
     points: Any,
     width: int,
-    layout: Any,
+    partition: Any,
     place: int,
-    blocks: Any,
+    octets: Any,
     count: int,
     limit: float,
     lead: float,
@@ -66,18 +66,18 @@ def scan_exactly(
     distances: Any,
     spare: Any,
 ) -> None:
-    """Write to `found` the nearest places to `place` in the first `count` of `blocks`, read 8 at a time.
+    """Write to `found` the nearest places to `place` in the first `count` of `octets`, read 8 at a time.
 
     No neighbour has a squared distance of `limit`, in float32 or float64. A row that is nearer than another measures
     less, in float32, than the other's true squared distance plus `lead`.
     """
-    exact, rough, folds, ranks = points.exact, points.rough, layout.folds, layout.ranks
+    exact, rough, folds, ranks = points.exact, points.rough, partition.folds, partition.ranks
     last, stride, query = found.shape[1] - 1, width * LANES, start_of(place, width)
     worst, worst_rank = limit, np.int32(2**31 - 1)
     for slot in range(last + 1):  # Until the end, an entry is a rank above a place.
         distances[place, slot], found[place, slot] = limit, np.intp(worst_rank) << 32 | place
     for first in range(0, count, LANES):
-        some = load(blocks, first)
+        some = load(octets, first)
         earlier = gather(ranks, 0, some, LANES) < worst_rank
         tile = bitcast(gather(ranks, 0, some, LANES) & 0)
         for at in range(0, stride if worst > 0 else 0, LANES):  # Among duplicates only the rank counts.
@@ -86,17 +86,17 @@ def scan_exactly(
         nearer = min(limit, worst + lead) if worst > 0 else 0.0
         near = bits(least_of_rows(tile - where(earlier, splat(np.float32(limit)), nearer)) < 0.0)
         while near:
-            block, near = blocks[np.uintp(first + lowest_bit(near))], near & (near - 1)
+            octet, near = octets[np.uintp(first + lowest_bit(near))], near & (near - 1)
             total = splat(0.0)
             for at in range(0, stride, LANES):
-                gap = load(exact, block * stride + at) - exact[np.uintp(query + at)]
+                gap = load(exact, octet * stride + at) - exact[np.uintp(query + at)]
                 total = total + gap * gap
-            better = (total < worst) | ((total == worst) & (load(ranks, block * LANES) < worst_rank))
-            lanes = bits(better & (load(folds, block * LANES) != folds[place]))
+            better = (total < worst) | ((total == worst) & (load(ranks, octet * LANES) < worst_rank))
+            lanes = bits(better & (load(folds, octet * LANES) != folds[place]))
             store(spare, 0, total)
             while lanes:
                 lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
-                other = block * LANES + lane
+                other = octet * LANES + lane
                 if precedes(spare[lane], ranks[other], worst, worst_rank):
                     admit(distances, found, place, last, spare[lane], np.intp(ranks[other]) << 32 | other)
                     worst, worst_rank = distances[place, last], np.int32(found[place, last] >> 32)

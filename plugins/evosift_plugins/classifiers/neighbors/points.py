@@ -1,4 +1,4 @@
-"""A subset's rows in three precisions, each laid out as (block, column, lane)."""
+"""A subset's rows in three precisions, each laid out as (octet, column, lane)."""
 
 import math
 from typing import Any, NamedTuple
@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evosift_plugins.compiling import inlined, kernel
-from evosift_plugins.simd import (
+from evosift_plugins.kernels.compiling import inlined, kernel
+from evosift_plugins.kernels.simd import (
     LANES,
     add_product,
     bits,
@@ -65,36 +65,36 @@ def pack(columns: Any, subset: Any, rows: Any, points: Any) -> tuple[float, floa
     differ where that is known, as it is for whole numbers, or else 0.
     """
     exact, rough, halves = points.exact, points.rough, points.halves
-    width, n_blocks = len(subset), len(rows) // LANES
+    width, n_octets = len(subset), len(rows) // LANES
     centres, lanes, peak = np.empty(width), np.empty(LANES), splat(0.0)
     fraction = peak != peak
     for column in range(width):
         values = columns[subset[column]]
-        for block in range(n_blocks):
+        for octet in range(n_octets):
             for lane in range(LANES):  # Padding reads the first row.
-                row = np.uintp(max(rows[np.uintp(block * LANES + lane)], 0))
-                exact[np.uintp((block * width + column) * LANES + lane)] = values[row]
+                row = np.uintp(max(rows[np.uintp(octet * LANES + lane)], 0))
+                exact[np.uintp((octet * width + column) * LANES + lane)] = values[row]
         total = splat(0.0)
-        for block in range(n_blocks):
-            value = load(exact, (block * width + column) * LANES)
+        for octet in range(n_octets):
+            value = load(exact, (octet * width + column) * LANES)
             total, peak = add_product(total, value, 1 / len(rows)), minimum(peak, minimum(value, 0.0 - value))
             fraction = fraction | ((value + _ROUNDER) - _ROUNDER != value)
         centres[column] = sum_of_lanes(total)
     exponent = math.frexp(least_lane(peak))[1]
     scale = math.ldexp(1.0, min(-exponent, 1000))
     shrink, longest = 0.5 * max(0.0, 1 - 1.01 * (width + 10) * ROUNDING), splat(1e-60)
-    for block in range(n_blocks):
+    for octet in range(n_octets):
         for lane in range(LANES):
-            lanes[lane] = 0.0 if rows[block * LANES + lane] >= 0 else FAR
+            lanes[lane] = 0.0 if rows[octet * LANES + lane] >= 0 else FAR
         padding, norm = load(lanes, 0), splat(0.0)
         for column in range(width):
-            at = (block * width + column) * LANES
+            at = (octet * width + column) * LANES
             value = load(exact, at) * scale + padding
             store(exact, at, value)
             value = value - centres[column] * scale
             store(rough, at, narrow(value))
             norm = add_product(norm, value, value)
-        store(halves, block * LANES, narrow(norm * shrink))
+        store(halves, octet * LANES, narrow(norm * shrink))
         longest = maximum(longest, where(padding == 0.0, norm, 0.0))
     step = math.sqrt(-least_lane(0.0 - longest)) / (_RADIUS - math.sqrt(width))
     return scale, step, 0.0 if bits(fraction) or exponent > 50 else scale
@@ -104,14 +104,14 @@ def pack(columns: Any, subset: Any, rows: Any, points: Any) -> tuple[float, floa
 def coarsen(points: Any, width: int, step: float) -> None:
     """Fill `coarse` and `coarse_halves`. Rounding moves a row by up to half of sqrt(width) steps."""
     rough, coarse, n_pairs = points.rough, points.coarse, (width + 1) // 2
-    for block in range(len(points.halves) // LANES):
-        real = load(points.halves, block * LANES) < FAR
+    for octet in range(len(points.halves) // LANES):
+        real = load(points.halves, octet * LANES) < FAR
         factor, norm = where(real, splat(np.float32(1 / step)), 0.0), splat(np.int32(0))
         for pair in range(n_pairs):
-            at = (block * width + 2 * pair) * LANES
+            at = (octet * width + 2 * pair) * LANES
             both = convert(load(rough, at) * factor) & 0xFFFF
             if 2 * pair + 1 < width:
                 both = both | convert(load(rough, at + LANES) * factor) << 16
-            store(coarse, (block * n_pairs + pair) * LANES, both)
+            store(coarse, (octet * n_pairs + pair) * LANES, both)
             norm = norm + pair_product(both, both)
-        store(points.coarse_halves, block * LANES, where(real, norm >> 1, 2 * _RADIUS**2))
+        store(points.coarse_halves, octet * LANES, where(real, norm >> 1, 2 * _RADIUS**2))

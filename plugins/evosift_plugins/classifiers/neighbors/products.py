@@ -9,7 +9,7 @@ from scipy import sparse
 from evosift.scoring import Floats, Indices
 from evosift_plugins.classifiers.neighbors.exact import admit
 from evosift_plugins.classifiers.neighbors.points import ROUNDING
-from evosift_plugins.compiling import kernel
+from evosift_plugins.kernels.compiling import kernel
 
 _QUERIES_PER_PRODUCT = 256
 _ROWS_PER_PRODUCT = 1024

@@ -1,10 +1,10 @@
-"""The exact k nearest neighbours of every query of a round.
+"""The exact k nearest neighbours of every query of a partition.
 
 Three passes narrow the choice, and rounding never decides it:
 
-1. `nearest_blocks` bounds every distance from below, and keeps each query's k + 2 nearest blocks of 8 rows. It works
+1. `nearest_octets` bounds every distance from below, and keeps each query's k + 2 nearest octets of 8 rows. It works
    in 16-bit integers, which are twice as quick, unless neighbours lie too close for them; then in float32.
-2. The rows of the first k blocks are measured by differences in float32.
+2. The rows of the first k octets are measured by differences in float32.
 3. Where error bounds cannot tell the k-th row from the rest, `scan_exactly` decides in float64.
 """
 
@@ -14,11 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from evosift_plugins.classifiers.neighbors.blocks import INFINITE_KEY, SLOTS, index_mask, nearest_blocks, rank
+from evosift_plugins.classifiers.neighbors.bounds import INFINITE_KEY, SLOTS, index_mask, nearest_octets, rank
 from evosift_plugins.classifiers.neighbors.exact import TWIN_SLOTS, copy_from_twin, scan_exactly
 from evosift_plugins.classifiers.neighbors.points import FAR, ROUNDING, coarsen
-from evosift_plugins.compiling import inlined, kernel
-from evosift_plugins.simd import (
+from evosift_plugins.kernels.compiling import inlined, kernel
+from evosift_plugins.kernels.simd import (
     LANES,
     add_product,
     bitcast,
@@ -43,24 +43,24 @@ _CLEAR_OF_THE_GRID = 30  # Neighbours so many rounding errors away are seldom le
 
 
 @inlined
-def _distances(rough: Any, width: int, folds: Any, queries: int, blocks: Any) -> Any:
-    """The tile of squared distances from each query of a block to the rows of its own one of `blocks`."""
+def _distances(rough: Any, width: int, folds: Any, queries: int, octets: Any) -> Any:
+    """The tile of squared distances from each query of an octet to the rows of its own one of `octets`."""
     stride = width * LANES
-    tile = bitcast(where(spread(folds, queries * LANES) == gather(folds, 0, blocks, LANES), INFINITE_KEY, blocks & 0))
+    tile = bitcast(where(spread(folds, queries * LANES) == gather(folds, 0, octets, LANES), INFINITE_KEY, octets & 0))
     for at in range(0, stride, LANES):
-        difference = spread(rough, queries * stride + at) - gather(rough, at, blocks, stride)
+        difference = spread(rough, queries * stride + at) - gather(rough, at, octets, stride)
         tile = add_product(tile, difference, difference)
     return bitcast(tile)
 
 
 @inlined
-def _suits_the_grid(rough: Any, width: int, layout: Any, error: float) -> bool:
-    """Tell from one block of queries, and a quarter of the rows, whether neighbours lie far enough apart."""
-    n_blocks, nearest = len(layout.folds) // LANES - 1, splat(np.int32(INFINITE_KEY))
-    if width < _FEWEST_GRID_COLUMNS or min(n_blocks, len(layout.answers) // LANES) < 32:
+def _suits_the_grid(rough: Any, width: int, partition: Any, error: float) -> bool:
+    """Tell from one octet of queries, and a quarter of the rows, whether neighbours lie far enough apart."""
+    n_octets, nearest = len(partition.folds) // LANES - 1, splat(np.int32(INFINITE_KEY))
+    if width < _FEWEST_GRID_COLUMNS or min(n_octets, len(partition.answers) // LANES) < 32:
         return False
-    for block in range(0, n_blocks, 4):
-        tile = _distances(rough, width, layout.folds, len(layout.answers) // LANES // 2, splat(np.int32(block)))
+    for octet in range(0, n_octets, 4):
+        tile = _distances(rough, width, partition.folds, len(partition.answers) // LANES // 2, splat(np.int32(octet)))
         nearest = minimum(nearest, least_of_rows(tile))
     near = bits(sqrt(bitcast(nearest)) < _CLEAR_OF_THE_GRID * error)
     return near & (near - 1) == 0  # One query at most.
@@ -81,7 +81,7 @@ def _mean_of_nearest(keys: Any) -> Any:
 
 @inlined
 def _join_sides(ranking: Any, hits: int, kept: int, order: Any) -> None:
-    """Write to `order` the 3 nearest blocks of hits, the 3 of misses, and then the others of both by distance."""
+    """Write to `order` the 3 nearest octets of hits, the 3 of misses, and then the others of both by distance."""
     for slot in range(kept):
         store(order, (2 * _REACH + slot) * LANES, splat(np.int32(2**31 - 1)))
     for side in range(2):
@@ -92,53 +92,53 @@ def _join_sides(ranking: Any, hits: int, kept: int, order: Any) -> None:
 
 
 @inlined
-def _beyond(keys: Any, block_mask: int, distances: Any) -> int:
-    """The lanes in which the blocks of `keys`, and so all later ones, are farther than `distances`."""
-    return bits(distances < sqrt(bitcast(maximum(keys, 0) & ~block_mask) * 2.0))
+def _beyond(keys: Any, octet_mask: int, distances: Any) -> int:
+    """The lanes in which the octets of `keys`, and so all later ones, are farther than `distances`."""
+    return bits(distances < sqrt(bitcast(maximum(keys, 0) & ~octet_mask) * 2.0))
 
 
 @kernel
 def find_neighbors(
-    points: Any, width: int, step: float, spacing: float, layout: Any, found: Any, distances: Any, reach: Any
+    points: Any, width: int, step: float, spacing: float, partition: Any, found: Any, distances: Any, reach: Any
 ) -> None:
     """Write the places of each query's neighbours to `found` (query, k), in no set order.
 
     `step` and `spacing` come from `pack`, and `distances` is scratch space like `found`.
 
-    For pure blocks, `reach` (hit or miss, query) gets the mean distance to the 3 nearest rows of the query's own
+    For pure octets, `reach` (hit or miss, query) gets the mean distance to the 3 nearest rows of the query's own
     class and of all others, or infinity where there is none. Rows that the first pass cannot tell apart may stand
     in for each other there.
     """
-    rough, folds, k, pure = points.rough, layout.folds, found.shape[1], len(layout.block_classes) > 0
-    n_blocks, n_queries, slots = len(folds) // LANES - 1, len(layout.answers) // LANES, (k // SLOTS + 1) * SLOTS
-    # Where a scan of every row is dear and the bounds are loose, further blocks make it rare.
-    kept = ((k + 1) // SLOTS + 1 + (width >= 64 or (width >= 16 and n_blocks >= 512))) * SLOTS
+    rough, folds, k, pure = points.rough, partition.folds, found.shape[1], len(partition.octet_classes) > 0
+    n_octets, n_queries, slots = len(folds) // LANES - 1, len(partition.answers) // LANES, (k // SLOTS + 1) * SLOTS
+    # Where a scan of every row is dear and the bounds are loose, further octets make it rare.
+    kept = ((k + 1) // SLOTS + 1 + (width >= 64 or (width >= 16 and n_octets >= 512))) * SLOTS
     unit, error = step, (math.sqrt(width) + 0.02) * step
-    on_grid = _suits_the_grid(rough, width, layout, error)
+    on_grid = _suits_the_grid(rough, width, partition, error)
     if on_grid:
         coarsen(points, width, step)
     else:
         unit, error = 1.0, 0.0
     ranking = np.empty(n_queries * (1 + pure) * kept * LANES, np.int32)
-    nearest_blocks(points, width, on_grid, layout, kept, ranking)
+    nearest_octets(points, width, on_grid, partition, kept, ranking)
 
     n_measured, n_known = (_REACH + max(k, _REACH), _REACH + kept) if pure else (k, kept)
-    block_mask, row_mask = index_mask(n_blocks), index_mask(n_measured * LANES - 1)
+    octet_mask, row_mask = index_mask(n_octets), index_mask(n_measured * LANES - 1)
     slack = (width + 8 + 2 * row_mask) * ROUNDING
     order, best = np.empty((2 * _REACH + kept) * LANES, np.int32), np.empty(slots * LANES, np.int32)
     keys = np.empty(n_measured * LANES * LANES, np.int32)
     limits, spare = np.empty(2 * LANES, np.float32), np.empty(LANES)
-    earlier, scanned = np.full(TWIN_SLOTS, -1, np.int32), np.empty(n_known + n_blocks + 2 * LANES, np.int32)
-    for block in range(n_blocks + LANES):  # Room for one query's blocks, and then the list of all.
-        scanned[n_known + LANES + block] = min(block, n_blocks)
+    earlier, scanned = np.full(TWIN_SLOTS, -1, np.int32), np.empty(n_known + n_octets + 2 * LANES, np.int32)
+    for octet in range(n_octets + LANES):  # Room for one query's octets, and then the list of all.
+        scanned[n_known + LANES + octet] = min(octet, n_octets)
     for i in range(n_queries):
         if pure:
             _join_sides(ranking, 2 * i * kept * LANES, kept, order)
         for slot in range(0 if pure else kept):
             store(order, slot * LANES, load(ranking, (i * kept + slot) * LANES))
         for slot in range(n_measured):
-            blocks = load(order, slot * LANES) & block_mask
-            store(keys, slot * LANES * LANES, transpose(_distances(rough, width, folds, i, blocks)))
+            octets = load(order, slot * LANES) & octet_mask
+            store(keys, slot * LANES * LANES, transpose(_distances(rough, width, folds, i, octets)))
         for side in range(2 * pure):
             store(reach, side * reach.shape[1] + i * LANES, _mean_of_nearest(keys[side * _REACH * LANES * LANES :]))
         for row in range(n_measured * LANES):
@@ -154,27 +154,29 @@ def find_neighbors(
         limit = kth + doubt
         bound = (limit + error) * (1 / unit)
         certain = bits(limit < sqrt(bitcast(load(best, k * LANES) & ~row_mask)))
-        certain &= _beyond(load(order, n_measured * LANES), block_mask, bound)
+        certain &= _beyond(load(order, n_measured * LANES), octet_mask, bound)
         store(limits, 0, limit * limit)
         store(limits, LANES, limit * doubt * 2.0)
         for lane in range(LANES):
             place = i * LANES + lane
-            if layout.answers[place] < 0:
+            if partition.answers[place] < 0:
                 continue
             if certain >> lane & 1:
                 for slot in range(k):
                     row = best[np.uintp(slot * LANES + lane)] & row_mask
-                    block = order[np.uintp((row & -LANES) + lane)] & block_mask
-                    found[np.uintp(place), np.uintp(slot)] = block * LANES + row % LANES
+                    octet = order[np.uintp((row & -LANES) + lane)] & octet_mask
+                    found[np.uintp(place), np.uintp(slot)] = octet * LANES + row % LANES
                 continue
             if copy_from_twin(points, width, folds, place, earlier, found):
                 continue
-            start, count = n_known + LANES, n_blocks
+            start, count = n_known + LANES, n_octets
             for slot in range(n_known):
-                if slot >= n_measured and _beyond(load(order, slot * LANES), block_mask, bound) >> lane & 1:
-                    store(scanned, slot, splat(np.int32(n_blocks)))
+                if slot >= n_measured and _beyond(load(order, slot * LANES), octet_mask, bound) >> lane & 1:
+                    store(scanned, slot, splat(np.int32(n_octets)))
                     start, count = 0, slot
                     break
-                scanned[slot] = order[slot * LANES + lane] & block_mask
+                scanned[slot] = order[slot * LANES + lane] & octet_mask
             farthest, lead = np.float64(limits[lane]), limits[LANES + lane] - spacing**2
-            scan_exactly(points, width, layout, place, scanned[start:], count, farthest, lead, found, distances, spare)
+            scan_exactly(
+                points, width, partition, place, scanned[start:], count, farthest, lead, found, distances, spare
+            )

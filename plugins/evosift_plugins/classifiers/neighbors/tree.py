@@ -1,6 +1,6 @@
 """An exact k-d tree, for many rows that span few dimensions.
 
-It measures and breaks ties exactly as the block search does, so which of them runs changes only the time.
+It measures and breaks ties exactly as the octet search does, so which of them runs changes only the time.
 """
 
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from evosift.scoring import Indices
 from evosift_plugins.classifiers.neighbors.exact import admit, precedes
-from evosift_plugins.compiling import kernel
+from evosift_plugins.kernels.compiling import kernel
 
 _LEAF_ROWS = 16
 

@@ -9,11 +9,11 @@ from evosift.scoring import HeldOut
 from evosift_plugins.classifiers.neighbors.exact import admit
 from evosift_plugins.classifiers.neighbors.points import pack, room_for, start_of
 from evosift_plugins.classifiers.neighbors.search import find_neighbors
-from evosift_plugins.compiling import inlined, kernel
-from evosift_plugins.simd import LANES
+from evosift_plugins.kernels.compiling import inlined, kernel
+from evosift_plugins.kernels.simd import LANES
 
 
-class Ballots(NamedTuple):
+class Tallies(NamedTuple):
     """The arrays of a `HeldOut` that the kernels fill. Those that nobody asked for are empty."""
 
     targets: NDArray[np.float64]  # A regressor's value for each code.
@@ -34,7 +34,7 @@ class Ballots(NamedTuple):
         by_distance: bool,
         soft: bool,
         probabilities: bool,
-    ) -> "Ballots":
+    ) -> "Tallies":
         """Make room for answers of shape (subset, test row)."""
         return cls(
             classes.astype(np.float64) if regression else np.zeros(len(classes)),
@@ -52,9 +52,9 @@ class Ballots(NamedTuple):
 
 
 @kernel
-def count_votes(found: Any, distances: Any, codes: Any, answers: Any, ballots: Any, number: int) -> None:
+def count_votes(found: Any, distances: Any, codes: Any, answers: Any, tallies: Any, number: int) -> None:
     """Answer for subset `number`. `found` (query, k) indexes `codes`; weights need ascending squared `distances`."""
-    targets, by_distance, labels, means, shares, _, table = ballots
+    targets, by_distance, labels, means, shares, _, table = tallies
     k = found.shape[1]
     weights, votes = np.empty(k), np.empty(len(targets))
     weights[:], votes[:] = 1.0, 0.0
@@ -91,7 +91,7 @@ def count_votes(found: Any, distances: Any, codes: Any, answers: Any, ballots: A
 
 @inlined
 def _measure(exact: Any, width: int, answers: Any, found: Any, distances: Any) -> None:
-    """Fill in the squared distances to the neighbours, and sort by them so that sums round alike in every layout."""
+    """Fill in the squared distances to the neighbours, and sort by them so that sums round alike in every order."""
     for place in range(len(answers)):
         for slot in range(found.shape[1] if answers[place] >= 0 else 0):
             other, total = found[place, slot], 0.0
@@ -102,23 +102,23 @@ def _measure(exact: Any, width: int, answers: Any, found: Any, distances: Any) -
 
 
 @kernel
-def predict_round(
-    columns: Any, members: Any, offsets: Any, first: int, stop: int, layout: Any, codes: Any, k: int, ballots: Any
+def predict_partition(
+    columns: Any, members: Any, offsets: Any, first: int, stop: int, partition: Any, codes: Any, k: int, tallies: Any
 ) -> None:
-    """Answer the queries of one round for the subsets from `first` up to `stop`."""
-    n_places, answers, widest = len(layout.rows), layout.answers, 0
+    """Answer the queries of one partition for the subsets from `first` up to `stop`."""
+    n_places, answers, widest = len(partition.rows), partition.answers, 0
     for number in range(first, stop):
         widest = max(widest, offsets[number + 1] - offsets[number])
     points, reach = room_for(n_places, widest), np.empty((2, len(answers)), np.float32)
     found, distances = np.empty((len(answers), k), np.intp), np.empty((len(answers), k))
     for number in range(first, stop):
         subset = members[offsets[number] : offsets[number + 1]]
-        scale, step, spacing = pack(columns, subset, layout.rows, points)
-        find_neighbors(points, len(subset), step, spacing, layout, found, distances, reach)
-        if ballots.by_distance:
+        scale, step, spacing = pack(columns, subset, partition.rows, points)
+        find_neighbors(points, len(subset), step, spacing, partition, found, distances, reach)
+        if tallies.by_distance:
             _measure(points.exact, len(subset), answers, found, distances)
-        count_votes(found, distances, codes, answers, ballots, number)
-        for place in range(len(answers) if len(ballots.margins) else 0):
+        count_votes(found, distances, codes, answers, tallies, number)
+        for place in range(len(answers) if len(tallies.margins) else 0):
             hit, miss = reach[0, place], np.float64(reach[1, place])
             if answers[place] >= 0:
-                ballots.margins[number, answers[place]] = 0.0 if hit == miss else (miss - hit) / scale
+                tallies.margins[number, answers[place]] = 0.0 if hit == miss else (miss - hit) / scale

@@ -4,7 +4,6 @@ from typing import Any
 
 from evosift import Factories, hookimpl
 from evosift.scoring import Evaluator, FoldedData
-from evosift_plugins.classifiers.parametric.borrowed import by_import_path, svm
 from evosift_plugins.classifiers.parametric.discriminants import (
     EuclideanClassifier,
     FisherClassifier,
@@ -12,6 +11,7 @@ from evosift_plugins.classifiers.parametric.discriminants import (
 )
 from evosift_plugins.classifiers.parametric.logistic import logistic_evaluator
 from evosift_plugins.classifiers.parametric.mixture import MixtureClassifier, mixture_evaluator
+from evosift_plugins.classifiers.parametric.other_libraries import by_import_path, svm
 from evosift_plugins.classifiers.parametric.rules import rule_of
 
 __all__ = ["EuclideanClassifier", "FisherClassifier", "MahalanobisClassifier", "MixtureClassifier"]

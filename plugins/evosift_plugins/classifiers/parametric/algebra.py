@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evosift_plugins.compiling import kernel
+from evosift_plugins.kernels.compiling import kernel
 
 summing = partial(kernel, fastmath={"reassoc", "contract"})
 """Compiles a kernel that may reorder its sums, and so use vectors. The order is the same on every call."""

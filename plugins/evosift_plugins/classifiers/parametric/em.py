@@ -11,7 +11,7 @@ import numpy as np
 
 from evosift.scoring import Floats, Indices
 from evosift_plugins.classifiers.parametric.algebra import dot, invert_root, total
-from evosift_plugins.compiling import kernel
+from evosift_plugins.kernels.compiling import kernel
 
 _MOST_LLOYD_STEPS = 30
 _LEAST_MASS = 10 * np.finfo(float).eps  # scikit-learn adds it to every component.

@@ -6,9 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from evosift.scoring import Floats, FoldedData, HeldOut, Indices, Split, Subsets
-from evosift_plugins.classifiers.parametric.answers import blank_answers, classes_seen, refit
 from evosift_plugins.classifiers.parametric.kernels import predict, predict_afresh
 from evosift_plugins.classifiers.parametric.models import moments
+from evosift_plugins.classifiers.parametric.predictions import blank_answers, classes_seen
+from evosift_plugins.classifiers.parametric.refitting import refit
 from evosift_plugins.classifiers.parametric.rules import MAHALANOBIS, WIDEST_SCATTER, Rule
 
 _MOST_KEPT_CELLS = 2**24

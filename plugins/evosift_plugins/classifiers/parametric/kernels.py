@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from evosift_plugins.classifiers.parametric.answers import decide
 from evosift_plugins.classifiers.parametric.base import TIE
 from evosift_plugins.classifiers.parametric.models import REFIT, fit, moments
+from evosift_plugins.classifiers.parametric.predictions import decide
 from evosift_plugins.classifiers.parametric.rules import FISHER, LDA, MAHALANOBIS, OURS, RIDGE
-from evosift_plugins.compiling import kernel
+from evosift_plugins.kernels.compiling import kernel
 
 _TILE = 256
 _CLOSE_CALL = 1e-8  # A closer call is left to scikit-learn, which rounds otherwise than we do.

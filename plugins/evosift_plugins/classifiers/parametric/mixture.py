@@ -8,7 +8,7 @@ from sklearn.mixture import GaussianMixture
 from evosift import Count, InputError, Range, check_options
 from evosift.scoring import Evaluator, Floats, FoldedData, Indices
 from evosift_plugins.classifiers.parametric.discriminants import MeanClassifier
-from evosift_plugins.classifiers.parametric.learning import LearningEvaluator
+from evosift_plugins.classifiers.parametric.refitting import RefittingEvaluator
 from evosift_plugins.classifiers.parametric.rules import WIDEST_SCATTER
 
 _MOST_COVARIANCE_CELLS = 2**25
@@ -163,4 +163,4 @@ def mixture_evaluator(estimator: MixtureClassifier, data: FoldedData) -> Evaluat
     rows = sum(split.n_train for split in data.splits) * n_components * 1e-6
     seconds = rows + len(data.splits) * len(data.classes) * n_fits * 1e-4
     advice = "Use fewer components, rows or evaluations."
-    return LearningEvaluator(_QuickMixtureClassifier(**estimator.get_params()), data, seconds, advice)
+    return RefittingEvaluator(_QuickMixtureClassifier(**estimator.get_params()), data, seconds, advice)

@@ -20,7 +20,7 @@ from evosift_plugins.classifiers.parametric.rules import (
     OURS,
     RIDGE_CLASSES,
 )
-from evosift_plugins.compiling import kernel
+from evosift_plugins.kernels.compiling import kernel
 
 REFIT = -1
 # scikit-learn rounds otherwise than we do. A column farther from zero than so many standard deviations, or a
@@ -61,12 +61,12 @@ def moments(columns: Any, members: Any, training: Any, n_scatters: int) -> Any:
         np.dot(residuals, residuals.T, scatters[0])
     for c in range(n_scatters if min(n_scatters, width) > 1 else 0):
         start = ends[c - 1] if c else 0
-        block = np.empty((width, ends[c] - start))
+        own_rows = np.empty((width, ends[c] - start))
         for j in range(width):
-            own, values = block[j], residuals[j][start : ends[c]]
+            own, values = own_rows[j], residuals[j][start : ends[c]]
             for i in range(len(own)):
                 own[i] = values[i]
-        np.dot(block, block.T, scatters[c])
+        np.dot(own_rows, own_rows.T, scatters[c])
     return origin, means, squares, scatters, products
 
 

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from evosift import InputError
 from evosift.scoring import FoldedData, HeldOut, Subsets
-from evosift_plugins.classifiers.subspaces.layout import TILE, forest_for, keeps_pairs, layouts_of, work_for
+from evosift_plugins.classifiers.subspaces.workspace import TILE, forest_for, keeps_pairs, placements_of, work_for
 
 _USUAL_WIDTH = 16
 _WIDEST_RANGE = 1e140  # All rows share one scale, on which the squares of smaller values would vanish.
@@ -23,14 +23,13 @@ class SubspaceEvaluator:
     def __init__(self, data: FoldedData, k: int, vertices: int, span: bool, nearest: int | None) -> None:
         _check_range(data.X)
         self._data, self._vertices, self._span = data, vertices, span
-        self._layouts = layouts_of(data, int(k), vertices)
-        # For each round, the number of queries and the sizes of the classes.
-        self._rounds = [(len(own.rows) - int(own.starts[-1]), np.diff(own.starts).tolist()) for own in self._layouts]
-        largest = max(max(sizes) for _, sizes in self._rounds)
+        self._placements = placements_of(data, int(k), vertices)
+        # For each partition, the number of queries and the sizes of the classes.
+        self._sizes = [(len(own.rows) - int(own.starts[-1]), np.diff(own.starts).tolist()) for own in self._placements]
+        largest = max(max(sizes) for _, sizes in self._sizes)
         self._nearest = int(nearest) if nearest is not None and nearest < largest else None
         most_flats = max(
-            max(self._count(sizes, vertices), self._count(sizes, 2) + self._count(sizes, 1))
-            for _, sizes in self._rounds
+            max(self._count(sizes, vertices), self._count(sizes, 2) + self._count(sizes, 1)) for _, sizes in self._sizes
         )
         self._k = min(int(k), most_flats)
         self.nominal_seconds = self.seconds(min(data.X.shape[1], _USUAL_WIDTH))
@@ -41,7 +40,7 @@ class SubspaceEvaluator:
             else f"Set the classifier's option nearest (10, say) to draw {name}s only through each row's "
             "nearest prototypes of each class, or use fewer rows."
         )
-        n_distances = sum(n_queries * self._count(sizes, vertices) for n_queries, sizes in self._rounds)
+        n_distances = sum(n_queries * self._count(sizes, vertices) for n_queries, sizes in self._sizes)
         self.advice = f"One pass over the rows takes {n_distances:,} {name} distances. {fix}"
 
     def seconds(self, width: int) -> float:
@@ -50,7 +49,7 @@ class SubspaceEvaluator:
         The factors are nanoseconds, fitted to timings of real tables with 4 to 64 columns and 2 to 40 classes.
         """
         vertices, total = self._vertices, 0.0
-        for n_queries, sizes in self._rounds:
+        for n_queries, sizes in self._sizes:
             n_flats = self._count(sizes, vertices)
             if self._nearest:
                 reach = 10 * self._nearest * 1.5 ** min(width, 64)  # So many rows of a class a k-d tree measures.
@@ -93,10 +92,10 @@ class SubspaceEvaluator:
         columns, subsets = data.columns_of(subsets)
         width, votes = int(np.diff(subsets.offsets).max(initial=0)), np.zeros(len(data.classes), np.intp)
         scans = (None, None) if nearest else (True, vertices == 3 or None)
-        for layout in self._layouts:
-            work = work_for(layout, width, self._k, vertices, nearest)
-            forest = forest_for(layout, width, nearest) if nearest else None
-            inputs = columns, subsets.columns, subsets.offsets, layout, work
+        for placement in self._placements:
+            work = work_for(placement, width, self._k, vertices, nearest)
+            forest = forest_for(placement, width, nearest) if nearest else None
+            inputs = columns, subsets.columns, subsets.offsets, placement, work
             predict(*inputs, vertices, self._span, *scans, forest, votes, out)
         return out
 

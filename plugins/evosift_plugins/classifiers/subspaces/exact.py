@@ -6,8 +6,8 @@ A flat is a point, a line or a plane, given by the prototypes that are its verti
 
 from typing import Any
 
-from evosift_plugins.compiling import inlined
-from evosift_plugins.simd import LANES, add_product, load, splat, store, subtract_product, sum_of_lanes
+from evosift_plugins.kernels.compiling import inlined
+from evosift_plugins.kernels.simd import LANES, add_product, load, splat, store, subtract_product, sum_of_lanes
 
 NEGLIGIBLE = 1e-11  # A length counts as zero up to this share of the vector it is left over from.
 _THIN = 1e-9  # The same for a whole dimension of the training rows.

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from evosift_plugins.classifiers.subspaces.ballots import FAR, bound, enter, set_limits, settle, stride_of
 from evosift_plugins.classifiers.subspaces.scans import add_term
+from evosift_plugins.classifiers.subspaces.shortlists import FAR, bound, enter, set_limits, settle, stride_of
 from evosift_plugins.classifiers.subspaces.trees import choose_nearest
-from evosift_plugins.compiling import inlined, kernel
-from evosift_plugins.simd import LANES, bits, load, splat, store, where
+from evosift_plugins.kernels.compiling import inlined, kernel
+from evosift_plugins.kernels.simd import LANES, bits, load, splat, store, where
 
 
 @inlined
@@ -21,14 +21,14 @@ def _term(span: bool, left: Any, left_at: int, right: Any, right_at: int, width:
 
 @kernel
 def scan_nearest(
-    work: Any, forest: Any, layout: Any, width: int, span: bool, vertices: int, vector: int, root: int
+    work: Any, forest: Any, placement: Any, width: int, span: bool, vertices: int, vector: int, root: int
 ) -> None:
     """Scan the class of the tree at `root` for one vector of queries."""
-    start, stop = layout.starts[root], layout.starts[root + 1]
+    start, stop = placement.starts[root], placement.starts[root + 1]
     table, pairs, chosen, points, queries = work.table, work.pairs, forest.chosen, work.points, work.queries
-    ballot, uppers, code, k = work.ballots[vector], work.uppers, layout.codes[start], work.voters.shape[1]
+    shortlist, uppers, code, k = work.shortlists[vector], work.uppers, placement.codes[start], work.voters.shape[1]
     slots, stride = min(len(chosen) // LANES, stop - start), stride_of(width)
-    choose_nearest(forest, root, queries, vector, width, load(ballot.folds, 0), layout.folds, slots, table)
+    choose_nearest(forest, root, queries, vector, width, load(shortlist.folds, 0), placement.folds, slots, table)
     # `table` holds each slot's term with the query, then with itself, then its coordinates.
     norms, rows, size = slots * LANES, 2 * slots * LANES, width * LANES
     row_length = slots if vertices == 3 else 0  # Lines need only the latest row of pairs.
@@ -47,7 +47,7 @@ def scan_nearest(
         for b in range(0 if vertices == 3 else c, c if vertices == 3 else c + 1):
             for a in range(0 if vertices > 1 else b, b if vertices > 1 else b + 1):
                 terms = (
-                    load(ballot.norms, 0),
+                    load(shortlist.norms, 0),
                     load(table, a * LANES),
                     load(table, b * LANES),
                     zc,
@@ -59,9 +59,9 @@ def scan_nearest(
                     cc,
                 )
                 lower = bound(-1.0, span, vertices, terms)
-                if bits(lower < load(ballot.limits, 0)):
+                if bits(lower < load(shortlist.limits, 0)):
                     upper = bound(1.0, span, vertices, terms)
                     corners = load(chosen, a * LANES), load(chosen, b * LANES), load(chosen, c * LANES)
-                    if enter(ballot, uppers, vector * k * LANES, k, code, lower, upper, corners):
-                        settle(work, layout, width, span, vector, np.bool_(False))
-                    set_limits(ballot, load(uppers, ((vector + 1) * k - 1) * LANES), code, layout.ranks[start])
+                    if enter(shortlist, uppers, vector * k * LANES, k, code, lower, upper, corners):
+                        settle(work, placement, width, span, vector, np.bool_(False))
+                    set_limits(shortlist, load(uppers, ((vector + 1) * k - 1) * LANES), code, placement.ranks[start])

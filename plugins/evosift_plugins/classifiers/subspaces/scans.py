@@ -1,6 +1,6 @@
 """Every line or plane of a class against a tile of 64 queries, whatever their folds.
 
-A float32 test, loosened by its greatest rounding error, passes the few flats that may matter to `ballots`.
+A float32 test, loosened by its greatest rounding error, passes the few flats that may matter to `shortlists`.
 """
 
 import math
@@ -8,18 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from evosift_plugins.classifiers.subspaces.ballots import (
-    FAR,
-    bound,
-    enter,
-    inner,
-    set_limits,
-    settle,
-    stride_of,
-)
-from evosift_plugins.classifiers.subspaces.layout import TILE
-from evosift_plugins.compiling import inlined, kernel
-from evosift_plugins.simd import (
+from evosift_plugins.classifiers.subspaces.shortlists import FAR, bound, enter, inner, set_limits, settle, stride_of
+from evosift_plugins.classifiers.subspaces.workspace import TILE
+from evosift_plugins.kernels.compiling import inlined, kernel
+from evosift_plugins.kernels.simd import (
     LANES,
     add_product,
     bits,
@@ -102,7 +94,7 @@ def fill_table(work: Any, folds: Any, width: int, span: bool, n_vectors: int, st
     """Write the terms of a class and a tile as (prototype, query), in float64 and float32."""
     queries, points, table, rough = work.queries, work.points, work.table, work.rough
     for vector in range(LANES):
-        own = load(work.ballots[vector].folds, 0)
+        own = load(work.shortlists[vector].folds, 0)
         for first in range(start, stop, 4):
             if vector >= n_vectors:
                 terms = own, own, own, own
@@ -134,12 +126,12 @@ def _fill_steps(pairs: Any, first: int, count: int, steps: Any) -> Any:
 
 @kernel
 def scan_lines(
-    work: Any, layout: Any, width: int, span: bool, vertices: int, n_vectors: int, start: int, stop: int
+    work: Any, placement: Any, width: int, span: bool, vertices: int, n_vectors: int, start: int, stop: int
 ) -> None:
     """Scan the flats of one or two vertices. Only affine lines are common enough to have a float32 test."""
     table, rough, pairs, steps, limits = work.table, work.rough, work.pairs, work.steps, work.limits
-    ballots, uppers, norms, points, kept = work.ballots, work.uppers, work.norms, work.points, work.pair_rows
-    code, ranks, k, half = layout.codes[start], layout.ranks, work.voters.shape[1], len(steps) // 2
+    shortlists, uppers, norms, points, kept = work.shortlists, work.uppers, work.norms, work.points, work.pair_rows
+    code, ranks, k, half = placement.codes[start], placement.ranks, work.voters.shape[1], len(steps) // 2
     screened = vertices == 2 and not span
     for a in range(start, stop - vertices + 1):
         row, shortest, longest = 0, FAR, 0.0
@@ -168,27 +160,27 @@ def scan_lines(
             while vectors:
                 vector = lowest_bit(vectors)
                 vectors &= vectors - 1
-                ballot, at = ballots[np.uintp(vector)], vector * LANES - start * TILE
+                shortlist, at = shortlists[np.uintp(vector)], vector * LANES - start * TILE
                 zb, bb = load(table, at + b * TILE), splat(norms[np.uintp(b)] * span)
                 ab = splat(pairs[np.uintp(row + b)] if vertices == 2 else 0.0)
                 aa = splat(norms[np.uintp(a)] * span)
-                terms = load(ballot.norms, 0), load(table, at + a * TILE), zb, zb, aa, ab, ab, bb, bb, bb
+                terms = load(shortlist.norms, 0), load(table, at + a * TILE), zb, zb, aa, ab, ab, bb, bb, bb
                 lower = bound(-1.0, span, min(vertices, 2), terms)
-                if bits(lower < load(ballot.limits, 0)):
+                if bits(lower < load(shortlist.limits, 0)):
                     upper = bound(1.0, span, min(vertices, 2), terms)
                     corners = splat(np.int32(a)), splat(np.int32(b)), splat(np.int32(b))
-                    if enter(ballot, uppers, vector * k * LANES, k, code, lower, upper, corners):
-                        settle(work, layout, width, span, vector, np.bool_(False))
+                    if enter(shortlist, uppers, vector * k * LANES, k, code, lower, upper, corners):
+                        settle(work, placement, width, span, vector, np.bool_(False))
                     kth = load(uppers, ((vector + 1) * k - 1) * LANES)
-                    store(limits, vector * LANES, set_limits(ballot, kth, code, ranks[np.uintp(a)]))
+                    store(limits, vector * LANES, set_limits(shortlist, kth, code, ranks[np.uintp(a)]))
 
 
 @kernel
-def scan_planes(work: Any, layout: Any, width: int, span: bool, start: int, stop: int) -> None:
+def scan_planes(work: Any, placement: Any, width: int, span: bool, start: int, stop: int) -> None:
     """Scan the flats of three vertices."""
     table, feet, pairs, steps, limits = work.table, work.rough, work.pairs, work.steps, work.limits
-    ballots, uppers, norms, points, kept = work.ballots, work.uppers, work.norms, work.points, work.pair_rows
-    code, ranks, k, half = layout.codes[start], layout.ranks, work.voters.shape[1], len(steps) // 2
+    shortlists, uppers, norms, points, kept = work.shortlists, work.uppers, work.norms, work.points, work.pair_rows
+    code, ranks, k, half = placement.codes[start], placement.ranks, work.voters.shape[1], len(steps) // 2
     scales, blur = work.scales, 1e8 * (width + 10) * 2.0**-52
     for a in range(start, stop - 2):
         row_a = _pair_row(points, pairs, kept, width, span, a, stop, 0)
@@ -206,7 +198,7 @@ def scan_planes(work: Any, layout: Any, width: int, span: bool, start: int, stop
                 store(feet, (b - start) * TILE + at, narrow(where(shortest < splat(_TINY), foot * 0.0, foot)))
         for vector in range(LANES):
             at = (a - start) * TILE + vector * LANES
-            zz, za = load(ballots[vector].norms, 0), load(table, at)
+            zz, za = load(shortlists[vector].norms, 0), load(table, at)
             # Up to `shortest`, float64 errors in the terms stay below the float32 errors of the test.
             noise = ((zz if span else za) + largest) * blur + _TINY
             left = inner(span, inverse, zz, za, za)
@@ -230,9 +222,9 @@ def scan_planes(work: Any, layout: Any, width: int, span: bool, start: int, stop
                 while vectors:
                     vector = lowest_bit(vectors)
                     vectors &= vectors - 1
-                    ballot, at = ballots[np.uintp(vector)], vector * LANES - start * TILE
+                    shortlist, at = shortlists[np.uintp(vector)], vector * LANES - start * TILE
                     terms = (
-                        load(ballot.norms, 0),
+                        load(shortlist.norms, 0),
                         load(table, at + a * TILE),
                         load(table, at + b * TILE),
                         load(table, at + c * TILE),
@@ -244,10 +236,10 @@ def scan_planes(work: Any, layout: Any, width: int, span: bool, start: int, stop
                         splat(norms[np.uintp(c)] * span),
                     )
                     lower = bound(-1.0, span, np.intp(3), terms)
-                    if bits(lower < load(ballot.limits, 0)):
+                    if bits(lower < load(shortlist.limits, 0)):
                         upper = bound(1.0, span, np.intp(3), terms)
                         corners = splat(np.int32(a)), splat(np.int32(b)), splat(np.int32(c))
-                        if enter(ballot, uppers, vector * k * LANES, k, code, lower, upper, corners):
-                            settle(work, layout, width, span, vector, np.bool_(False))
+                        if enter(shortlist, uppers, vector * k * LANES, k, code, lower, upper, corners):
+                            settle(work, placement, width, span, vector, np.bool_(False))
                         kth = load(uppers, ((vector + 1) * k - 1) * LANES)
-                        store(limits, vector * LANES, set_limits(ballot, kth, code, ranks[np.uintp(a)]))
+                        store(limits, vector * LANES, set_limits(shortlist, kth, code, ranks[np.uintp(a)]))

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from evosift_plugins.classifiers.subspaces.ballots import FAR, stride_of
-from evosift_plugins.classifiers.subspaces.layout import LEAF
 from evosift_plugins.classifiers.subspaces.scans import four_terms
-from evosift_plugins.compiling import inlined, kernel
-from evosift_plugins.simd import (
+from evosift_plugins.classifiers.subspaces.shortlists import FAR, stride_of
+from evosift_plugins.classifiers.subspaces.workspace import LEAF
+from evosift_plugins.kernels.compiling import inlined, kernel
+from evosift_plugins.kernels.simd import (
     LANES,
     add_product,
     bits,

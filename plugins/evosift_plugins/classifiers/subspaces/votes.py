@@ -8,20 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from evosift_plugins.classifiers.subspaces.ballots import (
-    FAR,
-    enter_small_class,
-    set_limits,
-    settle,
-    stride_of,
-)
 from evosift_plugins.classifiers.subspaces.exact import dimension
-from evosift_plugins.classifiers.subspaces.layout import TILE
 from evosift_plugins.classifiers.subspaces.nearest import scan_nearest
 from evosift_plugins.classifiers.subspaces.scans import fill_table, keep_pairs, scan_lines, scan_planes
+from evosift_plugins.classifiers.subspaces.shortlists import FAR, enter_small_class, set_limits, settle, stride_of
 from evosift_plugins.classifiers.subspaces.trees import grow_trees
-from evosift_plugins.compiling import inlined, kernel
-from evosift_plugins.simd import LANES, load, lowest_bit, splat, store, sum_of_lanes
+from evosift_plugins.classifiers.subspaces.workspace import TILE
+from evosift_plugins.kernels.compiling import inlined, kernel
+from evosift_plugins.kernels.simd import LANES, load, lowest_bit, splat, store, sum_of_lanes
 
 _TOP_EXPONENT = 40  # Coordinates are scaled to below 2^40, which leaves float32 room on both sides.
 
@@ -48,19 +42,19 @@ def _pack(columns: Any, subset: Any, rows: Any, points: Any, norms: Any) -> floa
 
 
 @inlined
-def _open_ballots(work: Any, layout: Any, width: int, span: bool, soft: bool, places: Any, size: int) -> None:
+def _open_shortlists(work: Any, placement: Any, width: int, span: bool, soft: bool, places: Any, size: int) -> None:
     """Start a tile on the first `size` queries of `places`."""
     k, stride = work.voters.shape[1], stride_of(width)
     points, queries, distances, uppers = work.points, work.queries, work.distances, work.uppers
     for query in range(TILE):
         vector, lane, place = query // LANES, query % LANES, places[min(query, size - 1)]
-        ballot = work.ballots[vector]
-        ballot.size, ballot.count = min(size - vector * LANES, LANES), 0
-        ballot.places[lane], ballot.codes[lane] = place, layout.codes[place]
-        ballot.folds[lane] = layout.folds[place] if query < size else np.nan
-        ballot.norms[lane], ballot.last_rank[lane] = work.norms[place] * span, np.inf
-        ballot.sides[lane] = ballot.sides[LANES + lane] = FAR if soft else -1.0
-        ballot.reach[lane] = ballot.reach[LANES + lane] = np.inf
+        shortlist = work.shortlists[vector]
+        shortlist.size, shortlist.count = min(size - vector * LANES, LANES), 0
+        shortlist.places[lane], shortlist.codes[lane] = place, placement.codes[place]
+        shortlist.folds[lane] = placement.folds[place] if query < size else np.nan
+        shortlist.norms[lane], shortlist.last_rank[lane] = work.norms[place] * span, np.inf
+        shortlist.sides[lane] = shortlist.sides[LANES + lane] = FAR if soft else -1.0
+        shortlist.reach[lane] = shortlist.reach[LANES + lane] = np.inf
         for slot in range(k):
             distances[query, slot], uppers[query * k + slot] = np.inf, FAR
         for column in range(width):
@@ -69,21 +63,21 @@ def _open_ballots(work: Any, layout: Any, width: int, span: bool, soft: bool, pl
 
 
 @inlined
-def _count_votes(work: Any, layout: Any, size: int, scale: float, votes: Any, number: int, out: Any) -> None:
+def _count_votes(work: Any, placement: Any, size: int, scale: float, votes: Any, number: int, out: Any) -> None:
     labels, shares, margins, table, nearest = out
-    distances, voters, codes, k = work.distances, work.voters, layout.codes, work.voters.shape[1]
+    distances, voters, codes, k = work.distances, work.voters, placement.codes, work.voters.shape[1]
     for query in range(size):
-        ballot, lane, total = work.ballots[query // LANES], query % LANES, 0
-        answer = layout.answers[ballot.places[lane]]
+        shortlist, lane, total = work.shortlists[query // LANES], query % LANES, 0
+        answer = placement.answers[shortlist.places[lane]]
         while (
-            total < min(k, layout.n_voters[layout.query_folds[ballot.places[lane]]])
+            total < min(k, placement.n_voters[placement.query_folds[shortlist.places[lane]]])
             and distances[query, total] < np.inf
         ):
             votes[codes[voters[query, total]]] += 1
             total += 1
         if len(shares):
-            shares[number, answer] = votes[codes[ballot.places[lane]]] / total
-            hit, miss = math.sqrt(ballot.reach[lane]), math.sqrt(ballot.reach[LANES + lane])
+            shares[number, answer] = votes[codes[shortlist.places[lane]]] / total
+            hit, miss = math.sqrt(shortlist.reach[lane]), math.sqrt(shortlist.reach[LANES + lane])
             margins[number, answer] = 0.0 if hit == miss else (miss - hit) / scale
         winner = most = 0
         for slot in range(total):
@@ -105,7 +99,7 @@ def predict(
     columns: Any,
     members: Any,
     offsets: Any,
-    layout: Any,
+    placement: Any,
     work: Any,
     most_vertices: int,
     spans: bool,
@@ -115,24 +109,30 @@ def predict(
     votes: Any,
     out: Any,
 ) -> None:
-    """Answer a round's queries. numba does not compile a scan whose argument is None.
+    """Answer a partition's queries. numba does not compile a scan whose argument is None.
 
     Either `forest` restricts the flats to nearest prototypes, or `all_lines` and perhaps `all_planes` is True.
     """
-    starts, folds, ballots, uppers, limits = layout.starts, layout.folds, work.ballots, work.uppers, work.limits
+    starts, folds, shortlists, uppers, limits = (
+        placement.starts,
+        placement.folds,
+        work.shortlists,
+        work.uppers,
+        work.limits,
+    )
     n_classes, end, k = len(starts) - 1, starts[-1], work.voters.shape[1]
     orders, places = np.empty(len(folds) - end, np.intp), np.empty(TILE, np.intp)
     for number in range(len(offsets) - 1):
         subset = members[offsets[number] : offsets[number + 1]]
-        width, scale = len(subset), _pack(columns, subset, layout.rows, work.points, work.norms)
+        width, scale = len(subset), _pack(columns, subset, placement.rows, work.points, work.norms)
         if forest is not None:
             grow_trees(forest, work.points, width, starts, len(folds))
         # Flats must have fewer dimensions than the training rows fill. Order 0 stands for plain points.
         present = 0
         for place in range(end, len(folds)):
-            orders[layout.query_folds[place]] = -1
+            orders[placement.query_folds[place]] = -1
         for place in range(end, len(folds)):
-            fold = layout.query_folds[place]
+            fold = placement.query_folds[place]
             if orders[fold] < 0:
                 rows = work.points, stride_of(width), work.norms, folds, end, folds[place]
                 orders[fold] = max(dimension(*rows, spans, most_vertices + spans, work.basis) - spans, 0)
@@ -149,33 +149,33 @@ def predict(
                     places[size] = place
                     if forest is not None:
                         places[size] = forest.order[place]
-                    size, place = size + (orders[layout.query_folds[places[size]]] == order), place + 1
+                    size, place = size + (orders[placement.query_folds[places[size]]] == order), place + 1
                 if size == 0:
                     break
-                _open_ballots(work, layout, width, span, len(out[1]) > 0, places, size)
+                _open_shortlists(work, placement, width, span, len(out[1]) > 0, places, size)
                 n_vectors, first = (size + LANES - 1) // LANES, 0
                 # The queries' own classes come first: they set tight limits for the rest.
-                while first < n_classes and layout.codes[starts[first]] < layout.codes[places[0]]:
+                while first < n_classes and placement.codes[starts[first]] < placement.codes[places[0]]:
                     first += 1
                 for turn in range(first, first + n_classes):
                     start, stop = starts[turn % n_classes], starts[turn % n_classes + 1]
                     for vector in range(LANES):
-                        ballot = ballots[vector]
-                        for lane in range(ballot.size if layout.fewest[turn % n_classes] < vertices else 0):
-                            if enter_small_class(ballot, folds, start, stop, vertices, lane):
-                                settle(work, layout, width, span, vector, np.bool_(False))
+                        shortlist = shortlists[vector]
+                        for lane in range(shortlist.size if placement.fewest[turn % n_classes] < vertices else 0):
+                            if enter_small_class(shortlist, folds, start, stop, vertices, lane):
+                                settle(work, placement, width, span, vector, np.bool_(False))
                         kth = load(uppers, ((vector + 1) * k - 1) * LANES)
-                        rounded = set_limits(ballot, kth, layout.codes[start], layout.ranks[start])
+                        rounded = set_limits(shortlist, kth, placement.codes[start], placement.ranks[start])
                         store(limits, vector * LANES, rounded)
                     if forest is not None:
                         for vector in range(n_vectors):
-                            scan_nearest(work, forest, layout, width, span, vertices, vector, turn % n_classes)
+                            scan_nearest(work, forest, placement, width, span, vertices, vector, turn % n_classes)
                     if all_lines is not None:
                         fill_table(work, folds, width, span, n_vectors, start, stop)
                         if vertices < 3:
-                            scan_lines(work, layout, width, span, vertices, n_vectors, start, stop)
+                            scan_lines(work, placement, width, span, vertices, n_vectors, start, stop)
                         elif all_planes is not None:
-                            scan_planes(work, layout, width, span, start, stop)
+                            scan_planes(work, placement, width, span, start, stop)
                 for vector in range(n_vectors):
-                    settle(work, layout, width, span, vector, np.bool_(True))
-                _count_votes(work, layout, size, scale, votes, number, out)
+                    settle(work, placement, width, span, vector, np.bool_(True))
+                _count_votes(work, placement, size, scale, votes, number, out)

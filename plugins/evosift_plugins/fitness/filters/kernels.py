@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift.scoring import Floats, Indices
-from evosift_plugins.compiling import kernel
+from evosift_plugins.kernels.compiling import kernel
 
 Codes = NDArray[np.uint8]
 

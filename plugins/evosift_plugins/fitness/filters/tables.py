@@ -44,9 +44,9 @@ class ColumnTables:
 
     def _table(self, columns: Indices) -> NDArray[Any]:
         step = max(_VALUES_AT_ONCE // self._X.shape[0], 1)
-        blocks = (self._X[:, columns[start : start + step]].T for start in range(0, max(len(columns), 1), step))
-        dense = (block.toarray() if sparse.issparse(block) else block for block in blocks)
-        return np.concatenate([self._encode(np.ascontiguousarray(block)) for block in dense])
+        chunks = (self._X[:, columns[start : start + step]].T for start in range(0, max(len(columns), 1), step))
+        dense = (chunk.toarray() if sparse.issparse(chunk) else chunk for chunk in chunks)
+        return np.concatenate([self._encode(np.ascontiguousarray(chunk)) for chunk in dense])
 
 
 def binned(values: Floats, bins: Indices) -> NDArray[np.uint8]:

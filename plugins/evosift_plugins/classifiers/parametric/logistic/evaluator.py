@@ -9,8 +9,9 @@ from scipy.special import expit
 from sklearn.base import clone
 
 from evosift.scoring import Floats, FoldedData, HeldOut, Split, Subsets
-from evosift_plugins.classifiers.parametric.answers import blank_answers, classes_seen, refit
 from evosift_plugins.classifiers.parametric.logistic.kernels import LONGEST_LOG_ODDS, Fold, fit, predict
+from evosift_plugins.classifiers.parametric.predictions import blank_answers, classes_seen
+from evosift_plugins.classifiers.parametric.refitting import refit
 
 _TYPICAL_WIDTH = 16
 _WIDEST_SPARSE = 64  # Beyond it, scikit-learn's sparse products are the quicker.

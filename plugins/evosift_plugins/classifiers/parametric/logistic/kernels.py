@@ -10,9 +10,9 @@ import numpy as np
 
 from evosift.scoring import Floats, Indices
 from evosift_plugins.classifiers.parametric.algebra import dot, summing, total
-from evosift_plugins.classifiers.parametric.answers import decide, weigh
 from evosift_plugins.classifiers.parametric.logistic.linesearch import CURVATURE, DECREASE, next_step
-from evosift_plugins.compiling import inlined, kernel
+from evosift_plugins.classifiers.parametric.predictions import decide, weigh
+from evosift_plugins.kernels.compiling import inlined, kernel
 
 _MEMORY = 10
 _MOST_TRIALS = 6

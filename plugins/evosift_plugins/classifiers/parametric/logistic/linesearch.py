@@ -5,7 +5,7 @@ A point is (step, value, slope). The caller measures the function, so that this 
 
 import math
 
-from evosift_plugins.compiling import kernel
+from evosift_plugins.kernels.compiling import kernel
 
 Point = tuple[float, float, float]
 

@@ -1,0 +1,1 @@
+"""What each column of a file is: the target, a feature, an identifier, a weight, a date or a leak."""

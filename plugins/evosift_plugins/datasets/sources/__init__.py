@@ -1,0 +1,1 @@
+"""The datasets that users name, and their readers of new rows."""

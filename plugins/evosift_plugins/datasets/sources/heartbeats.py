@@ -1,0 +1,176 @@
+"""Heartbeats of the MIT-BIH Arrhythmia Database, or of any annotated WFDB folder."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evosift import Dataset, InputError, Layout, NewRows, Range, unknown
+from evosift_plugins.datasets.formats.records import RR_NAMES, Beats, Lead, choose_lead, find_records, read_beats
+from evosift_plugins.datasets.messages import counted, listed
+from evosift_plugins.datasets.paths import PathLike, existing
+from evosift_plugins.datasets.sources import download
+from evosift_plugins.datasets.sources.feature_names import sample_names
+
+# ANSI/AAMI EC57. MIT-BIH itself uses none of B, n, r and ?.
+_AAMI = {"N": "NLRejB", "S": "AaJSn", "V": "VEr", "F": "F", "Q": "/fQ?"}
+_AAMI_CLASS = {symbol: label for label, symbols in _AAMI.items() for symbol in symbols}
+_THESIS_CLASS = {symbol: symbol for symbol in "aEFfLN/xRV!"}
+_THESIS_BEATS_PER_CLASS = 100
+# de Chazal et al. 2004, sets DS1 and DS2.
+_TRAIN = "101 106 108 109 112 114 115 116 118 119 122 124 201 203 205 207 208 209 215 220 223 230"
+_TEST = "100 103 105 111 113 117 121 123 200 202 210 212 213 214 219 221 222 228 231 232 233 234"
+
+
+def mitbih(
+    *,
+    path: PathLike | None = None,
+    subset: Literal["all", "thesis", "interpatient"] = "all",
+    classes: Sequence[str] | str | None = None,
+    rr: bool = False,
+    baseline: Literal["keep", "median"] = "keep",
+    pick: Literal["random", "first"] = "random",
+    seed: Annotated[int, Range(0)] = 0,
+    lead: str | int | None = None,
+    annotator: str = "atr",
+    length: Annotated[int, Range(2, 1024)] = 256,
+) -> Dataset:
+    """Heartbeats of the MIT-BIH Arrhythmia Database or another WFDB folder, grouped by patient.
+
+    Parameters
+    ----------
+    path : path, optional
+        A folder of records. Without it, MIT-BIH is downloaded into the user's cache.
+    subset : {"all", "thesis", "interpatient"}
+        Every beat by AAMI class; 100 beats of each of 11 types; or de Chazal's training and test records.
+    classes : list of str, optional
+        The classes to keep, such as `["N", "S", "V"]`.
+    rr : bool
+        Add seven side columns of RR intervals.
+    baseline : {"keep", "median"}
+        "median" subtracts from each window its median.
+    pick, seed
+        Which beats of each type the thesis subset takes.
+    lead : str, optional
+        By default MLII or, if no record has it, the lead that most records have.
+    annotator : str
+        The extension of the annotation files.
+    length : int
+        Samples in a window, which is centred on the annotation.
+    """
+    class_of = _chosen_classes(_THESIS_CLASS if subset == "thesis" else _AAMI_CLASS, classes)
+    headers = find_records(download.fetch_mitdb() if path is None else existing(path), annotator)
+    if subset == "interpatient":
+        needed = _TRAIN.split() + _TEST.split()
+        headers = {name: header for name, header in headers.items() if name in needed}
+        if absent := [name for name in needed if name not in headers]:
+            raise InputError(
+                f"subset=interpatient needs the MIT-BIH records {listed(absent)}, which {path} lacks: "
+                "add them, or use subset=all."
+            )
+    channel, having = choose_lead(headers, None if lead is None else str(lead))
+    parts = read_beats(having.values(), annotator, channel, length, list(class_of))
+    records = np.repeat(list(having), [len(part.symbols) for part in parts])
+    y = _labels(parts, class_of)
+    rows = np.flatnonzero(np.concatenate([part.whole for part in parts]))
+    if not len(rows):
+        raise InputError(f"{path} has no beat of the classes {listed(sorted(set(class_of.values())))}: choose others.")
+
+    notes = [f"Beats are {length} samples of lead {channel.name} at {channel.rate:g} Hz."]
+    if lacking := [name for name in headers if name not in having]:
+        notes.append(f"Left out {counted(len(lacking), 'record')} without that lead: {listed(lacking)}.")
+    if len(rows) < len(y):
+        notes.append(f"Left out {counted(len(y) - len(rows), 'beat')} too near a record's edge or a gap.")
+    if subset == "thesis":
+        rows = _sample_per_class(rows, y, sorted(class_of), np.random.default_rng(seed) if pick == "random" else None)
+        notes.append(
+            "This subset is beat-wise: its patients overlap between training and test rows, so its "
+            "score says nothing about new patients."
+        )
+    elif subset == "interpatient":
+        notes.append("Records 201 and 202 are one person, whom de Chazal's split puts on both sides.")
+    elif {"201", "202"} <= set(having):
+        notes.append("Each record counts as one patient, except that 201 and 202 are one person.")
+    else:
+        notes.append("Each record counts as one patient.")
+
+    records = records[rows]
+    return Dataset(
+        X=_features(parts, rows, baseline, rr),
+        y=y[rows],
+        feature_names=sample_names((length,)) + (RR_NAMES if rr else ()),
+        groups=None if subset == "thesis" else np.where(records == "202", "201", records),
+        kind="signals",
+        sample_shape=(length,),
+        scoring="accuracy" if subset == "thesis" else "balanced_accuracy",
+        test_mask=np.isin(records, _TEST.split()) if subset == "interpatient" else None,
+        n_side_columns=len(RR_NAMES) if rr else 0,
+        target_name="beat type" if subset == "thesis" else "AAMI class",
+        notes=tuple(notes),
+        reading={"lead": asdict(channel), "baseline": baseline, "thesis": subset == "thesis"},
+    )
+
+
+def read_heartbeats(
+    layout: Layout, /, *, path: PathLike, lead: str | int | None = None, annotator: str = "atr"
+) -> NewRows:
+    """Read every annotated beat of a WFDB folder or record, whatever its type."""
+    channel = Lead(**layout.reading["lead"] | ({} if lead is None else {"name": str(lead)}))
+    class_of = _THESIS_CLASS if layout.reading["thesis"] else _AAMI_CLASS
+    headers = find_records(existing(path), annotator)
+    length = len(layout.feature_names) - layout.n_side_columns
+    parts = read_beats(headers.values(), annotator, channel, length, list(_AAMI_CLASS | class_of))
+    ids = [f"{name}:{sample}" for name, part in zip(headers, parts, strict=True) for sample in part.samples]
+    if not ids:
+        raise InputError(f"The .{annotator} files in {path} mark no beats: name others with dataset.annotator.")
+    X = _features(parts, np.arange(len(ids)), layout.reading["baseline"], layout.n_side_columns > 0)
+    return NewRows(X, np.array(ids), _labels(parts, class_of))
+
+
+def _chosen_classes(class_of: dict[str, str], classes: Sequence[str] | str | None) -> dict[str, str]:
+    if classes is None:
+        return class_of
+    names = list(classes.replace(",", "").replace(" ", "") if isinstance(classes, str) else classes)
+    for name in names:
+        if name not in class_of.values():
+            raise unknown("class of beats", name, dict.fromkeys(class_of.values()))
+    if len(set(names)) < 2:
+        raise InputError(f"classes={classes!r} leaves nothing to tell apart: name two classes or more.")
+    return {symbol: label for symbol, label in class_of.items() if label in names}
+
+
+def _labels(parts: list[Beats], class_of: dict[str, str]) -> NDArray[np.str_]:
+    return np.array([class_of.get(symbol, symbol) for part in parts for symbol in part.symbols.tolist()], dtype=str)
+
+
+def _features(parts: list[Beats], rows: NDArray[np.intp], baseline: str, rr: bool) -> NDArray[np.float64]:
+    """Stack the sorted `rows` a record at a time, which keeps the copies small."""
+    length = parts[0].windows.shape[1]
+    X = np.empty((len(rows), length + rr * len(RR_NAMES)))
+    first = 0
+    for part in parts:
+        stretch = slice(*np.searchsorted(rows, [first, first + len(part.symbols)]))
+        own = rows[stretch] - first
+        windows = part.windows[own]
+        X[stretch, :length] = windows - np.median(windows, axis=1, keepdims=True) if baseline == "median" else windows
+        if rr:
+            X[stretch, length:] = part.rr[own]
+        first += len(part.symbols)
+    return X
+
+
+def _sample_per_class(
+    rows: NDArray[np.intp], y: NDArray[Any], labels: list[str], rng: np.random.Generator | None
+) -> NDArray[np.intp]:
+    taken = []
+    for label in labels:
+        own = rows[y[rows] == label]
+        if len(own) < _THESIS_BEATS_PER_CLASS:
+            raise InputError(
+                f"subset=thesis needs {_THESIS_BEATS_PER_CLASS} beats of type {label!r}, not {len(own)}: "
+                "give all the MIT-BIH records, or use subset=all."
+            )
+        taken.append((own if rng is None else rng.permutation(own))[:_THESIS_BEATS_PER_CLASS])
+    return np.sort(np.concatenate(taken))

@@ -1,0 +1,319 @@
+"""Images in a folder for each class."""
+
+import os
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evosift import Count, Dataset, InputError, Layout, NewRows
+from evosift_plugins.datasets.columns.leaks import can_group
+from evosift_plugins.datasets.formats.values import tidy
+from evosift_plugins.datasets.limits import check_size
+from evosift_plugins.datasets.messages import counted, listed, reading
+from evosift_plugins.datasets.paths import PathLike, existing, existing_folder, natural
+from evosift_plugins.datasets.sources import download
+from evosift_plugins.datasets.sources.amplitudes import amplitude, amplitude_note
+from evosift_plugins.datasets.sources.feature_names import pixel_names
+from evosift_plugins.datasets.splits import guard_split
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_LONGEST_SIDE = 128
+_SPLIT = re.compile(r"(.*[\W_])?(train(ing)?|test(ing)?|val(id(ation)?)?)([\W_]?(set|data|images))?", re.IGNORECASE)
+# Pillow knows these by name, but they are no still images, or it would start Ghostscript for them.
+_NOT_IMAGES = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
+_ORIENTATION = 0x0112  # The EXIF tag, whose values from 5 up swap the sides.
+_TOO_MANY_FIX = "set a smaller dataset.size or dataset.color=false"
+
+
+class _UnreadableError(InputError):
+    """An image is damaged, as opposed to too large."""
+
+
+class _Header(NamedTuple):
+    """An image's upright height and width, and whether its mode rules out colour."""
+
+    sides: tuple[int, int]
+    grey: bool
+
+
+def images(
+    *,
+    path: PathLike,
+    test_path: PathLike | None = None,
+    size: Count | Sequence[Count] | None = None,
+    color: bool | None = None,
+    group_copies: bool = True,
+    group_folders: bool = True,
+) -> Dataset:
+    """Your images, in a folder for each class.
+
+    Parameters
+    ----------
+    path, test_path : path
+        The folder that holds the classes' folders, and optionally one like it with test images.
+    size : int or (height, width), optional
+        By default the commonest size of the training images, shrunk to at most 128 pixels a side.
+    color : bool, optional
+        Keep red, green and blue. By default they are kept if any training image has colour.
+    group_copies : bool
+        Keep equal images in one fold.
+    group_folders : bool
+        Keep the images of a folder inside a class's folder, such as a patient's, in one fold.
+    """
+    notes: list[str] = []
+    folder = existing_folder(path, "a folder for each class")
+    found = _survey(folder, notes)
+    headers = {file: header for file, header in found.items() if header}
+    sides = _choose_size([header.sides for header in headers.values()], size)
+    files = [(folder, file) for file in found]
+    if test_path is not None:
+        test_folder = existing_folder(test_path, "a folder for each class")
+        files += [(test_folder, file) for file in _survey(test_folder, notes)]
+    check_size("The images", (len(files), *sides), _TOO_MANY_FIX)
+    if color is None:
+        color = any(_has_colour(folder / file) for file, header in headers.items() if not header.grey)
+    shape = (*sides, 3) if color else sides
+    X, failures = _stack([root / file for root, file in files], shape, notes)
+    if failures:
+        unreadable = listed(files[row][1] for row in failures)
+        notes.append(f"Left out {counted(len(failures), 'unreadable image')}: {unreadable}.")
+    is_test = np.delete(np.arange(len(files)) >= len(found), list(failures))
+    names = [file for row, (_, file) in enumerate(files) if row not in failures]
+    notes += _grey_note(X[is_test], shape)
+    y = np.array([tidy(file.parts[0]) for file in names])
+    classes = np.unique(y[~is_test]).tolist()
+    if len(classes) < 2:
+        raise InputError(f"{folder} holds only the class {listed(map(repr, classes))}: give a folder with two or more.")
+    groups = _folder_groups(names, y, notes) if group_folders else None
+    source = {"classes": classes, "amplitude": amplitude(X[: len(X) - is_test.sum()])}
+    notes += amplitude_note(X[is_test], source)
+    data = Dataset(
+        X=X,
+        y=y,
+        feature_names=pixel_names(shape),
+        groups=groups,
+        ids=np.array([file.as_posix() for file in names]),
+        kind="images",
+        sample_shape=shape,
+        test_mask=None if test_path is None else is_test,
+        notes=tuple(notes),
+        reading=source,
+    )
+    return guard_split(data, group_copies)
+
+
+def orl(*, path: PathLike | None = None) -> Dataset:
+    """The ORL faces: 40 people, 10 grey images of 112 x 92 pixels each.
+
+    Parameters
+    ----------
+    path : path, optional
+        The folder that holds s1 to s40. Without it, the faces are downloaded into the user's cache.
+    """
+    return replace(images(path=download.fetch_orl() if path is None else path), target_name="person")
+
+
+def read_images(layout: Layout, /, *, path: PathLike) -> NewRows:
+    """Read one image, or every image below a folder. Folders named after classes give labels."""
+    assert layout.sample_shape is not None
+    root = existing(path)
+    notes: list[str] = []
+    folder, files = (root, _list_images(root, notes)) if root.is_dir() else (root.parent, [Path(root.name)])
+    if not files:
+        raise InputError(f"{root} holds no images: give an image or a folder of them.")
+    X, failures = _stack([folder / file for file in files], layout.sample_shape, notes)
+    if failures:
+        raise next(iter(failures.values()))
+    notes += _grey_note(X, layout.sample_shape)
+    X *= layout.reading.get("scale", 1)
+    notes += amplitude_note(X, layout.reading)
+    known = layout.reading.get("classes", ())
+    classes = {str(label).casefold(): label for label in known} | {str(label): label for label in known}
+    folders = [tidy(file.parts[0]) if len(file.parts) > 1 else "" for file in files]
+    folders = [name if name in classes or name.casefold() not in classes else name.casefold() for name in folders]
+    y = None if classes.keys().isdisjoint(folders) else np.array([classes.get(name, name) for name in folders if name])
+    labelled = None if y is None or all(folders) else np.flatnonzero(folders)
+    return NewRows(X, np.array([file.as_posix() for file in files]), y, tuple(notes), labelled)
+
+
+def _folder_groups(files: list[Path], y: NDArray[Any], notes: list[str]) -> NDArray[Any] | None:
+    """Group by the level of folders that is likeliest to name subjects. One may have a folder in several classes."""
+    inner = [file.parts[1:-1] for file in files]
+    if not all(inner):  # Beside loose images, a class's only folder is no subject.
+        n_folders = Counter(label for label, _ in set(zip(y, inner, strict=True)))
+        inner = [own if n_folders[label] > 1 else () for label, own in zip(y, inner, strict=True)]
+    in_folders, chosen = np.array(list(map(bool, inner))), None
+    for depth in range(1, max(map(len, inner)) + 1):
+        groups = np.array([own[:depth][-1] if own else file.as_posix() for file, own in zip(files, inner, strict=True)])
+        if can_group(groups, y) and (chosen is None or _cuts_across(groups[in_folders], chosen[in_folders])):
+            chosen = groups
+    if chosen is not None:
+        notes.append(
+            f"Images in folders of one name inside the classes' folders ({listed(np.unique(chosen[in_folders]))}) stay "
+            "in one fold; dataset.group_folders=false overrules that."
+        )
+    elif any(inner):
+        notes.append(
+            "The folders inside the classes' folders are too few to hold out. If they are subjects, the score says "
+            "nothing of new ones."
+        )
+    return chosen
+
+
+def _cuts_across(inner: NDArray[Any], outer: NDArray[Any]) -> bool:
+    """Tell whether many inner folders, such as patients, recur in a few outer ones named by words, such as views."""
+    n_pairs, by_words = len(set(zip(inner, outer, strict=True))), not re.search(r"\d", "".join(outer))
+    return by_words and n_pairs > len(set(inner)) > len(set(outer))
+
+
+def _list_images(folder: Path, notes: list[str]) -> list[Path]:
+    """Return the images below a folder, relative to it, in natural order and without hidden ones."""
+    from PIL import Image
+
+    formats = _formats()
+    suffixes = {suffix for suffix, name in Image.registered_extensions().items() if name in formats}
+    files: list[Path] = []
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        seen.add(Path(parent).resolve())
+        if {"result.json", "report.html"} <= set(names) and Path(parent) != folder:  # A run's own figures.
+            folders.clear()
+            continue
+        visible = [name for name in folders if not name.startswith((".", "__"))]
+        folders[:] = [name for name in visible if Path(parent, name).resolve() not in seen]
+        files += [Path(parent, name).relative_to(folder) for name in names if not name.startswith(".")]
+    files.sort(key=lambda file: [natural(part) for part in file.parts])
+    if stray := [file for file in files if file.suffix.lower() not in suffixes]:
+        notes.append(f"Ignored {counted(len(stray), 'file')} other than images: {listed(stray)}.")
+    return [file for file in files if file.suffix.lower() in suffixes]
+
+
+@cache
+def _formats() -> list[str]:
+    from PIL import Image
+
+    Image.init()
+    return [name for name in Image.ID if name not in _NOT_IMAGES]
+
+
+def _survey(folder: Path, notes: list[str]) -> dict[Path, _Header | None]:
+    """Return the header of each image in a class's folder, if it has one."""
+    from PIL import Image
+
+    everything = _list_images(folder, notes)
+    files = [file for file in everything if len(file.parts) > 1]
+    if not files:
+        raise InputError(f"{folder} holds no folders of images: put each class's images into a folder in it.")
+    splits = sorted({file.parts[0] for file in files if len(file.parts) > 2 and _SPLIT.fullmatch(file.parts[0])})
+    if len(splits) > 1 or {file.parts[0] for file in files} == set(splits):  # A lone "train" may be a vehicle.
+        raise InputError(
+            f"{folder} holds {listed(splits)}, which are no classes: give them as dataset.path and dataset.test_path."
+        )
+    if len(files) < len(everything):
+        notes.append(f"Ignored {counted(len(everything) - len(files), 'image')} outside the classes' folders.")
+    found: dict[Path, _Header | None] = dict.fromkeys(files)
+    for file in files:
+        with suppress(_UnreadableError), _opened(folder / file) as image:
+            exif = Image.Exif()
+            exif.load(image.info.get("exif", b""))  # `getexif` would decode a PNG.
+            sides = image.size if exif.get(_ORIENTATION) in (5, 6, 7, 8) else (image.height, image.width)
+            found[file] = _Header(sides, grey=image.mode in ("1", "L"))
+    if not any(found.values()):
+        raise InputError(f"None of the images in {folder} can be read: check {listed(files)}.")
+    return found
+
+
+def _has_colour(path: Path) -> bool:
+    with suppress(_UnreadableError), _opened(path) as file:
+        image = _decode(file, (_LONGEST_SIDE, _LONGEST_SIDE))
+        return image.mode == "RGB" and bool(np.diff(np.asarray(image.reduce(max(image.size) // 256 + 1))).any())
+    return False
+
+
+def _grey_note(X: NDArray[np.float64], shape: tuple[int, ...]) -> list[str]:
+    """Return the note, if any, on test images or new images without the colour that the model reads."""
+    n_grey = sum(not np.diff(row.reshape(shape)).any() for row in X) if len(shape) == 3 else 0
+    note = f"The model reads colour, but got {counted(n_grey, 'grey image')}: train with dataset.color=false for such."
+    return [note] if n_grey else []
+
+
+def _choose_size(sizes: list[tuple[int, int]], size: int | Sequence[int] | None) -> tuple[int, int]:
+    if size is not None:
+        sides = list(size) if isinstance(size, Sequence) else [size, size]
+        if len(sides) != 2:
+            raise InputError(f"size={size!r} must be one number, or two: [height,width].")
+        return int(sides[0]), int(sides[1])
+    counts = Counter(sizes)
+    most = max(counts.values())
+    tied = sorted((own for own in counts if counts[own] == most), key=lambda own: (own[0] * own[1], own))
+    height, width = tied[(len(tied) - 1) // 2]
+    scale = min(1, _LONGEST_SIDE / max(height, width))
+    return max(1, round(height * scale)), max(1, round(width * scale))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator["Image"]:
+    """Read an image's header. The limit on its pixels is Pillow's, which also warns from half of it."""
+    from PIL import Image
+
+    try:
+        with reading(path, "an image", "replace or remove it"), warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            # Given a path, Pillow maps an uncompressed TIFF into memory, and scrambles one that is turned.
+            with path.open("rb") as stream, Image.open(stream, formats=_formats()) as file:
+                yield file
+    except InputError as error:
+        if not isinstance(error.__cause__, Image.DecompressionBombError):
+            raise _UnreadableError(error) from error
+        pixels, limit = map(int, re.findall(r"\d+", str(error.__cause__)))
+        raise InputError(f"{path} has {pixels:,} pixels, past the limit of {limit:,}: shrink or remove it.") from None
+
+
+def _decode(image: "Image", size: tuple[int, int]) -> "Image":
+    """Return an image that is to be shown at `size`: upright, on white, as RGB or as floats from 0 to 255."""
+    from PIL import Image, ImageOps
+
+    image.draft(None, (2 * max(size), 2 * max(size)))  # A large JPEG decodes far faster at a fraction of its size.
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode.startswith("I"):
+        return Image.fromarray(np.asarray(image, dtype=np.float32) / 257)  # 65,535 / 255
+    if image.mode == "F" and not np.isfinite(np.asarray(image)).all():
+        raise ValueError("some pixels are NaN or infinite")
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("F" if image.mode in ("1", "L", "F") else "RGB")
+
+
+def _stack(
+    paths: list[Path], shape: tuple[int, ...], notes: list[str]
+) -> tuple[NDArray[np.float64], dict[int, InputError]]:
+    """Return the readable images as flat rows, and the error of each other one by its position."""
+    from PIL import Image
+
+    check_size("The images", (len(paths), *shape), _TOO_MANY_FIX)
+    X = np.empty((len(paths), *shape))
+    size, n_resized, failures = (shape[1], shape[0]), 0, dict[int, InputError]()
+    for position, path in enumerate(paths):
+        try:
+            with _opened(path) as file:
+                image = _decode(file, size)
+                pixels = (image.convert("F") if len(shape) == 2 else image).resize(size, Image.Resampling.BILINEAR)
+        except _UnreadableError as error:
+            failures[position] = error
+            continue
+        n_resized += image.size != size
+        X[position - len(failures)] = np.atleast_3d(np.asarray(pixels)) if len(shape) == 3 else np.asarray(pixels)
+    if n_resized:
+        notes.append(f"Resized {counted(n_resized, 'image')} to {shape[0]} x {shape[1]} pixels (height x width).")
+    return X.reshape(len(paths), -1)[: len(paths) - len(failures)], failures

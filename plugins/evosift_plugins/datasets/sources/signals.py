@@ -1,0 +1,267 @@
+"""Labelled signals: the UCR and UEA formats, tables with a signal in each row, and arrays."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from evosift import Dataset, InputError, Layout, NewRows, Range
+from evosift_plugins.datasets.columns.identifiers import called_by_one_of, holds_row_names, row_ids
+from evosift_plugins.datasets.columns.labels import (
+    Target,
+    Task,
+    only_labelled,
+    read_labels,
+    read_target,
+    target_by_name,
+    with_labels,
+)
+from evosift_plugins.datasets.columns.leaks import names_identifier
+from evosift_plugins.datasets.columns.matching import align, describe, without_added_names
+from evosift_plugins.datasets.columns.numbering import in_counted_order, no_samples, unnumbered
+from evosift_plugins.datasets.columns.roles import OUTER_COLUMNS, Roles, Screened, check_guess, read_groups, screen
+from evosift_plugins.datasets.columns.weights import read_weights, weighted_by
+from evosift_plugins.datasets.formats.cells import SERIES, Cells
+from evosift_plugins.datasets.formats.compression import format_of, unpacked_name
+from evosift_plugins.datasets.formats.options import Column, Columns, Format, with_format_options
+from evosift_plugins.datasets.formats.series import read_series, signals_of, to_shape
+from evosift_plugins.datasets.messages import listed
+from evosift_plugins.datasets.paths import PathLike, existing
+from evosift_plugins.datasets.sources.amplitudes import amplitude, amplitude_note
+from evosift_plugins.datasets.sources.feature_names import sample_names
+from evosift_plugins.datasets.splits import guard_split
+
+_PREFERRED = (".ts", ".tsv", ".arff", ".txt", ".csv")
+
+
+@with_format_options
+def signals(
+    *,
+    path: PathLike,
+    test_path: PathLike | None = None,
+    length: Annotated[int, Range(2)] | None = None,
+    resize: Literal["resample", "pad"] = "resample",
+    target: Column | None = None,
+    groups: Column | None = None,
+    weights: Column | None = None,
+    ignore: Columns = None,
+    task: Task | None = None,
+    group_copies: bool = True,
+    channel_axis: Literal[1, 2] | None = None,
+    form: Format,
+) -> Dataset:
+    """Your signals: UCR/UEA .ts, .tsv, .txt or .arff, a table with one signal a row, or arrays.
+
+    Options not listed here are those of `table`.
+
+    Parameters
+    ----------
+    path : path
+        A file, or a folder that holds NAME_TRAIN and perhaps NAME_TEST.
+    length : int, optional
+        Samples in a signal. By default the median length of the training signals, or the greatest to pad.
+    resize : {"resample", "pad"}
+        Stretch a signal to that length, or cut its end or repeat its last value.
+    target : column, optional
+        By default the column called class, label or target, or else the end column with fewer values.
+    channel_axis : {1, 2}, optional
+        The axis of the channels in an array of three. By default the shorter.
+    """
+    form = replace(form, ragged=True)
+    file, test_file = _find_files(existing(path))
+    test_file = test_file if test_path is None else existing(test_path)
+    cells, axis = read_series(file, form, channel_axis)
+    notes = list(cells.notes)
+    roles = Roles.of(cells, target, groups, weights, ignore)
+    target_name = roles.target or _guess_target(cells, roles.others)
+    if roles.target is None and cells.beside:
+        check_guess(cells, target_name, roles.others)
+    if target is None and format_of(file) != ".ts":
+        notes.append(f"The target is {target_name!r}; dataset.target names another.")
+    labels, cells = read_target(cells, target_name, task, notes)
+    samples, screened = _find_samples(cells, roles, labels, notes)
+    series = signals_of(cells, samples, notes)
+    lengths = np.sort([len(signal) for signal in series])
+    length = length or int(lengths[-1 if resize == "pad" else len(lengths) // 2])
+    n_channels = series[0].shape[1]
+    shape = (length,) if n_channels == 1 else (length, n_channels)
+    source: dict[str, Any] = describe(cells, labels.name, roles.weights) | {
+        "classes": labels.classes,
+        "identifier": screened.identifier,
+        "samples": samples,
+        "ragged": bool(lengths[0] != lengths[-1]),
+        "resize": resize,
+        "channel_axis": axis,
+    }
+    y, parts = labels.y, [cells]
+    if test_file is not None:
+        test, samples = _read_like(test_file, replace(form, expected=source["columns"]), source)
+        notes += test.notes
+        if labels.name not in test.columns:
+            raise InputError(f"{test_file.name} has no labels: add them, or predict it with task=apply.")
+        test_y, labelled = read_labels(test, labels.name, source["classes"])
+        parts.append(only_labelled(test, labelled, notes))
+        series = [*series, *signals_of(parts[1], samples, notes)]
+        y = np.concatenate([y, test_y])
+        notes.append(f"The dataset's own split has {file.name} for training and {test_file.name} for testing.")
+    X = to_shape(series, shape, resize, notes)
+    source["amplitude"] = amplitude(X[: len(cells)])
+    notes += amplitude_note(X[len(cells) :], source)
+    data = Dataset(
+        X=X,
+        y=y,
+        feature_names=sample_names(shape),
+        groups=read_groups(parts, screened.groups, notes),
+        weights=read_weights(parts, roles.weights, notes),
+        kind="signals",
+        sample_shape=shape,
+        task=labels.task,
+        task_is_guessed=labels.task_is_guessed,
+        test_mask=None if test_file is None else np.arange(len(y)) >= len(cells),
+        target_name=labels.name,
+        notes=tuple(notes),
+        reading=source,
+    )
+    return guard_split(data, group_copies)
+
+
+@with_format_options
+def read_signals(
+    layout: Layout,
+    /,
+    *,
+    path: PathLike,
+    weights: Column | None = None,
+    channel_axis: Literal[1, 2] | None = None,
+    form: Format,
+) -> NewRows:
+    """Read every signal of a file, and bring it to the length of the training signals."""
+    assert layout.sample_shape is not None
+    source = dict(layout.reading)
+    source["channel_axis"] = channel_axis or source["channel_axis"]
+    form = replace(form, ragged=True)
+    cells, samples = _read_like(existing(path), form.for_new_rows(source), source, weights)
+    cells = weighted_by(cells, source.get("weights")) if weights is None else cells
+    notes = list(cells.notes)
+    X = to_shape(signals_of(cells, samples, notes), layout.sample_shape, source["resize"], notes)
+    ids = row_ids(cells, source["identifier"], notes)
+    rows = NewRows(X, ids, notes=(*notes, *amplitude_note(X, source)))
+    return with_labels(rows, cells, layout.target_name, source["classes"])
+
+
+def _find_files(path: Path) -> tuple[Path, Path | None]:
+    """Return a training file and, from a folder of the archives, its test file."""
+    if not path.is_dir():
+        return path, None
+    visible = [file for file in sorted(path.iterdir()) if file.name[0] != "." and file.suffix.lower() != ".zip"]
+    files = sorted((file for file in visible if format_of(file) in _PREFERRED), key=_preference)
+    stems = {file: unpacked_name(file).stem for file in files}
+    train = [file for file in files if stems[file].lower().endswith("train")]
+    # The UEA archive also has a file for each channel, NAMEDimension1_TRAIN.
+    if len({stems[file] for file in train if "Dimension" not in file.stem}) != 1:
+        raise InputError(f"{path} does not hold one NAME_TRAIN file: give the file itself as dataset.path.")
+    first = next(file for file in train if "Dimension" not in file.stem)
+    test_stem = stems[first].lower().removesuffix("train") + "test"
+    return first, next((file for file in files if stems[file].lower() == test_stem), None)
+
+
+def _preference(file: Path) -> int:
+    return _PREFERRED.index(format_of(file))
+
+
+def _find_samples(cells: Cells, roles: Roles, target: Target, notes: list[str]) -> tuple[list[str], Screened]:
+    """Return the columns of the samples. One amid them may happen to count up or to match the labels, and stays."""
+    unused = {SERIES, target.name, *cells.beside, *cells.index}
+    names = [name for name in roles.others if name not in unused]
+    named = {name for name in names if cells.named and names_identifier(cells.heading(name))}
+    doubtful = {*names[:OUTER_COLUMNS], *names[-OUTER_COLUMNS:], *named, *filter(cells.holds_objects, names)}
+    aside = no_samples(cells, [name for name in names if name not in named]) if cells.named else []
+    asked = [name for name in roles.others if name in doubtful or name in (*aside, *cells.beside, *cells.index)]
+    screened = screen(cells, replace(roles, others=asked), target, notes, aside=aside)
+    others = [*screened.texts, *(name for name in screened.numbers if name in named), *aside]
+    if others := [name for name in others if name != screened.groups]:
+        notes.append(f"Left out as no samples: {listed(others)}. If one names the subject, give it as dataset.groups.")
+    left_out = doubtful.difference(screened.numbers) | named | {*aside, screened.groups}
+    samples = [name for name in names if name not in left_out]
+    if cells.named and (plain := unnumbered(samples)):
+        notes.append(f"Took {listed(plain)} for part of the signal; dataset.ignore overrules that.")
+    return samples, screened
+
+
+def _guess_target(cells: Cells, names: list[str]) -> str:
+    """The UCR archive puts labels first and most other files last: take the end with fewer values."""
+    names = [name for name in names if name != SERIES and name not in cells.index]
+    if not names:
+        raise InputError(f"{cells.path.name} has no labels: add them, in an array file as a vector called y.")
+    if cells.beside or format_of(cells.path) == ".arff":
+        return names[-1]
+
+    def unlikeliness(name: str) -> tuple[bool, bool, bool, int]:
+        parsed = cells.parse(name)
+        values = parsed.values[~np.isnan(parsed.values)]
+        n_distinct = len(np.unique(values)) + len(parsed.words)
+        absent = len(cells) - len(values) - parsed.words.total()
+        return n_distinct < 2, 10 * absent > len(cells), 2 * n_distinct > len(cells) + 2, n_distinct
+
+    first, last = unlikeliness(names[0]), unlikeliness(names[-1])
+    if any(first[:3]) and any(last[:3]) and len(cells) > 10:
+        raise InputError(
+            f"Neither the first nor the last column of {cells.path.name} holds classes: name the target with "
+            "dataset.target. Rows of unequal length need it first."
+        )
+    return names[0] if first <= last else names[-1]
+
+
+def _read_like(
+    path: Path, form: Format, source: dict[str, Any], weights: Column | None = None
+) -> tuple[Cells, list[str]]:
+    """Return another file's columns under the training file's names, and those that hold its samples."""
+    cells, _ = read_series(path, form, source["channel_axis"])
+    if weights is not None:
+        cells = weighted_by(cells, name := cells.find(weights, "weights"))
+        if cells.named and name not in source["columns"]:
+            cells = cells.under({own: own for own in cells.columns if own != name})
+    cells = without_added_names(cells, source)
+    target, samples = source["target"], source["samples"]
+    own = [name for name in cells.columns if name not in cells.beside and name != SERIES]
+    candidates = list(cells.beside) or own
+    ends = candidates[:1] + candidates[-1:]
+    if source["columns"][-1] == target:
+        ends.reverse()
+    label = next((name for name in ends if _holds_labels(cells, name, source["classes"])), None)
+    around = set(source["columns"]) - {*samples, SERIES}
+    headed = cells.named and source["named"]
+    outside = {cells.match(name) for name in around} if headed else set()
+    odd = {*unnumbered(own), *(name for name in own if holds_row_names(cells, name))} if cells.named else set()
+    odd = odd.difference(map(cells.match, samples)) if headed else odd
+    numbered = [name for name in own if name not in outside and name not in odd]
+    counted = in_counted_order(numbered) if headed else None
+    other_length = counted and len(counted) != len(samples) and in_counted_order(samples) == samples
+    if samples and own and not source["ragged"] and not other_length:
+        by_name = cells.named and any(map(cells.match, samples)) and (headed or not cells.renamed)
+        # The archives' formats differ in the end at which they put the label.
+        label_moved = len(around) == 1 and label not in (None, ends[0])
+        alike = len(own) == len(source["columns"]) - len(source["beside"]) and not label_moved
+        if by_name or (not cells.named and (alike or len(own) == len(samples))):
+            return align(cells, source, samples), samples
+    # The signals have another length or format, so only the columns around them can be matched.
+    if not cells.named and not cells.beside and len(around) > 1 and samples and not source["beside"]:
+        raise InputError(f"The columns of {path.name} cannot be matched with the training file's: add a header.")
+    found = {name: cells.match(name) for name in around if cells.named or cells.beside}
+    found[target] = found.get(target) or target_by_name(cells, ()) or label
+    if label in own and found[target] == label and not cells.named:
+        cells = replace(cells, notes=(*cells.notes, f"Took {label} of {path.name} for its labels."))
+    cells = called_by_one_of(cells, (name for name in own if name in odd and name not in found.values()))
+    rest = [name for name in counted or own if name not in found.values() and name not in odd]
+    columns = {f"sample {i}": cells.columns[name] for i, name in enumerate(rest)}
+    samples = list(columns)
+    columns |= {name: cells.columns[c] for name, c in (found | {SERIES: SERIES}).items() if c and c in cells.columns}
+    return replace(cells, columns=columns), samples
+
+
+def _holds_labels(cells: Cells, name: str, classes: list[Any] | None) -> bool:
+    if classes is None:
+        return name in cells.beside
+    known = [str(label) for label in classes]
+    return bool(np.isin(cells.text(name, known).strings(), known).mean() > 0.9)

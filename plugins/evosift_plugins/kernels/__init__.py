@@ -1,0 +1,1 @@
+"""What compiled loops are built from: vector primitives, and compiling with a cache."""
