@@ -3,10 +3,21 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
+
+from evosift.scoring import Floats, FoldedData, Indices, Split
+
+
+def as_one_split(prototypes: Floats, codes: Indices, classes: NDArray[Any], queries: Floats) -> FoldedData:
+    """Pose new rows as the test rows of a split, so that an evaluator can classify them."""
+    n_rows = len(prototypes) + len(queries)
+    columns = np.concatenate([prototypes.T, queries.T], axis=1, out=np.empty((queries.shape[1], n_rows)))
+    all_codes = np.concatenate([codes, np.zeros(len(queries), np.intp)])
+    return FoldedData(columns.T, all_codes, classes, [Split(n_rows, np.arange(len(prototypes), n_rows))])
 
 
 class PrototypeClassifier(ClassifierMixin, BaseEstimator):

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from evosift.scoring import FoldedData, HeldOut, Indices, Split, Subsets
+from evosift.scoring import FoldedData, HeldOut, Indices, Subsets
 from evosift_plugins.classifiers.neighbors.partitions import Partition, partitions_of
 from evosift_plugins.classifiers.neighbors.products import WideRows, search_sparse
 from evosift_plugins.classifiers.neighbors.tree import Tree, search_tree, tree_of
 from evosift_plugins.classifiers.neighbors.votes import Tallies, count_votes, predict_partition
+from evosift_plugins.classifiers.prototypes import as_one_split
 
 _ROWS_WORTH_A_TREE = 8000
 _WIDEST_TREE = 20
@@ -59,10 +60,8 @@ class NeighborEvaluator:
             return False
         tree = tree_of(points)
         in_tree = places[tree.ranks]  # Queries in this order visit the same leaves one after another.
-        folds, answers = (
-            partition.folds[in_tree],
-            np.r_[partition.answers, -1][np.minimum(in_tree, len(partition.answers))],
-        )
+        folds = partition.folds[in_tree]
+        answers = np.r_[partition.answers, -1][np.minimum(in_tree, len(partition.answers))]
         asked = answers >= 0
         pairs = len(points) * (1 - asked.mean() / 2)
         result = _search_if_quicker(tree, folds, tree.points[asked], folds[asked], self._k, pairs)
@@ -79,15 +78,13 @@ class Prototypes:
 
     def vote(self, queries: Any, k: int, by_distance: bool, probabilities: bool) -> HeldOut:
         """Classify `queries`."""
-        n_train, n_queries = len(self._codes), queries.shape[0]
+        n_queries = queries.shape[0]
         if (result := self._search(queries, k)) is not None:
             wanted = {"regression": False, "by_distance": by_distance, "soft": False, "probabilities": probabilities}
             tallies = Tallies.of((1, n_queries), self._classes, **wanted)
             count_votes(*result, self._codes, np.arange(n_queries), tallies, 0)
             return tallies.held_out()
-        columns = np.concatenate([self._X.T, queries.T], axis=1, out=np.empty((queries.shape[1], n_train + n_queries)))
-        codes = np.concatenate([self._codes, np.zeros(n_queries, np.intp)])
-        data = FoldedData(columns.T, codes, self._classes, [Split(len(codes), np.arange(n_train, len(codes)))])
+        data = as_one_split(self._X, self._codes, self._classes, queries)
         everything = Subsets.of([range(queries.shape[1])])
         return NeighborEvaluator(data, k, by_distance)(everything, soft=False, probabilities=probabilities)
 

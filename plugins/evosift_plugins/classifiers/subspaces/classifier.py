@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift import Count, InputError, check_options
-from evosift.scoring import FoldedData, Split, Subsets
+from evosift.scoring import FoldedData, Subsets
 from evosift_plugins.classifiers.parametric.base import dense_for
-from evosift_plugins.classifiers.prototypes import PrototypeClassifier
+from evosift_plugins.classifiers.prototypes import PrototypeClassifier, as_one_split
 from evosift_plugins.classifiers.subspaces.evaluator import SubspaceEvaluator
 
 _MOST_SECONDS = 3600
@@ -66,12 +66,9 @@ class _SubspaceClassifier(PrototypeClassifier):
 
     def _prepare(self, X: Any) -> tuple[SubspaceEvaluator, Subsets]:
         X = self._queries(X)
-        (n_queries, width), n_train = X.shape, len(self.codes_)
-        parts = [dense_for(self, part).T for part in (self.prototypes_, X)]
-        rows = np.concatenate(parts, axis=1, out=np.empty((width, n_train + n_queries))).T
-        codes = np.concatenate([self.codes_, np.zeros(n_queries, np.intp)])
-        split = Split(len(rows), np.arange(n_train, len(rows)))
-        evaluator = self.evaluator(FoldedData(rows, codes, self.classes_, [split]))
+        n_queries, width = X.shape
+        data = as_one_split(dense_for(self, self.prototypes_), self.codes_, self.classes_, dense_for(self, X))
+        evaluator = self.evaluator(data)
         if (seconds := evaluator.seconds(width)) > _MOST_SECONDS:
             raise InputError(
                 f"Classifying {n_queries:,} rows would take about {seconds / 3600:,.1f} hours. {evaluator.advice}"
