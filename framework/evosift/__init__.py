@@ -1,6 +1,7 @@
 """Fast evolutionary feature selection with an honest estimate of how well it works."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -9,13 +10,13 @@ if TYPE_CHECKING:
     from evosift.data.task_rule import looks_continuous
     from evosift.errors import InputError, unknown
     from evosift.plugins.hookspecs import Factories, hookimpl
-    from evosift.plugins.options import Count, NonNegative, Range, Share, check_options
+    from evosift.plugins.options import Count, NonNegative, Range, Share, check_options, check_values
     from evosift.plugins.registry import make, register, registered, unregister
     from evosift.report import load_model, write_report
     from evosift.scoring import cross_val_subsets
     from evosift.selection.problem import Fitness, PriorSource, Problem
     from evosift.selection.selector import EvolutionarySelector
-    from evosift.study import compare, dimension_curve, evaluate, pipeline_for, tune
+    from evosift.study import compare, dimension_curve, evaluate, pipeline_for
 
 __all__ = [
     "Count",
@@ -33,6 +34,7 @@ __all__ = [
     "Range",
     "Share",
     "check_options",
+    "check_values",
     "compare",
     "cross_val_subsets",
     "dimension_curve",
@@ -44,7 +46,6 @@ __all__ = [
     "pipeline_for",
     "register",
     "registered",
-    "tune",
     "unknown",
     "unregister",
     "write_report",
@@ -73,10 +74,18 @@ if not TYPE_CHECKING:
         if name in _MODULES:
             return import_module(f"evosift.{name}")
         if name not in __all__:
-            raise AttributeError(f"module 'evosift' has no attribute {name!r}")
+            return _offered_by_a_task(name)
         modules = (import_module(f"evosift.{module}") for module in _MODULES)
         globals()[name] = next(getattr(module, name) for module in modules if hasattr(module, name))
         return globals()[name]
+
+    def _offered_by_a_task(name: str) -> Any:
+        # Python asks here before it imports a subpackage, and tools probe for private names: neither needs plugins.
+        if name.isidentifier() and not name.startswith("_") and find_spec(f"evosift.{name}") is None:
+            function = import_module("evosift.tasks.contract").declared(name).in_library
+            if function is not None:
+                return function
+        raise AttributeError(f"module 'evosift' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from cli.driving import SMALL, evosift, findings, started
-from evosift.cli.settings import KINDS, experiments
+from evosift.cli.configs import experiments
 from evosift.plugins.registry import registry
+from evosift.tasks.settings import KINDS
 
 
 @pytest.fixture(autouse=True)

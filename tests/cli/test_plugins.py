@@ -20,7 +20,7 @@ def test_every_component_is_listed_with_its_package_summary_and_options():
     for kind in HOOKS:
         for component in registry().components(kind):
             assert f"  {component.name} ({component.package})  {component.summary}\n" in ended.out
-            prefix = "dataset" if kind == "reader" else kind
+            prefix = {"reader": "dataset", "task": component.name}.get(kind, kind)
             assert all(f" {prefix}.{option}=" in ended.out for option in options_of(component.factory))
     assert "classifier.k=5  (a whole number from 1 up)" in ended.out
     assert "dataset.path=REQUIRED" in ended.out

@@ -2,6 +2,7 @@ import re
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -10,7 +11,7 @@ import yaml
 import evosift as library
 from cli.driving import SMALL, Watcher, evosift, findings
 from evosift import hookimpl, registered
-from evosift.cli import runner
+from evosift.tasks import Done
 
 SWEEP = ["-m", *SMALL, "hydra.sweep.dir=out"]
 
@@ -123,11 +124,14 @@ def test_jobs_that_run_at_once_share_the_cores(monkeypatch, more, expected):
     needs("hydra_joblib_launcher", "joblib")
     seen = []
     monkeypatch.setattr("joblib.cpu_count", lambda: 8)
-    monkeypatch.setitem(runner.TASKS, "select", lambda job, /: seen.append(job.settings.n_jobs) or runner.Done([]))
+    probe = SimpleNamespace(
+        evosift_tasks=hookimpl(lambda: {"probe": lambda job, /: seen.append(job.settings.n_jobs) or Done([])})
+    )
     # The launcher's processes would not see these patches, so its jobs run here.
     in_place = lambda **_: lambda tasks: [function(*args) for function, args, _ in tasks]  # noqa: E731
     monkeypatch.setattr(import_module("hydra_plugins.hydra_joblib_launcher._core"), "Parallel", in_place)
-    assert evosift(*SWEEP, "hydra/launcher=joblib", "seed=0,1", *more).status == 0
+    with registered(probe):
+        assert evosift(*SWEEP, "task=probe", "hydra/launcher=joblib", "seed=0,1", *more).status == 0
     assert seen == [expected, expected]
 
 

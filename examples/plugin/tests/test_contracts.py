@@ -1,10 +1,13 @@
 """Run with pytest, once the package is installed."""
 
+import json
+
 import evosift_example
 import numpy as np
 import pytest
 
 from evosift import EvolutionarySelector, evaluate, make, pipeline_for, testing
+from evosift.cli import main
 
 
 def test_dataset_and_reader(tmp_path):
@@ -30,6 +33,14 @@ def test_fitness():
 
 def test_search():
     testing.check_search("climb")
+
+
+def test_task(tmp_path, capsys):
+    main(["task=spread", "spread.top=2", "dataset=breast_cancer", f"hydra.run.dir={tmp_path}"])
+    widest = json.loads((tmp_path / "result.json").read_text())["widest"]
+    assert widest == ["worst area", "mean area"]
+    assert "worst area, mean area" in capsys.readouterr().out
+    assert len((tmp_path / "spread.csv").read_text().splitlines()) == 1 + 30
 
 
 def test_observer(tmp_path, monkeypatch):

@@ -10,13 +10,14 @@ from itertools import product
 from typing import NoReturn
 
 from evosift.cli.quoting import expanded, is_sweep, one_value, quote, swept_values, unquoted
-from evosift.cli.settings import KINDS
 from evosift.errors import InputError
+from evosift.tasks.settings import KINDS
 
 Values = dict[str, list[str]]
 """For each key that is set, its value in Hydra's grammar, or its values in a sweep."""
 
 GROUPS = (*KINDS, "experiment")
+SEARCH_PATH = "hydra.searchpath"
 _OVERRIDE = re.compile(r"(\+*)(\w[\w./@:-]*)=(.*)", re.DOTALL)
 _EXTRAS = {
     "joblib": ("joblib", "hydra_joblib_launcher"),
@@ -78,6 +79,11 @@ class CommandLine:
             return not key.startswith("hydra") and (multirun or (has_setups and not key.startswith("dataset.")))
 
         return {k: swept_values(k, text) if may_vary(k) else [_single(k, text)] for k, text in self.texts.items()}
+
+    @property
+    def search_path(self) -> list[str]:
+        """The override of `hydra.searchpath`, if there is one. Every composition needs it."""
+        return [f"{key}={one_value(key, text)}" for key, text in self.texts.items() if key == SEARCH_PATH]
 
 
 def as_setups(varied: Mapping[str, list[str]]) -> str:

@@ -1,18 +1,12 @@
-"""The tasks by name. A task takes a job, and its keyword arguments are the options of its config section."""
+"""The built-in tasks, offered through the hook as a third party's are."""
 
-from collections.abc import Callable
+from evosift.plugins.hookspecs import Factories, hookimpl
 
-from evosift.cli.apply import apply
-from evosift.cli.job import Done
-from evosift.cli.plugins import plugins
-from evosift.cli.studies import compare, curve, select
-from evosift.cli.tune import tune
 
-TASKS: dict[str, Callable[..., Done]] = {
-    "select": select,
-    "curve": curve,
-    "compare": compare,
-    "tune": tune,
-    "apply": apply,
-    "plugins": plugins,
-}
+@hookimpl
+def evosift_tasks() -> Factories:
+    from evosift.tasks.apply import apply
+    from evosift.tasks.plugins import plugins
+    from evosift.tasks.studies import compare, curve, select
+
+    return {"select": select, "curve": curve, "compare": compare, "apply": apply, "plugins": plugins}

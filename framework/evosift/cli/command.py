@@ -19,9 +19,7 @@ from evosift.cli.arguments import CommandLine
 from evosift.cli.configs import Configs
 from evosift.cli.failures import fail
 from evosift.cli.invocation import Invocation, prepare
-from evosift.cli.job import loaded_datasets
 from evosift.cli.output import INTERRUPTED, say
-from evosift.cli.plugins import plugin_lines
 from evosift.cli.progress import Progress
 from evosift.cli.runner import run_job, shown
 from evosift.cli.showing import show
@@ -31,6 +29,8 @@ from evosift.execution.checkpoint import best_so_far
 from evosift.execution.jobs import THREAD_NAME
 from evosift.plugins.registry import registry
 from evosift.report.terminal import listed
+from evosift.tasks.job import loaded_datasets
+from evosift.tasks.plugins import plugin_lines
 
 
 def run_command(typed: Sequence[str]) -> None:
@@ -38,6 +38,7 @@ def run_command(typed: Sequence[str]) -> None:
     invocation = None
     try:
         with _own_process():
+            registry().components("task")  # Their hooks are called late, and may be broken too.
             for plugin, cause in registry().broken.items():
                 print(f"Warning: the plugin {plugin} did not load ({cause}).", file=sys.stderr)
             line = CommandLine.of(typed)

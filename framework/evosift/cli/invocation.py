@@ -11,15 +11,15 @@ from hydra.types import RunMode
 from joblib import cpu_count
 from omegaconf import DictConfig, OmegaConf
 
-from evosift.cli.arguments import GROUPS, CommandLine, Values, as_setups, sign_for
-from evosift.cli.configs import Configs
-from evosift.cli.quoting import as_typed, expanded, is_sweep, key_of, one_value, quote, shell_line, unquoted
-from evosift.cli.settings import KINDS, experiments
+from evosift.cli.arguments import GROUPS, SEARCH_PATH, CommandLine, Values, as_setups, sign_for
+from evosift.cli.configs import Configs, experiments
+from evosift.cli.quoting import as_typed, expanded, is_sweep, key_of, one_value, pair_of, quote, shell_line, unquoted
 from evosift.errors import InputError, unknown
 from evosift.plugins.registry import registry
+from evosift.tasks.contract import declared
+from evosift.tasks.settings import KINDS
 
 _FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
-_SEARCH_PATH = "hydra.searchpath"
 
 
 @dataclass(frozen=True)
@@ -51,15 +51,11 @@ class Invocation:
         kept = [word for word in self.line.words if key_of(word) not in _FOLDER_KEYS]
         return shell_line(["evosift", *kept, f"{_FOLDER_KEYS[self.multirun]}={self.folder}"])
 
-    @property
-    def search_path(self) -> list[str]:
-        return [word for word in self.overrides if key_of(word) == _SEARCH_PATH]
-
     def command_for(self, job_overrides: Sequence[str]) -> str:
         """Return the command that repeats one job, in the user's own words wherever a sweep did not vary them."""
         line, flags = self.line, self.line.flags
-        texts = {key: text for key, text in line.texts.items() if not key.startswith("hydra") or key == _SEARCH_PATH}
-        for key, _, value in (word.lstrip("+").partition("=") for word in job_overrides if self.multirun):
+        texts = {key: text for key, text in line.texts.items() if not key.startswith("hydra") or key == SEARCH_PATH}
+        for key, value in map(pair_of, job_overrides if self.multirun else ()):
             if key not in texts or one_value(key, texts[key]) not in self.values[key]:
                 texts[key] = as_typed(key, value)
         words = [f"{line.signs.get(key, '')}{key}={text}" for key, text in texts.items()]
@@ -83,7 +79,7 @@ def prepare(line: CommandLine, configs: Configs) -> Invocation:
     """Read the mode, the task and the folder off the composed config, so that they may be set anywhere."""
     config = configs.compose(first_job(line, configs))
     multirun = line.flags.multirun or config.hydra.mode == RunMode.MULTIRUN
-    has_setups = not multirun and config.get("task") in ("compare", "curve")
+    has_setups = not multirun and bool(declared(config.get("task")).setups_vary)
     values, signs = line.values(multirun=multirun, has_setups=has_setups), _signs(line, configs)
     if has_setups and (varied := {key: found for key, found in values.items() if len(expanded(found)) > 1}):
         values = {key: found for key, found in values.items() if key not in varied} | {"setups": [as_setups(varied)]}
@@ -113,9 +109,8 @@ def _overrides(values: Values, signs: dict[str, str]) -> list[str]:
 
 def _signs(line: CommandLine, configs: Configs) -> dict[str, str]:
     """Return the plus signs that Hydra is to see before each key."""
-    search_path = [f"{key}={text}" for key, text in line.texts.items() if key == _SEARCH_PATH]
     return {
-        key: typed if key.startswith("hydra") or configs.is_own_group(key, search_path) else sign_for(key)
+        key: typed if key.startswith("hydra") or configs.is_own_group(key) else sign_for(key)
         for key, typed in line.signs.items()
     }
 

@@ -24,6 +24,10 @@ def key_of(override: str) -> str:
     return override.lstrip("+").partition("=")[0]
 
 
+def pair_of(override: str) -> tuple[str, str]:
+    return key_of(override), override.partition("=")[2]
+
+
 def one_value(key: str, text: str) -> str:
     """Return what makes Hydra read `text` as the user meant it."""
     parsed = _parse(text)

@@ -10,21 +10,23 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 from threadpoolctl import threadpool_limits
 
-from evosift.cli.catalog import TASKS
+from evosift.cli.arguments import setup_overrides
 from evosift.cli.cluster import running_on
+from evosift.cli.configs import Configs
 from evosift.cli.invocation import Invocation
-from evosift.cli.job import Done, Job
 from evosift.cli.progress import Progress
 from evosift.cli.quoting import key_of
-from evosift.cli.settings import Settings
+from evosift.errors import InputError
 from evosift.plugins.options import options_of
 from evosift.plugins.registry import registered, registry
+from evosift.tasks import Done, Job, Settings
+from evosift.tasks.contract import declared
 
 
 def run_job(invocation: Invocation, config: DictConfig, progress: Progress, neighbours: int = 1) -> Done:
     """Run the task. `neighbours` jobs, this one included, share the machine's cores."""
     runtime = HydraConfig.get()
-    configs, overrides = invocation.configs, [*invocation.search_path, *runtime.overrides.task]
+    configs, overrides = invocation.configs, [*invocation.configs.search_path, *runtime.overrides.task]
     settings = configs.settings(overrides, config)
     cores = joblib.cpu_count()
     if settings.scheduler is not None:
@@ -39,7 +41,7 @@ def run_job(invocation: Invocation, config: DictConfig, progress: Progress, neig
         command=invocation.command_for(runtime.overrides.task),
         config_copy=_config_copy(config, runtime, invocation.config.hydra.output_subdir),
         folder=Path(runtime.runtime.output_dir),
-        vary=lambda more: configs.settings([*overrides, *more]),
+        setups=_setups(settings, configs, overrides),
     )
     with (
         threadpool_limits(max(cores // neighbours, 1)) if neighbours > 1 else nullcontext(),
@@ -47,7 +49,10 @@ def run_job(invocation: Invocation, config: DictConfig, progress: Progress, neig
         registered(progress),
         progress.bar,
     ):
-        return TASKS[settings.task](job, **getattr(settings, settings.task, {}))
+        done = registry().find("task", settings.task).factory(job, **settings.of_tasks.get(settings.task, {}))
+    if not isinstance(done, Done):
+        raise InputError(f"The task {settings.task!r} must return an evosift.tasks.Done.")
+    return done
 
 
 def shown(folder: Path) -> str:
@@ -56,9 +61,25 @@ def shown(folder: Path) -> str:
     return str(folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder)
 
 
+def _setups(settings: Settings, configs: Configs, overrides: list[str]) -> dict[str, Settings]:
+    """Return the settings of each set-up by its title. A config's set-ups yield to a key that the user typed."""
+    may_differ, overridden, setups = declared(settings.task).setups_vary, set(map(key_of, overrides)), {}
+    for setup in settings.setups if may_differ else ():
+        own = setup_overrides(setup)
+        keys = set(map(key_of, own))
+        if "setups" not in overridden and keys & overridden:
+            return {}
+        for key in keys:
+            if key.partition(".")[0] not in may_differ:
+                allowed = ", ".join(sorted(may_differ))
+                raise InputError(f"The set-ups of task={settings.task} may differ in {allowed}, not in {key}.")
+        setups[setup.removeprefix("classifier=")] = configs.settings([*overrides, *own])
+    return setups
+
+
 def _only_for_training(settings: Settings) -> set[str]:
     """Return the dataset's options that no reader of new rows takes, so that a run's own config can apply it too."""
-    if settings.task != "apply":
+    if not declared(settings.task).reads_new_rows:
         return set()
     of_readers = {option for reader in registry().components("reader") for option in options_of(reader.factory)}
     of_dataset = options_of(registry().find("dataset", settings.name("dataset")).factory)

@@ -7,7 +7,7 @@ from typing import Any
 from omegaconf import OmegaConf
 
 from evosift.cli.arguments import GROUPS, CommandLine, Flags
-from evosift.cli.configs import Configs
+from evosift.cli.configs import Configs, without_hydra
 from evosift.cli.invocation import first_job
 from evosift.cli.output import say
 from evosift.report.terminal import wrapped
@@ -41,5 +41,5 @@ def _help_text(app: Any, line: CommandLine, configs: Configs) -> str:
         group: sorted({name for s in sources if s.is_group(group) for name in s.list(group, None)}) for group in GROUPS
     }
     groups = "".join(f"{text}\n" for group in GROUPS for text in wrapped(", ".join(names[group]), f"{group}: "))
-    options = OmegaConf.to_yaml(OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"]))
+    options = OmegaConf.to_yaml(without_hydra(config))
     return Template(config.hydra.help.template).safe_substitute(APP_CONFIG_GROUPS=groups, CONFIG=options).rstrip()

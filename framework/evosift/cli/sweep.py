@@ -24,16 +24,16 @@ from evosift.cli.failures import fail, one_line
 from evosift.cli.invocation import Invocation
 from evosift.cli.output import say
 from evosift.cli.progress import Progress
-from evosift.cli.quoting import unquoted
+from evosift.cli.quoting import pair_of, unquoted
 from evosift.cli.runner import run_job, shown
-from evosift.cli.settings import WITHOUT_EFFECT
 from evosift.errors import InputError
 from evosift.execution import files
 from evosift.execution.checkpoint import holds_work
 from evosift.execution.files import WriteError
 from evosift.report.document import RESULT, load_document
-from evosift.report.folder import OUTPUTS
 from evosift.report.sweep import TABLES, UNFINISHED, Entry, ranked, sweep_lines, write_sweep
+from evosift.tasks.contract import declared
+from evosift.tasks.settings import WITHOUT_EFFECT
 
 ERROR = "error.txt"
 _RECORDS = ".jobs"
@@ -44,12 +44,13 @@ _SHAPING_KEYS = ("hydra/sweeper", "hydra.sweeper.params", "hydra.sweeper.sampler
 
 @dataclass(frozen=True)
 class _Record:
-    """A job's own overrides, its folder within the sweep's, and why it has no result, if it has none."""
+    """A job's own overrides, its folder within the sweep's, why it has no result if it has none, and its outcome."""
 
     number: int
     overrides: dict[str, str]
     folder: str
     error: str | None = UNFINISHED
+    outcome: str = "done"
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class Sweep:
             folder = self.folder / str(number)
             if folder.exists() and not (folder / RESULT).exists():
                 task = dict(zip(self.values, found, strict=True)).get("task", config.get("task", ""))
-                for name in OUTPUTS.get(task, ()):
+                for name in declared(task).files:
                     files.check_free(folder / name)
 
     def _set_aside(self, names: list[str]) -> None:
@@ -122,8 +123,7 @@ class Sweep:
         """Run one job and return its objective. A failure is recorded and not raised, so that the others finish."""
         runtime = HydraConfig.get()
         folder, launcher = Path(runtime.runtime.output_dir), runtime.runtime.choices["hydra/launcher"]
-        pairs = (word.lstrip("+").partition("=") for word in runtime.overrides.task)
-        overrides = {key: unquoted(value) for key, _, value in pairs}
+        overrides = {key: unquoted(value) for key, value in map(pair_of, runtime.overrides.task)}
         place = folder.relative_to(self.folder) if folder.is_relative_to(self.folder) else folder
         record = _Record(runtime.job.num, overrides, str(place))
         self._save(record)
@@ -142,7 +142,7 @@ class Sweep:
             with suppress(WriteError):
                 files.write_whole(folder / ERROR, f"{cause}\n\n{traceback.format_exc()}")
             return None
-        self._save(replace(record, error=None))
+        self._save(replace(record, error=None, outcome=done.outcome))
         if launcher != "basic" or not sys.stderr.isatty():  # A terminal has the bar.
             print(f"Job {record.number} is done.", file=sys.stderr)
         return done.objective
@@ -174,7 +174,8 @@ class Sweep:
         link = next((name for name in ("report.html", RESULT) if result and (folder / name).exists()), None)
         link = ERROR if record.error and files.is_ours(folder / ERROR) else link
         settings = {key: record.overrides.get(key, "") for key in varied}
-        return Entry(record.number, settings, record.folder, link, result, record.error)
+        applied = result["config"]["run"] if declared(result.get("task")).reads_new_rows else None
+        return Entry(record.number, settings, record.folder, link, result, record.error, record.outcome, applied)
 
     def _neighbours(self, runtime: Any) -> int:
         """Count the jobs that run at once on this machine. Slurm gives each job cores of its own."""

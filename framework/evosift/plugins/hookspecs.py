@@ -50,7 +50,10 @@ def evosift_priors() -> Factories:
 
 @hookspec
 def evosift_tasks() -> Factories:
-    """Return functions `(job, /, *, options...) -> Done` that the command runs as `task=NAME`."""
+    """Return functions `(job, /, *, options...) -> Done` that the command runs as `task=NAME`.
+
+    It is called only when tasks are asked for, so it may import what they need. See `evosift.tasks`.
+    """
     raise NotImplementedError
 
 

@@ -65,8 +65,8 @@ def options_of(factory: Callable[..., Any]) -> Mapping[str, Option]:
     }
 
 
-def check_values(owner: str, factory: Callable[..., Any], values: Mapping[str, Any]) -> None:
-    """Refuse unknown, missing and ill-typed options for `factory`, which messages call `owner`."""
+def check_values(owner: str, factory: Callable[..., Any], values: Mapping[str, Any], *, whole: bool = True) -> None:
+    """Refuse unknown and ill-typed options for `factory`, which messages call `owner`, and missing ones if `whole`."""
     options = options_of(factory)
     for name, value in values.items():
         if name not in options:
@@ -74,7 +74,7 @@ def check_values(owner: str, factory: Callable[..., Any], values: Mapping[str, A
         if not _fits(value, options[name].hint):
             raise InputError(f"{owner} option {name}={value!r} must be {describe(options[name].hint)}.")
     for option in options.values():
-        if option.required and option.name not in values:
+        if whole and option.required and option.name not in values:
             raise InputError(f"{owner} needs the option {option.name}: give it {describe(option.hint)}.")
 
 

@@ -74,6 +74,7 @@ class Registry:
         self.manager.add_hookspecs(hookspecs)
         self.broken: dict[str, str] = {}
         self.offers: dict[object, list[Component]] = {}
+        self._task_hooks: list[tuple[Callable[[], Any], str]] = []  # Not yet called: a library user needs no task.
 
     def load_installed(self) -> None:
         """Add every entry point. What fails is noted in `broken`, and the rest goes on."""
@@ -86,7 +87,11 @@ class Registry:
                 package = found[name].module.partition(".")[0]
                 guarded = {hook: _guarded(function, hook, name, package) for hook, function in hooks.items()}
                 self.attach(Hooks(guarded), name)
-                self._collect(hooks, name)
+                for kind in (kind for kind in HOOKS if HOOKS[kind] in hooks):
+                    if kind == "task":
+                        self._task_hooks.append((hooks[HOOKS[kind]], name))
+                    else:
+                        self._collect(kind, hooks[HOOKS[kind]], name)
 
     def hooks_of(self, plugin: object) -> dict[str, Callable[..., Any]]:
         """Return the hooks of a module or an object by name, refusing those that would be passed over in silence."""
@@ -114,6 +119,10 @@ class Registry:
         """Return every component of a kind, sorted by name."""
         if kind not in HOOKS:
             raise unknown("kind of component", kind, HOOKS)
+        if kind == "task":
+            with _lock:
+                while self._task_hooks:
+                    self._collect(kind, *self._task_hooks.pop(0))
         found = [component for offer in list(self.offers.values()) for component in offer if component.kind == kind]
         return sorted(found, key=lambda component: component.name)
 
@@ -129,13 +138,12 @@ class Registry:
             raise InputError(f"The {kind} {name!r} is offered by {plugins}: uninstall or rename one.")
         return matches[0]
 
-    def _collect(self, hooks: Mapping[str, Callable[..., Any]], plugin: str) -> None:
-        offer = self.offers[plugin] = []
-        for kind in (kind for kind in HOOKS if HOOKS[kind] in hooks):
-            with self._noting(f"{plugin}'s hook {HOOKS[kind]}"):
-                for name, factory in _factories(hooks[HOOKS[kind]]).items():
-                    with self._noting(f"{plugin}'s {kind} {name!r}"):
-                        offer.append(_component(kind, name, factory, plugin))
+    def _collect(self, kind: str, hook: Callable[[], Any], plugin: str) -> None:
+        offer = self.offers.setdefault(plugin, [])
+        with self._noting(f"{plugin}'s hook {HOOKS[kind]}"):
+            for name, factory in _factories(hook).items():
+                with self._noting(f"{plugin}'s {kind} {name!r}"):
+                    offer.append(_component(kind, name, factory, plugin))
 
     @contextmanager
     def _noting(self, part: str) -> Iterator[None]:
@@ -302,6 +310,11 @@ def make(kind: str, name: str, /, **options: Any) -> Any:
 def resolve(kind: str, component: Any) -> Any:
     """Return `component`, or if it is a name, what `make` builds for it."""
     return make(kind, component) if isinstance(component, str) else component
+
+
+def report_progress(done: int, total: int) -> None:
+    """Tell the observers, such as the command's progress bar, how many of a study's fits are done."""
+    registry().manager.hook.evosift_study_progress(done=done, total=total)
 
 
 def is_local(kind: str, component: Any) -> bool:

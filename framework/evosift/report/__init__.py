@@ -1,7 +1,10 @@
 """What a study leaves behind: the summary, result files, figures and the stored model."""
 
 from evosift.model.stored import Model
+from evosift.report.document import Document
 from evosift.report.final_model import load_model
+from evosift.report.folder import Folder
+from evosift.report.page import new_figure, save_figure
 from evosift.report.pictures import plot_features, plot_tiling
 from evosift.report.plots import (
     plot_baselines,
@@ -15,10 +18,18 @@ from evosift.report.plots import (
     plot_scree,
 )
 from evosift.report.studies import write_report
+from evosift.report.tables import write_csv
+from evosift.report.terminal import columns, framed, p_text, remark_lines
 
 __all__ = [
+    "Document",
+    "Folder",
     "Model",
+    "columns",
+    "framed",
     "load_model",
+    "new_figure",
+    "p_text",
     "plot_baselines",
     "plot_comparison",
     "plot_confusion",
@@ -30,5 +41,8 @@ __all__ = [
     "plot_predictions",
     "plot_scree",
     "plot_tiling",
+    "remark_lines",
+    "save_figure",
+    "write_csv",
     "write_report",
 ]

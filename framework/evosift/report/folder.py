@@ -25,10 +25,8 @@ OUTPUTS = {
     ],
     "curve": ["curve.csv", "eigenvalues.csv", REPORT, *_figures("curve f scree")],
     "compare": ["estimates.csv", "pairs.csv", REPORT, *_figures("comparison")],
-    "tune": ["runs.csv", "surface.csv", "surface.png"],
-    "apply": ["predictions.csv", "reduced.csv"],
 }
-"""What each task may write beside `result.json`, so that a file in the way is found before the work is done."""
+"""The files that the reports of an evaluation, a curve and a comparison may have beside `result.json`."""
 
 
 @dataclass

@@ -14,7 +14,7 @@ import numpy as np
 from evosift.report.document import Document
 from evosift.report.page import Html, table, tag, write_page
 from evosift.report.tables import write_csv
-from evosift.report.terminal import columns, number, p_text, peak_of, wrapped
+from evosift.report.terminal import columns, number, p_text, wrapped
 from evosift.study.inference import Measurement, holm, paired_p_value
 
 UNFINISHED = "did not finish"
@@ -35,6 +35,10 @@ class Entry:
         Its folder within the sweep's, and the file there that says most about it.
     result : dict
         Its `result.json`, or nothing.
+    outcome : str
+        Its task's own summary, which stands in for an estimate.
+    applied : str, optional
+        The run whose model it applied.
     """
 
     job: int
@@ -43,6 +47,8 @@ class Entry:
     link: str | None
     result: Document
     error: str | None = None
+    outcome: str = ""
+    applied: str | None = None
 
     @property
     def estimate(self) -> Document | None:
@@ -133,7 +139,7 @@ def _display(rows: Sequence[Row], *, causes: bool) -> tuple[list[str], list[list
             figures = [score, bounds, str(len(entry.result["selected"]))]
         seconds = f"{entry.result['seconds']:.1f}" if "seconds" in entry.result else ""
         test = "" if row.against is None else f"{p_text(row.p_value)} against job {row.against}"
-        outcome = entry.error or _outcome(entry)
+        outcome = entry.error or ("" if entry.estimate else entry.outcome)
         if entry.error not in (None, UNFINISHED):
             outcome = f"failed: {entry.error}" if causes else "failed"
         cells.append([row.rank or "", entry.job, *entry.varied.values(), *figures, seconds, test, outcome])
@@ -141,28 +147,11 @@ def _display(rows: Sequence[Row], *, causes: bool) -> tuple[list[str], list[list
     return [header[place] for place in used], [[line[place] for place in used] for line in cells]
 
 
-def _outcome(entry: Entry) -> str:
-    """Sum up a task that has no one estimate to be ranked by."""
-    result = entry.result
-    if result.get("task") == "compare":
-        peaks = [(setup["score"], name) for name, setup in result["setups"].items()]
-    elif result.get("task") == "curve":
-        tops = {name: peak_of(scores, result["dimensions"]) for name, scores in result["scores"].items()}
-        peaks = [(score, f"{name} at d = {d}") for name, (score, d) in tops.items() if score is not None]
-    elif result.get("task") == "apply" and result["score"] is not None:
-        return f"{result['scoring']} {number(result['score'])}"
-    else:
-        return "" if entry.estimate else "done"
-    score, name = max(peaks, key=lambda peak: peak[0], default=(None, "none"))
-    return f"highest {result['scoring']} {number(score)}: {name}"
-
-
 def _cautions(rows: Sequence[Row]) -> list[str]:
     scored = [row.entry.result for row in rows if row.entry.estimate]
     cautions = []
-    results = [row.entry.result for row in rows if row.entry.error is None and "scoring" in row.entry.result]
-    applied = {result["config"].get("run") for result in results if result.get("task") == "apply"}
-    if len(results) > 1 and len(applied) != 1:  # One model on several files is no choice.
+    models = [row.entry.applied for row in rows if row.entry.error is None and "scoring" in row.entry.result]
+    if len(models) > 1 and len(set(models) - {None}) != 1:  # One model on several files is no choice.
         cautions.append(
             "The best of many jobs is itself optimistic, since their held-out rows chose it. "
             "Confirm it on new data, or report the whole table."

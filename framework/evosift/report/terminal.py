@@ -68,12 +68,18 @@ def peak_rows(result: Document) -> list[list[str]]:
     return rows
 
 
+def remark_lines(result: Document) -> list[str]:
+    """Return the notes of the data and of the result, and its cautions, after an empty line if there are any."""
+    notes = [*result["dataset"]["notes"], *result.get("notes", [])]
+    remarks = [line for note in notes for line in wrapped(note, "Note: ")]
+    remarks += [line for caution in result.get("cautions", []) for line in wrapped(caution, "Caution: ")]
+    return ["", *remarks] if remarks else []
+
+
 def framed(result: Document, body: list[str]) -> list[str]:
     """Put the data before a task's own lines, and notes and cautions after them."""
     data = result["dataset"]
-    remarks = [line for note in [*data["notes"], *result.get("notes", [])] for line in wrapped(note, "Note: ")]
-    remarks += [line for caution in result.get("cautions", []) for line in wrapped(caution, "Caution: ")]
-    return [f"Data: {sizes_text(data)}; target {data['target']!r}", "", *body, *([""] if remarks else []), *remarks]
+    return [f"Data: {sizes_text(data)}; target {data['target']!r}", "", *body, *remark_lines(result)]
 
 
 def selection_lines(result: Document) -> list[str]:

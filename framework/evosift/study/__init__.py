@@ -1,15 +1,18 @@
 """Honest figures: the nested estimate, its baselines and stability, comparisons and curves."""
 
+from evosift.execution.jobs import one_blas_thread
+from evosift.execution.seeding import seed_of
 from evosift.model.pipelines import features_for, pipeline_for
+from evosift.plugins.registry import report_progress
 from evosift.study.cautions import Baseline, ClassFigures, Stability
 from evosift.study.comparison import Comparison, Pair, compare
 from evosift.study.curve import Curve, dimension_curve
-from evosift.study.inference import Estimate, binomial_p_value
+from evosift.study.inference import LEVEL, Estimate, binomial_p_value, holm
 from evosift.study.nested import Evaluation, PermutationTest, evaluate
 from evosift.study.posing import Posed, pose
-from evosift.study.tuning import Tuning, tune
 
 __all__ = [
+    "LEVEL",
     "Baseline",
     "ClassFigures",
     "Comparison",
@@ -20,13 +23,15 @@ __all__ = [
     "PermutationTest",
     "Posed",
     "Stability",
-    "Tuning",
     "binomial_p_value",
     "compare",
     "dimension_curve",
     "evaluate",
     "features_for",
+    "holm",
+    "one_blas_thread",
     "pipeline_for",
     "pose",
-    "tune",
+    "report_progress",
+    "seed_of",
 ]

@@ -46,6 +46,13 @@ def evosift_searches() -> Factories:
 
 
 @hookimpl
+def evosift_tasks() -> Factories:
+    from .task import spread  # Only the command calls this hook, so the library is spared the import.
+
+    return {"spread": spread}
+
+
+@hookimpl
 def evosift_evaluator(estimator: Any, data: FoldedData) -> Evaluator | None:
     # The exact type, since a subclass may predict differently. Sparse data is left to the generic path.
     if type(estimator) is NearestMedian and not hasattr(data.X, "toarray"):

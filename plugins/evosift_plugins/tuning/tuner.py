@@ -12,15 +12,11 @@ import numpy as np
 from scipy import stats
 from sklearn.metrics import r2_score
 
-from evosift.errors import InputError, unknown
-from evosift.execution.jobs import one_blas_thread
-from evosift.execution.seeding import seed_of
-from evosift.plugins.options import Range, check_values
-from evosift.plugins.registry import make, registry
+from evosift import InputError, Range, check_values, make, unknown
 from evosift.scoring import Floats, Indices
-from evosift.study.inference import LEVEL, holm
-from evosift.study.tuning.functions import FUNCTIONS
-from evosift.study.tuning.model import (
+from evosift.study import LEVEL, holm, one_blas_thread, report_progress, seed_of
+from evosift_plugins.tuning.functions import FUNCTIONS
+from evosift_plugins.tuning.model import (
     LEVELS,
     RANDOM_MUTATION,
     Kernel,
@@ -32,8 +28,8 @@ from evosift.study.tuning.model import (
     setting_of,
     without_random_peak,
 )
-from evosift.study.tuning.problems import Selection
-from evosift.study.tuning.runs import Bench, Setting, Trial
+from evosift_plugins.tuning.problems import SelectionProblem
+from evosift_plugins.tuning.runs import RunConditions, RunRecord, Setting
 
 Samples = Annotated[int, Range(16, 4096)]
 Repeats = Annotated[int, Range(5, 10_000)]
@@ -67,7 +63,7 @@ class Contender:
     Attributes
     ----------
     setting : Setting
-    trials : list of Trial
+    trials : list of RunRecord
     n_converged : int
     mean_evaluations : float
         To the target. A run that missed it counts as the whole budget.
@@ -78,7 +74,7 @@ class Contender:
     """
 
     setting: Setting
-    trials: list[Trial]
+    trials: list[RunRecord]
     n_converged: int
     mean_evaluations: float
     tuned_is: Literal["faster", "slower", "not clearly different"] | None = None
@@ -97,7 +93,7 @@ class Tuning:
         The most evaluations of one run.
     target : float
         The value of the function, or the search's own fitness, at which a run has converged.
-    pilots, samples : list of Trial
+    pilots, samples : list of RunRecord
         The runs that set the target, if it was not given, and those that the model was fitted to.
     kernel : str
     surface : array of shape (16, 16, 16)
@@ -122,8 +118,8 @@ class Tuning:
     problem: str
     budget: int
     target: float
-    pilots: list[Trial]
-    samples: list[Trial]
+    pilots: list[RunRecord]
+    samples: list[RunRecord]
     kernel: str
     surface: Floats
     held_out: Floats
@@ -180,30 +176,32 @@ def tune(
     check_values("tune", tune, {"problem": problem, "target": target, "kernel": kernel, "n_jobs": n_jobs} | sizes)
     seed = seed_of(random_state)
     rng = np.random.default_rng(seed)
-    bench = _bench(problem, (X, y, groups), evaluations, target, dict(search_options or {}), seed)
+    conditions = _conditions(problem, (X, y, groups), evaluations, target, dict(search_options or {}), seed)
     n_runs = samples + repeats * (2 + len(CLASSICS)) + (_PILOT_RUNS * (1 + len(CLASSICS)) if target is None else 0)
-    if isinstance(bench.problem, Selection):
-        bench.problem.refuse_if_too_long(n_runs * bench.budget, asked_for=evaluations is not None)
-    runner, pilots = _Runner(n_runs, int(rng.integers(2**31)), n_jobs), list[Trial]()
+    if isinstance(conditions.problem, SelectionProblem):
+        conditions.problem.refuse_if_too_long(n_runs * conditions.budget, asked_for=evaluations is not None)
+    runner, pilots = _Runner(n_runs, int(rng.integers(2**31)), n_jobs), list[RunRecord]()
     if target is None:
-        target, pilots = _default_target(runner, bench)
-        bench = replace(bench, target=target)
+        target, pilots = _default_target(runner, conditions)
+        conditions = replace(conditions, target=target)
 
-    sampled, codes, surface = _explore(runner, bench, samples, kernel, rng, pilots)
-    speeds = np.array([trial.speed for trial in sampled])
+    sampled, codes, surface = _explore(runner, conditions, samples, kernel, rng, pilots)
+    speeds = np.array([record.speed for record in sampled])
     held_out = predict_held_out(codes, speeds, kernel)
     winner = setting_of(search_surface(without_random_peak(surface), rng))
 
     settings = {TUNED: winner} | CLASSICS
-    contenders = _compared({name: runner.run(bench, [s] * repeats) for name, s in settings.items()}, bench.budget)
-    chance = _contender(runner.run_chance(bench, repeats), bench.budget)
-    verdicts = _verdicts([(contender.trials, chance.trials) for contender in contenders.values()], bench.budget)
+    contenders = _compared(
+        {name: runner.run(conditions, [s] * repeats) for name, s in settings.items()}, conditions.budget
+    )
+    chance = _contender(runner.run_chance(conditions, repeats), conditions.budget)
+    verdicts = _verdicts([(contender.trials, chance.trials) for contender in contenders.values()], conditions.budget)
     beat_chance = [name for name, (verdict, _) in zip(contenders, verdicts, strict=True) if verdict == "faster"]
     recommended = _recommended(contenders, beat_chance)
     r2 = float(r2_score(speeds, held_out)) if np.ptp(speeds) else 0.0
     return Tuning(
         problem=problem if isinstance(problem, str) else "selection",
-        budget=bench.budget,
+        budget=conditions.budget,
         target=target,
         pilots=pilots,
         samples=sampled,
@@ -215,34 +213,34 @@ def tune(
         chance=chance,
         beat_chance=beat_chance,
         recommended=recommended,
-        search_options=bench.sga_options(settings[recommended]) if recommended else {},
+        search_options=conditions.sga_options(settings[recommended]) if recommended else {},
         cautions=_cautions(contenders, r2, kernel),
-        notes=_notes(bench),
+        notes=_notes(conditions),
     )
 
 
-def _bench(
+def _conditions(
     problem: Any,
     data: tuple[Any, Any, Any],
     budget: int | None,
     target: float | None,
     options: dict[str, Any],
     seed: int,
-) -> Bench:
+) -> RunConditions:
     for name in sorted(options.keys() & SET_BY_THE_TUNER):
         raise InputError(f"The tuner sets the search's {name} itself: leave it out.")
     make("search", "sga", population=LEVELS["population"][0], **options)  # Refuses bad options before any run.
     if target is not None and not np.isfinite(target):
         raise InputError(f"target={target} must be a finite number.")
     if not isinstance(problem, str):
-        return Bench(Selection.of(problem, *data, seed), budget or _SELECTION_BUDGET, target, options)
+        return RunConditions(SelectionProblem.of(problem, *data, seed), budget or _SELECTION_BUDGET, target, options)
     if problem not in FUNCTIONS:
         raise unknown("test function", problem, FUNCTIONS)
     if any(part is not None for part in data):
         raise InputError(f"The test function {problem} takes no data: leave it out, or pass a selector.")
     if target is not None and target < 0:
         raise InputError(f"target={target:g} is out of reach: {problem} is minimised, and is never negative.")
-    return Bench(FUNCTIONS[problem], budget or _FUNCTION_BUDGET, target, {"start_density": 0.5} | options)
+    return RunConditions(FUNCTIONS[problem], budget or _FUNCTION_BUDGET, target, {"start_density": 0.5} | options)
 
 
 class _Runner:
@@ -254,23 +252,23 @@ class _Runner:
         self._done, self._started = 0, time.monotonic()
         self._report()
 
-    def run(self, bench: Bench, settings: Sequence[Setting]) -> list[Trial]:
-        return self._run(bench, [(setting, next(self._seeds)) for setting in settings])
+    def run(self, conditions: RunConditions, settings: Sequence[Setting]) -> list[RunRecord]:
+        return self._run(conditions, [(setting, next(self._seeds)) for setting in settings])
 
-    def run_chance(self, bench: Bench, count: int) -> list[Trial]:
-        return self._run(bench, [(CHANCE, next(self._chance_seeds)) for _ in range(count)])
+    def run_chance(self, conditions: RunConditions, count: int) -> list[RunRecord]:
+        return self._run(conditions, [(CHANCE, next(self._chance_seeds)) for _ in range(count)])
 
-    def _run(self, bench: Bench, plan: Sequence[tuple[Setting, int]]) -> list[Trial]:
-        trials = []
+    def _run(self, conditions: RunConditions, plan: Sequence[tuple[Setting, int]]) -> list[RunRecord]:
+        records = []
         with one_blas_thread():  # Setting the limit is slow, and runs in this process then find it set.
-            for trial in bench.trials(plan, self._n_jobs):
-                trials.append(trial)
+            for record in conditions.run_all(plan, self._n_jobs):
+                records.append(record)
                 self._done += 1
                 self._report()
-        return trials
+        return records
 
     def _report(self) -> None:
-        registry().manager.hook.evosift_study_progress(done=self._done, total=self._total)
+        report_progress(self._done, self._total)
         if self._done == self._total // 8 > 0:
             seconds = 8 * (time.monotonic() - self._started)
             if seconds > _SECONDS_WORTH_A_WARNING:
@@ -278,17 +276,22 @@ class _Runner:
                 warnings.warn(f"At this pace tuning takes {seconds / 60:,.0f} minutes or more. {advice}", stacklevel=2)
 
 
-def _default_target(runner: _Runner, bench: Bench) -> tuple[float, list[Trial]]:
+def _default_target(runner: _Runner, conditions: RunConditions) -> tuple[float, list[RunRecord]]:
     """Return a target that a random search misses about half of the time or more, and the runs that set it."""
-    classic = runner.run(replace(bench, budget=bench.budget // 2), [*CLASSICS.values()] * _PILOT_RUNS)
-    random = runner.run_chance(bench, _PILOT_RUNS)
-    harder = max if isinstance(bench.problem, Selection) else min
-    return harder(median(trial.best for trial in runs) for runs in (classic, random)), classic + random
+    classic = runner.run(replace(conditions, budget=conditions.budget // 2), [*CLASSICS.values()] * _PILOT_RUNS)
+    random = runner.run_chance(conditions, _PILOT_RUNS)
+    harder = max if isinstance(conditions.problem, SelectionProblem) else min
+    return harder(median(record.best for record in runs) for runs in (classic, random)), classic + random
 
 
 def _explore(
-    runner: _Runner, bench: Bench, count: int, kernel: Kernel, rng: np.random.Generator, pilots: Sequence[Trial]
-) -> tuple[list[Trial], Indices, Floats]:
+    runner: _Runner,
+    conditions: RunConditions,
+    count: int,
+    kernel: Kernel,
+    rng: np.random.Generator,
+    pilots: Sequence[RunRecord],
+) -> tuple[list[RunRecord], Indices, Floats]:
     """Return `count` runs, their codes and the model's surface.
 
     Half of the runs are spread over all settings. The rest go, in rounds, where the model expects most, since its
@@ -296,31 +299,31 @@ def _explore(
     never refused. If the random ones set it, no round is spent on a nearly random peak.
     """
     codes = sample_codes(count - count // 2, rng)
-    trials = runner.run(bench, [setting_of(code) for code in codes])
-    if not pilots and not any(trial.speed for trial in trials):
+    records = runner.run(conditions, [setting_of(code) for code in codes])
+    if not pilots and not any(record.speed for record in records):
         raise InputError(
-            f"None of {len(trials)} runs reached the target {bench.target:g} within {bench.budget:,} evaluations: set "
-            "an easier target, or more evaluations or samples."
+            f"None of {len(records)} runs reached the target {conditions.target:g} within {conditions.budget:,} "
+            "evaluations: set an easier target, or more evaluations or samples."
         )
-    set_by_chance = any(trial.setting == CHANCE and trial.best == bench.target for trial in pilots)
+    set_by_chance = any(record.setting == CHANCE and record.best == conditions.target for record in pilots)
     while True:
-        surface = fit_surface(codes, np.array([trial.speed for trial in trials]), kernel)
-        if len(trials) == count:
-            return trials, codes, surface
+        surface = fit_surface(codes, np.array([record.speed for record in records]), kernel)
+        if len(records) == count:
+            return records, codes, surface
         wanted = without_random_peak(surface) if set_by_chance else surface
-        more = promising_codes(wanted, min(max(count // 8, _LEAST_ROUND), count - len(trials)), rng)
-        codes, trials = np.vstack([codes, more]), trials + runner.run(bench, [setting_of(code) for code in more])
+        more = promising_codes(wanted, min(max(count // 8, _LEAST_ROUND), count - len(records)), rng)
+        codes, records = np.vstack([codes, more]), records + runner.run(conditions, [setting_of(code) for code in more])
 
 
-def _costs(trials: Sequence[Trial], budget: int) -> list[int]:
-    return [trial.evaluations if trial.converged else budget for trial in trials]
+def _costs(records: Sequence[RunRecord], budget: int) -> list[int]:
+    return [record.evaluations if record.converged else budget for record in records]
 
 
-def _contender(trials: list[Trial], budget: int) -> Contender:
-    return Contender(trials[0].setting, trials, sum(t.converged for t in trials), fmean(_costs(trials, budget)))
+def _contender(records: list[RunRecord], budget: int) -> Contender:
+    return Contender(records[0].setting, records, sum(t.converged for t in records), fmean(_costs(records, budget)))
 
 
-def _verdicts(pairs: Sequence[tuple[list[Trial], list[Trial]]], budget: int) -> list[tuple[Any, float]]:
+def _verdicts(pairs: Sequence[tuple[list[RunRecord], list[RunRecord]]], budget: int) -> list[tuple[Any, float]]:
     """Return how the first of each pair compares with the second, and the Holm-corrected p-value."""
     costs = [(_costs(first, budget), _costs(second, budget)) for first, second in pairs]
     tests = [stats.mannwhitneyu(first, second, method="asymptotic") for first, second in costs]
@@ -333,9 +336,9 @@ def _verdicts(pairs: Sequence[tuple[list[Trial], list[Trial]]], budget: int) -> 
     return verdicts
 
 
-def _compared(trials: Mapping[str, list[Trial]], budget: int) -> dict[str, Contender]:
-    contenders = {name: _contender(runs, budget) for name, runs in trials.items()}
-    verdicts = _verdicts([(trials[TUNED], trials[name]) for name in CLASSICS], budget)
+def _compared(records: Mapping[str, list[RunRecord]], budget: int) -> dict[str, Contender]:
+    contenders = {name: _contender(runs, budget) for name, runs in records.items()}
+    verdicts = _verdicts([(records[TUNED], records[name]) for name in CLASSICS], budget)
     for name, (verdict, p_value) in zip(CLASSICS, verdicts, strict=True):
         contenders[name] = replace(contenders[name], tuned_is=verdict, p_value=p_value)
     return contenders
@@ -368,11 +371,11 @@ def _cautions(contenders: Mapping[str, Contender], r2: float, kernel: Kernel) ->
     return cautions
 
 
-def _notes(bench: Bench) -> list[str]:
-    if isinstance(bench.problem, Selection):
+def _notes(conditions: RunConditions) -> list[str]:
+    if isinstance(conditions.problem, SelectionProblem):
         return [
-            *bench.problem.notes,
+            *conditions.problem.notes,
             "The target is the search's own fitness on rows that it sees. It is not an accuracy, and reaching it "
             "sooner does not show that a subset holds up on new rows.",
         ]
-    return [f"This was tuned on strings of {bench.problem.space.n_units} bits. It need not suit your features."]
+    return [f"This was tuned on strings of {conditions.problem.space.n_units} bits. It need not suit your features."]

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
-from evosift.execution.jobs import one_blas_thread
+from evosift import make
 from evosift.genetic import Budget, Context, Individual, Run, Search, run_search
-from evosift.plugins.registry import make
-from evosift.study.tuning.functions import Function
-from evosift.study.tuning.problems import Selection
+from evosift.study import one_blas_thread
+from evosift_plugins.tuning.functions import Function
+from evosift_plugins.tuning.problems import SelectionProblem
 
 _CHILDREN_PER_EVALUATION = 4  # Repeats cost no evaluation, so a population of copies needs another limit.
 
@@ -29,7 +29,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Trial:
+class RunRecord:
     """One run of the SGA.
 
     Attributes
@@ -55,10 +55,10 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class Bench:
+class RunConditions:
     """What runs share: the problem, the budget, the target if any, and the SGA's other options."""
 
-    problem: Function | Selection
+    problem: Function | SelectionProblem
     budget: int
     target: float | None
     options: Mapping[str, Any]
@@ -67,11 +67,11 @@ class Bench:
         generations = math.ceil(_CHILDREN_PER_EVALUATION * self.budget / setting.population)
         return {**asdict(setting), "generations": generations, "convergence": None, **self.options}
 
-    def trials(self, plan: Sequence[tuple[Setting, int]], n_jobs: int | None) -> Iterator[Trial]:
+    def run_all(self, plan: Sequence[tuple[Setting, int]], n_jobs: int | None) -> Iterator[RunRecord]:
         """Run each setting with its seed, in processes: the SGA itself holds the GIL."""
-        return Parallel(n_jobs, return_as="generator")(delayed(self._trial)(*entry) for entry in plan)
+        return Parallel(n_jobs, return_as="generator")(delayed(self._run_one)(*entry) for entry in plan)
 
-    def _trial(self, setting: Setting, seed: int) -> Trial:
+    def _run_one(self, setting: Setting, seed: int) -> RunRecord:
         rng, noise = np.random.default_rng(seed).spawn(2)
         is_function = isinstance(self.problem, Function)
         watch = _Watch(make("search", "sga", **self.sga_options(setting)), self.target, is_function)
@@ -79,7 +79,7 @@ class Bench:
             run_search(watch, self.problem.objective(noise), self.problem.space, Budget(self.budget), rng)
         watch.catch_up()
         speed = 1 - watch.evaluations / self.budget if watch.converged else 0.0
-        return Trial(setting, seed, watch.converged, watch.evaluations, watch.best, speed)
+        return RunRecord(setting, seed, watch.converged, watch.evaluations, watch.best, speed)
 
 
 class _Watch:

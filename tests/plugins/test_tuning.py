@@ -10,10 +10,11 @@ from sklearn.metrics import r2_score
 
 from evosift import Dataset, EvolutionarySelector, InputError, make, pipeline_for, tune
 from evosift.genetic import Budget, run_search
-from evosift.study.tuning import FUNCTIONS, LEVELS, Setting, Trial, model, tuner
-from evosift.study.tuning.functions import decode
-from evosift.study.tuning.problems import Selection
-from evosift.study.tuning.runs import Bench
+from evosift_plugins.tuning import model, tuner
+from evosift_plugins.tuning.functions import FUNCTIONS, decode
+from evosift_plugins.tuning.model import LEVELS
+from evosift_plugins.tuning.problems import SelectionProblem
+from evosift_plugins.tuning.runs import RunConditions, RunRecord, Setting
 
 SMALL = {"samples": 16, "repeats": 5, "evaluations": 100, "random_state": 0}
 CODES = np.argwhere(np.ones((16, 16, 16)))
@@ -68,7 +69,7 @@ def test_the_ga_sees_the_noise_of_f4_and_the_target_does_not():
 @pytest.mark.parametrize("target", [0.0, 0.3, 2.0, 100.0])
 def test_a_run_counts_evaluations_up_to_the_first_at_the_target(target):
     function, setting, values = FUNCTIONS["F1"], Setting(20, 0.03, 0.8), []
-    bench = Bench(function, 290, target, {})
+    conditions = RunConditions(function, 290, target, {})
     rng, noise = np.random.default_rng(7).spawn(2)
 
     def logged(strings):
@@ -76,16 +77,16 @@ def test_a_run_counts_evaluations_up_to_the_first_at_the_target(target):
         values.extend(ratings.scores)
         return ratings
 
-    run_search(make("search", "sga", **bench.sga_options(setting)), logged, function.space, Budget(290), rng)
+    run_search(make("search", "sga", **conditions.sga_options(setting)), logged, function.space, Budget(290), rng)
     first = next((count for count, value in enumerate(values, 1) if value <= target), None)
-    expected = Trial(setting, 7, bool(first), first or 290, min(values[:first]), 1 - first / 290 if first else 0)
-    assert list(bench.trials([(setting, 7)], 1)) == [expected]
+    expected = RunRecord(setting, 7, bool(first), first or 290, min(values[:first]), 1 - first / 290 if first else 0)
+    assert list(conditions.run_all([(setting, 7)], 1)) == [expected]
 
 
 def test_a_population_of_copies_has_not_converged():
-    (trial,) = Bench(FUNCTIONS["F7"], 500, 1.0, {}).trials([(Setting(10, 0.0, 0.25), 0)], 1)
-    assert trial.evaluations < 100
-    assert (trial.converged, trial.speed) == (False, 0)
+    (record,) = RunConditions(FUNCTIONS["F7"], 500, 1.0, {}).run_all([(Setting(10, 0.0, 0.25), 0)], 1)
+    assert record.evaluations < 100
+    assert (record.converged, record.speed) == (False, 0)
 
 
 def test_the_code_covers_the_ranges_of_the_thesis():
@@ -118,24 +119,24 @@ def test_the_winner_is_the_models_peak_and_is_confirmed_on_fresh_seeds(tuning):
     winner = tuning.contenders["tuned"].setting
     code = tuple(values.index(getattr(winner, name)) for name, values in LEVELS.items())
     assert tuning.surface[code] == tuning.surface[:, 3:].max()  # Of the mutation rates under 0.25.
-    confirming = [trial for contender in tuning.contenders.values() for trial in contender.trials]
+    confirming = [record for contender in tuning.contenders.values() for record in contender.trials]
     confirming += tuning.chance.trials
-    assert len({trial.seed for trial in tuning.pilots + tuning.samples + confirming}) == 20 + 16 + 5 * 5
+    assert len({record.seed for record in tuning.pilots + tuning.samples + confirming}) == 20 + 16 + 5 * 5
     assert tuning.target == min(np.median([t.best for t in runs]) for runs in (tuning.pilots[:15], tuning.pilots[15:]))
-    assert all(trial.converged == (trial.best <= tuning.target) for trial in tuning.samples + confirming)
+    assert all(record.converged == (record.best <= tuning.target) for record in tuning.samples + confirming)
 
 
 def test_verdicts_count_a_miss_as_the_whole_budget_and_admit_defeat():
     def runs(costs, converged=True):
-        return [Trial(Setting(10, 0.1, 0.5), 0, converged, cost, 0, 0) for cost in costs]
+        return [RunRecord(Setting(10, 0.1, 0.5), 0, converged, cost, 0, 0) for cost in costs]
 
-    trials = {
+    records = {
         "tuned": runs(range(50, 70)),
         "De Jong": runs(range(1, 21), converged=False),
         "Grefenstette": runs(range(20, 40)),
         "Schaffer": runs(range(51, 71)),
     }
-    contenders = tuner._compared(trials, budget=100)
+    contenders = tuner._compared(records, budget=100)
     assert [c.tuned_is for c in contenders.values()] == [None, "faster", "slower", "not clearly different"]
     assert contenders["De Jong"].mean_evaluations == 100
     assert tuner._cautions(contenders, 0.9, "rbf") == [
@@ -160,7 +161,7 @@ def test_a_selection_ignores_test_rows_and_the_number_of_jobs():
 def test_a_selection_keeps_the_selectors_groups_constraints_and_row_limit():
     data, groups = planted(), np.arange(90) // 5
     selector = EvolutionarySelector(cv=3, max_features=4, include=[2], max_rows=60)
-    problem = Selection.of(selector, data.X, data.y, groups, seed=0).problem
+    problem = SelectionProblem.of(selector, data.X, data.y, groups, seed=0).problem
     assert (problem.space.max_size, problem.space.required, len(problem.y)) == (4, (2,), 60)
     kept = groups[np.isin(data.X[:, 0], problem.X[:, 0])]
     assert not any(set(kept[split.train]) & set(kept[split.test]) for split in problem.splits)
@@ -182,7 +183,7 @@ def test_where_most_features_help_a_random_search_neither_sets_an_easy_target_no
     assert np.median(classic) < min(random)  # The classics alone would set a target that chance always reaches.
     assert found.target == np.median(random)
     assert all(contender.setting.mutation_rate < 0.25 for contender in found.contenders.values())
-    assert all(trial.setting.mutation_rate < 0.25 for trial in found.samples[16:])
+    assert all(record.setting.mutation_rate < 0.25 for record in found.samples[16:])
     assert found.recommended in (found.beat_chance or [None])
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from evosift.cli.job import Done, Job
 from evosift.data.arrays import take_rows
 from evosift.data.dataset import NewRows
 from evosift.errors import InputError
@@ -19,8 +18,10 @@ from evosift.report.folder import Folder
 from evosift.report.terminal import listed, number, wrapped
 from evosift.scoring import Metric
 from evosift.scoring.metrics import is_named
+from evosift.tasks import Done, Job, task
 
 
+@task(files=["predictions.csv", "reduced.csv"], reads_new_rows=True)
 def apply(job: Job, /) -> Done:
     """Predict new rows with the model of `run`, and reduce them to its features."""
     settings, typed = job.settings, job.typed
@@ -40,8 +41,10 @@ def apply(job: Job, /) -> Done:
         "target": model.layout.target_name,
         "notes": rows.notes,
     }
-    result = job.once(lambda: _outputs(model, rows), _write, job.header_for(data))
-    return Done(_lines(result), result["score"])
+    result = job.once(lambda: _outputs(model, rows), _write, data)
+    if result["score"] is None:
+        return Done(_lines(result))
+    return Done(_lines(result), result["score"], f"{result['scoring']} {number(result['score'])}")
 
 
 def _outputs(model: Model, rows: NewRows) -> tuple[Document, dict[str, dict[str, Any]]]:

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from evosift import study
-from evosift.cli.arguments import setup_overrides
-from evosift.cli.job import Done, Job
-from evosift.cli.quoting import key_of
-from evosift.cli.settings import Settings
 from evosift.errors import InputError
 from evosift.model.pipelines import estimator_for
 from evosift.plugins.options import Count
 from evosift.report import terminal
+from evosift.report.folder import OUTPUTS
 from evosift.report.selection import write_selection
 from evosift.report.studies import write_comparison, write_curve
 from evosift.study.comparison import Test
+from evosift.tasks import Done, Job, task
+from evosift.tasks.settings import Settings
 
 
+@task(files=OUTPUTS["select"], resumes=True)
 def select(job: Job, /) -> Done:
     """Select features, and estimate how well that does on new rows."""
 
@@ -35,9 +35,10 @@ def select(job: Job, /) -> Done:
     return Done(terminal.selection_lines(result), result["estimate"]["score"])
 
 
+@task(files=OUTPUTS["curve"], setups_vary=["classifier"])
 def curve(job: Job, /, *, dimensions: Count | Sequence[Count] = 30) -> Done:
     """Score the extractor's first d features for each d, with each classifier of `setups`."""
-    setups = _setups(job, may_differ={"classifier"}) or {job.settings.name("classifier"): job.settings}
+    setups = job.setups or {job.settings.name("classifier"): job.settings}
 
     def work() -> study.Curve:
         features = study.features_for(job.dataset, job.settings.make("extractor"), job.settings.scale)
@@ -47,13 +48,20 @@ def curve(job: Job, /, *, dimensions: Count | Sequence[Count] = 30) -> Done:
             found.notes.append("Side columns and the levels of text columns come after the extractor's features.")
         return found
 
-    return Done(terminal.curve_lines(job.once(work, write_curve)))
+    result = job.once(work, write_curve)
+    tops = {name: terminal.peak_of(scores, result["dimensions"]) for name, scores in result["scores"].items()}
+    peaks = {f"{name} at d = {d}": score for name, (score, d) in tops.items() if score is not None}
+    return Done(terminal.curve_lines(result), outcome=_highest(result["scoring"], peaks))
 
 
+@task(
+    files=OUTPUTS["compare"],
+    resumes=True,
+    setups_vary=["extractor", "classifier", "fitness", "search", "selector", "scale", "compare"],
+)
 def compare(job: Job, /, *, test: Test = "corrected", select: bool = True) -> Done:
     """Evaluate `setups` on the same folds, with or without selection, and test every pair."""
-    setups = _setups(job, may_differ={"extractor", "classifier", "fitness", "search", "selector", "scale", "compare"})
-    if len(setups) < 2:
+    if len(job.setups) < 2:
         raise InputError(
             "task=compare needs two or more set-ups, as in: task=compare classifier=nn,nfl. They share their data, "
             "so vary a dataset's options with -m and task=select."
@@ -61,26 +69,17 @@ def compare(job: Job, /, *, test: Test = "corrected", select: bool = True) -> Do
 
     def model(settings: Settings) -> Any:
         pipeline = settings.pipeline(job.dataset)
-        return pipeline if settings.compare["select"] else pipeline.set_params(select="passthrough")
+        return pipeline if settings.of_tasks["compare"]["select"] else pipeline.set_params(select="passthrough")
 
     def work() -> study.Comparison:
-        models = {name: model(settings) for name, settings in setups.items()}
+        models = {name: model(settings) for name, settings in job.setups.items()}
         return study.compare(models, job.dataset, test=test, checkpoint=job.checkpoint, **job.study_options)
 
-    return Done(terminal.comparison_lines(job.once(work, write_comparison)))
+    result = job.once(work, write_comparison)
+    scores = {name: setup["score"] for name, setup in result["setups"].items()}
+    return Done(terminal.comparison_lines(result), outcome=_highest(result["scoring"], scores))
 
 
-def _setups(job: Job, may_differ: set[str]) -> dict[str, Settings]:
-    """Return the settings of each set-up by its title. A config's set-ups yield to a key that the user typed."""
-    setups = {}
-    for setup in job.settings.setups:
-        overrides = setup_overrides(setup)
-        keys = set(map(key_of, overrides))
-        if "setups" not in job.overridden and keys & job.overridden:
-            return {}
-        for key in keys:
-            if key.partition(".")[0] not in may_differ:
-                allowed = ", ".join(sorted(may_differ))
-                raise InputError(f"The set-ups of task={job.settings.task} may differ in {allowed}, not in {key}.")
-        setups[setup.removeprefix("classifier=")] = job.vary(overrides)
-    return setups
+def _highest(scoring: str, scores: dict[str, float]) -> str:
+    name = max(scores, key=scores.__getitem__, default="none")
+    return f"highest {scoring} {terminal.number(scores.get(name))}: {name}"

@@ -1,60 +1,67 @@
-"""Hydra's config, derived from signatures on the way in and checked against them on the way out."""
+"""A job's settings: a composed config, checked against the signatures that it was derived from."""
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, fields
+from functools import cache
 from importlib.resources import files
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from hydra.core.config_store import ConfigStore
-from omegaconf import MISSING, DictConfig, OmegaConf
+import yaml
 
 from evosift.data.dataset import Dataset
-from evosift.errors import InputError
+from evosift.errors import InputError, unknown
 from evosift.model.pipelines import Scale, pipeline_for
+from evosift.plugins.capabilities import KeepsColumns
 from evosift.plugins.options import Range, check_values, options_of
 from evosift.plugins.registry import make, registry
+from evosift.report.document import plain
 from evosift.selection.selector import EvolutionarySelector
+from evosift.tasks.contract import declared
 
 KINDS = ("dataset", "extractor", "classifier", "fitness", "search")
 NAME = "_name_"
 BASE_CONFIG = "evosift"
-DEMO_DATASET = "digits"
+MISSING = "???"  # How Hydra marks an option that has no default.
 WITHOUT_EFFECT = ("n_jobs", "backend", "scheduler")
 _SET_ELSEWHERE = ("estimator", "search", "fitness", "random_state", "n_jobs", "checkpoint")
 
 Section = Mapping[str, Any]
 
 
-def experiments() -> list[str]:
-    """Return the names of the presets."""
-    return sorted(path.name.removesuffix(".yaml") for path in (files("evosift_conf") / "experiment").iterdir())
+@cache
+def default_names() -> dict[str, str]:
+    """Return the component of each kind that evosift's own config chooses."""
+    base = yaml.safe_load((files("evosift_conf") / f"{BASE_CONFIG}.yaml").read_text(encoding="utf-8"))
+    return {kind: name for entry in base["defaults"] if isinstance(entry, dict) for kind, name in entry.items()}
 
 
-def store_configs(tasks: Mapping[str, Callable[..., Any]], *, with_options: bool = True) -> None:
-    """Give Hydra one config for each component, and one with the options of the selector and the tasks."""
-    store = ConfigStore.instance()
-    for kind in KINDS:
-        for component in registry().components(kind):
-            options = defaults_of(component.factory) if with_options else {}
-            store.store(component.name, {NAME: component.name} | options, kind)
+def usable_tasks() -> dict[str, Callable[..., Any]]:
+    """Return the tasks by name, but for any whose section would replace another entry of the config."""
+    taken = {"hydra", "experiment", "preset", *(entry.name for entry in fields(Settings))}
+    return {task.name: task.factory for task in registry().components("task") if task.name not in taken}
+
+
+def default_sections() -> dict[str, Section]:
+    """Return the options of the selector, and of each task that has any."""
     selector = {key: value for key, value in defaults_of(EvolutionarySelector).items() if key not in _SET_ELSEWHERE}
-    sections = {name: defaults for name, task in tasks.items() if (defaults := defaults_of(task))}
-    store.store("signatures", {"selector": selector} | sections)
+    return {"selector": selector} | {
+        name: found for name, task in usable_tasks().items() if (found := defaults_of(task))
+    }
 
 
 def defaults_of(factory: Callable[..., Any]) -> dict[str, Any]:
     """Return the options that a config can hold, with their defaults."""
     values = {name: MISSING if option.required else option.default for name, option in options_of(factory).items()}
-    plain = (str, int, float, type(None), list, tuple, dict)
-    return {name: value for name, value in values.items() if isinstance(value, plain)}
+    kinds = (str, int, float, type(None), list, tuple, dict)
+    return {name: value for name, value in values.items() if isinstance(value, kinds)}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """A checked config. evosift_conf/evosift.yaml says what each entry means."""
+    """A checked config. evosift_conf/evosift.yaml says what each entry means; `of_tasks` has each task's options."""
 
-    task: Literal["select", "curve", "compare", "tune", "apply", "plugins"]
+    task: str
     seed: Annotated[int, Range(0, 2**32 - 1)]
     n_jobs: int
     backend: str | None
@@ -71,27 +78,27 @@ class Settings:
     fitness: Section
     search: Section
     selector: Section
-    curve: Section
-    compare: Section
-    tune: Section = field(default_factory=dict)
+    of_tasks: Mapping[str, Section]
 
     @classmethod
-    def of(
-        cls, config: DictConfig, typed: set[str], written: set[str], tasks: Mapping[str, Callable[..., Any]]
-    ) -> "Settings":
+    def of(cls, values: dict[str, Any], typed: set[str], written: set[str]) -> "Settings":
         """Check a composed config. A preset's options for a component apply only if that component is in use.
 
         `typed` are the keys on the command line, and `written` the components' options in the user's files.
         """
-        own_part = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-        values: Any = OmegaConf.to_container(own_part, resolve=True)
         preset, given = values.pop("preset", {}), typed | written
         if any(isinstance(section := values.get(kind, {}), dict) and NAME not in section for kind in KINDS):
             raise InputError(
                 f"Your config must build on evosift's, with `defaults: [{BASE_CONFIG}, _self_]`, and your config of a "
                 "component on a component's, as with `defaults: [nn, _self_]`."
             )
-        check_values("evosift", cls, values)
+        tasks = usable_tasks()
+        of_tasks = {name: values.pop(name) for name in tasks if name in values}
+        for key in set(values) - (entries := set(options_of(cls)) - {"of_tasks"}):
+            raise unknown("evosift option", key, sorted({*entries, *of_tasks}))
+        check_values("evosift", cls, values | {"of_tasks": of_tasks})
+        if (task := registry().find("task", values["task"]).name) not in tasks:
+            raise InputError(f"The task {task!r} has the name of an entry of the config: its plugin must rename it.")
         if values["n_jobs"] == 0:
             raise InputError("n_jobs=0 leaves no core to work: use -1 for all of them.")
         for kind in KINDS:
@@ -100,17 +107,21 @@ class Settings:
                 _drop_others_options(kind, section, written - typed)
             suited = preset.get(kind, {}).get(section[NAME], {})
             section.update({option: value for option, value in suited.items() if f"{kind}.{option}" not in given})
-            values[kind] = {option: value for option, value in section.items() if value != MISSING}
-        if "dataset.path" in given and values["dataset"][NAME] == DEMO_DATASET and values["task"] != "apply":
+            values[kind] = _filled(section)
+        is_demo = values["dataset"][NAME] == default_names()["dataset"]
+        if "dataset.path" in given and is_demo and not declared(task).reads_new_rows:
             raise InputError(
                 "dataset.path needs the kind of data: add dataset=table, dataset=signals or dataset=images."
             )
         for option in set(values["selector"]) & set(_SET_ELSEWHERE):
             raise InputError(f"selector.{option} is not an option: set classifier, search, fitness, seed or n_jobs.")
         check_values("selector", EvolutionarySelector, values["selector"])
-        for name in set(tasks) & set(values):
-            check_values(name, tasks[name], values[name])
-        settings = cls(**values)
+        for name, section in of_tasks.items():
+            if not isinstance(section, dict):
+                raise InputError(f"{name}={section!r} names no option: set {name}.OPTION=VALUE.")
+            of_tasks[name] = _filled(section)
+            check_values(name, tasks[name], of_tasks[name], whole=name == task)
+        settings = cls(**values, of_tasks=of_tasks)
         for kind in KINDS[1:]:
             settings.make(kind)
         return settings
@@ -120,6 +131,17 @@ class Settings:
 
     def options(self, kind: str) -> dict[str, Any]:
         return {option: value for option, value in getattr(self, kind).items() if option != NAME}
+
+    def is_default(self, kind: str) -> bool:
+        return self.name(kind) == default_names()[kind]
+
+    def changed_options(self, kind: str) -> dict[str, Any]:
+        """Return the options of a component that differ from its own defaults."""
+        defaults = self._defaults(kind)
+        return {option: value for option, value in self.options(kind).items() if value != defaults.get(option, MISSING)}
+
+    def _defaults(self, kind: str) -> dict[str, Any]:
+        return defaults_of(registry().find(kind, self.name(kind)).factory)
 
     def make(self, kind: str) -> Any:
         """Build the configured component of a kind."""
@@ -139,7 +161,8 @@ class Settings:
     def _selector_options(self, dataset: Dataset) -> dict[str, Any]:
         """Turn positions in a table's file into names, since columns are dropped and encoded before the selector."""
         options = dict(self.selector)
-        if dataset.kind != "table" or self.name("extractor") != "none":
+        extractor = self.make("extractor")
+        if dataset.kind != "table" or not (isinstance(extractor, KeepsColumns) and extractor.keeps_columns):
             return options
         names = dataset.reading.get("columns", dataset.feature_names)
 
@@ -158,19 +181,30 @@ class Settings:
             options["feature_costs"] = {named(feature): cost for feature, cost in costs.items()}
         return options
 
-    def identity(self) -> dict[str, Any]:
-        """Return all that can change the result."""
-        return {key: value for key, value in asdict(self).items() if key not in WITHOUT_EFFECT}
+    def recorded(self) -> dict[str, Any]:
+        """Return the config for `result.json`, without what only says where the work runs."""
+        entries = {key: value for key, value in asdict(self).items() if key not in WITHOUT_EFFECT}
+        of_tasks = entries.pop("of_tasks")
+        return entries | of_tasks
 
-    def completed(self, stored: Section) -> dict[str, Any]:
-        """Return a stored identity with the defaults of the options that its components have gained since."""
-        defaults = {kind: defaults_of(registry().find(kind, self.name(kind)).factory) for kind in KINDS}
-        defaults["selector"] = defaults_of(EvolutionarySelector)
-        gained = {
-            key: {option: value for option, value in section.items() if option in getattr(self, key)}
-            for key, section in defaults.items()
-        }
-        return {key: gained[key] | value if key in gained else value for key, value in stored.items()}
+    def match(self, stored: Section) -> bool:
+        """Tell whether a recorded config is of this run.
+
+        Options that have been added since count as at their defaults. Those of other tasks do not count, so that
+        installing or removing a plugin changes no run.
+        """
+        now = {key: value for key, value in self.recorded().items() if key == self.task or key not in self.of_tasks}
+        defaults = default_sections() | {kind: self._defaults(kind) for kind in KINDS}
+        then = {key: stored.get(key) for key in now}
+        for key in now.keys() & defaults.keys():
+            then[key] = {option: value for option, value in defaults[key].items() if option in now[key]} | (
+                then[key] or {}
+            )
+        return plain(then) == plain(now)
+
+
+def _filled(section: Section) -> dict[str, Any]:
+    return {option: value for option, value in section.items() if value != MISSING}
 
 
 def _drop_others_options(kind: str, section: dict[str, Any], written: set[str]) -> None:

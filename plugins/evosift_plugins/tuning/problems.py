@@ -5,23 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from evosift.data.dataset import Dataset
+from evosift import Dataset, Fitness, InputError, Problem, check_options
+from evosift.plugins.registry import resolve
 from evosift.data.rows import Rows
-from evosift.errors import InputError
-from evosift.execution.jobs import one_blas_thread
-from evosift.execution.seeding import cloned
 from evosift.genetic import Objective, Space
 from evosift.model.preparation import prepare
 from evosift.model.procedure import Procedure
-from evosift.plugins.options import check_options
-from evosift.plugins.registry import resolve
-from evosift.selection.problem import Fitness, Problem
 from evosift.selection.selector import EvolutionarySelector
+from evosift.execution.seeding import cloned
+from evosift.study import one_blas_thread
 from evosift.study.outer_folds import Design
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class SelectionProblem:
     """A selector's search on fixed rows and folds. `notes` say which rows."""
 
     problem: Problem
@@ -29,7 +26,7 @@ class Selection:
     notes: list[str]
 
     @classmethod
-    def of(cls, model: Any, X: Any, y: Any, groups: Any, seed: int) -> "Selection":
+    def of(cls, model: Any, X: Any, y: Any, groups: Any, seed: int) -> "SelectionProblem":
         """Fit the steps before the selector, and pose its problem. A `Dataset`'s own test rows are left out."""
         dataset = X if isinstance(X, Dataset) else None
         if X is None or (y is None and dataset is None):

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evosift.report.document import Document
-from evosift.report.page import new_figure, save_figure
-from evosift.report.tables import write_csv
-from evosift.report.terminal import columns, framed, p_text, wrapped
-from evosift.study.tuning import FUNCTIONS, LEVELS, Contender, Tuning
+from evosift.report import Document, columns, framed, new_figure, p_text, remark_lines, save_figure, write_csv
+from evosift_plugins.tuning.functions import FUNCTIONS
+from evosift_plugins.tuning.model import LEVELS
+from evosift_plugins.tuning.tuner import Contender, Tuning
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +32,7 @@ def describe_tuning(tuning: Tuning) -> Document:
         "model": {
             "kernel": tuning.kernel,
             "n_samples": len(tuning.samples),
-            "n_converged": sum(trial.converged for trial in tuning.samples),
+            "n_converged": sum(record.converged for record in tuning.samples),
             "r2": tuning.r2,
         },
         "contenders": {name: _describe(contender) for name, contender in tuning.contenders.items()},
@@ -76,17 +75,20 @@ def tuning_lines(result: Document) -> list[str]:
     ]
     if function is None:
         return framed(result, lines)
-    remarks = [("Note: ", result["notes"]), ("Caution: ", result["cautions"])]
-    lines += ["", *(line for start, texts in remarks for text in texts for line in wrapped(text, start))]
-    return [f"Problem: {result['problem']} ({function.title}), {function.n_variables} variables", "", *lines]
+    return [
+        f"Problem: {result['problem']} ({function.title}), {function.n_variables} variables",
+        "",
+        *lines,
+        *remark_lines(result),
+    ]
 
 
 def write_tuning(folder: Path, tuning: Tuning) -> None:
     """Write runs.csv, surface.csv and surface.png."""
-    stages: list[tuple[str, Any, Any]] = [("pilot", trial, None) for trial in tuning.pilots]
+    stages: list[tuple[str, Any, Any]] = [("pilot", record, None) for record in tuning.pilots]
     stages += [("sample", *pair) for pair in zip(tuning.samples, tuning.held_out, strict=True)]
-    stages += [(name, trial, None) for name, contender in tuning.contenders.items() for trial in contender.trials]
-    stages += [(_RANDOM, trial, None) for trial in tuning.chance.trials]
+    stages += [(name, record, None) for name, contender in tuning.contenders.items() for record in contender.trials]
+    stages += [(_RANDOM, record, None) for record in tuning.chance.trials]
     best = "best_search_fitness" if tuning.problem == "selection" else "best_value"
     write_csv(
         folder / "runs.csv",
@@ -111,14 +113,14 @@ def tuning_figure(tuning: Tuning) -> "Figure":
         image = _draw_cut(axes, tuning, across, fixed)
     figure.colorbar(image, ax=cuts[1], label="Modelled speed: 1 - evaluations / budget")
 
-    speeds = [trial.speed for trial in tuning.samples]
+    speeds = [record.speed for record in tuning.samples]
     fit.axline((0, 0), slope=1, color="0.7", linewidth=1)
     fit.scatter(tuning.held_out, speeds, s=16, alpha=0.6)
     fit.set(xlabel="Speed predicted without that setting", ylabel="Speed of a run (0: missed the target)")
     fit.set_title(f"Cross-validated fit: $R^2$ = {tuning.r2:.2f}")
 
     for number, (name, contender) in enumerate(tuning.contenders.items()):
-        costs = sorted(trial.evaluations for trial in contender.trials if trial.converged)
+        costs = sorted(record.evaluations for record in contender.trials if record.converged)
         shares = np.array([*range(len(costs) + 1), len(costs)]) / len(contender.trials)
         style = {"color": f"C{(3, 0, 1, 9)[number]}", "marker": _MARKERS[name], "markevery": [-1], "clip_on": False}
         race.step([0, *costs, tuning.budget], shares, where="post", label=name, **style)

@@ -3,11 +3,11 @@
 import json
 from contextlib import suppress
 
-from evosift.cli.job import Done, Job
 from evosift.errors import InputError
 from evosift.plugins.options import Option, describe, options_of
 from evosift.plugins.registry import EVALUATOR, HOOKS, OBSERVERS, Component, registry
 from evosift.report.terminal import wrapped
+from evosift.tasks import Done, Job
 
 
 def plugins(job: Job, /) -> Done:
@@ -18,7 +18,7 @@ def plugins(job: Job, /) -> Done:
 def plugin_lines() -> list[str]:
     """Return the components by kind, the packages with other hooks, and last what is wrong."""
     known, lines = registry(), []
-    problems = [f"The plugin {part} did not load ({cause})." for part, cause in known.broken.items()]
+    clashes = []
     for kind in HOOKS:
         components = known.components(kind)
         lines += ["Readers of new rows for task=apply, by dataset" if kind == "reader" else f"{kind}=", ""]
@@ -27,16 +27,17 @@ def plugin_lines() -> list[str]:
             try:
                 known.find(kind, name)
             except InputError as clash:
-                problems.append(str(clash))
+                clashes.append(str(clash))
     for title, hooks in (("Fast evaluators", [EVALUATOR]), ("Observers", OBSERVERS)):
         names = {found.plugin_name for hook in hooks for found in getattr(known.manager.hook, hook).get_hookimpls()}
         installed = sorted({name.partition(":")[0] for name in names if ":" in name})
         lines += wrapped(", ".join(installed) or "none", f"{title}: ")
+    problems = [f"The plugin {part} did not load ({cause})." for part, cause in known.broken.items()] + clashes
     return lines + [line for problem in problems for line in ["", *wrapped(problem, "Problem: ")]]
 
 
 def _described(component: Component) -> list[str]:
-    prefix = "dataset" if component.kind == "reader" else component.kind
+    prefix = {"reader": "dataset", "task": component.name}.get(component.kind, component.kind)
     lines = [f"  {component.name} ({component.package})  {component.summary}".rstrip()]
     for option in options_of(component.factory).values():
         allowed = describe(option.hint)

@@ -8,26 +8,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from evosift.cli.settings import Settings
 from evosift.data.dataset import Dataset
 from evosift.errors import InputError
 from evosift.execution import checkpoint
 from evosift.execution.files import claimed, write_whole
 from evosift.report.document import RESULT, Document, describe_dataset, load_document, plain, save_document
-from evosift.report.folder import OUTPUTS, Folder
-
-_RESUMABLE = ("select", "compare")
+from evosift.report.folder import Folder
+from evosift.tasks.contract import declared
+from evosift.tasks.settings import Settings
 
 loaded_datasets: dict[str, Dataset] = {}
 """The latest dataset by its options, for the next job of a sweep in this process. It is emptied with the command."""
-
-
-@dataclass(frozen=True)
-class Done:
-    """What a task returns: the lines to print, and the objective that a sweeper maximises."""
-
-    lines: list[str]
-    objective: float | None = None
 
 
 @dataclass(frozen=True)
@@ -44,8 +35,8 @@ class Job:
         The command that repeats this job.
     config_copy : dict
         The files of `hydra.output_subdir` by their names in the folder.
-    vary : callable
-        Returns the settings with further overrides.
+    setups : dict
+        The settings of each set-up by its title, if the task declares `setups_vary`.
     """
 
     settings: Settings
@@ -54,7 +45,7 @@ class Job:
     command: str
     config_copy: dict[str, str]
     folder: Path
-    vary: Callable[[list[str]], Settings]
+    setups: dict[str, Settings]
     started: float = field(default_factory=time.monotonic)
 
     @cached_property
@@ -65,7 +56,7 @@ class Job:
             if not isinstance(dataset, Dataset):
                 raise InputError(f"The dataset {self.settings.name('dataset')!r} must return an evosift.Dataset.")
             loaded_datasets[options] = dataset
-        return loaded_datasets[options]
+        return loaded_datasets[options].scored_by(self.settings.selector["scoring"])
 
     @property
     def study_options(self) -> dict[str, Any]:
@@ -78,16 +69,12 @@ class Job:
     def checkpoint(self) -> Path:
         return self.folder / "checkpoint"
 
-    @cached_property
-    def header(self) -> Document:
-        """The part of `result.json` that says which run this is."""
-        return self.header_for(describe_dataset(self.dataset))
-
-    def header_for(self, data: Document) -> Document:
+    def _header(self, data: Dataset | Document) -> Document:
+        """Return the part of `result.json` that says which run this is."""
         return {
             "task": self.settings.task,
-            "dataset": data,
-            "config": plain(self.settings.identity()),
+            "dataset": describe_dataset(data) if isinstance(data, Dataset) else data,
+            "config": plain(self.settings.recorded()),
             "seed": self.settings.seed,
             "command": self.command,
         }
@@ -96,24 +83,25 @@ class Job:
         self,
         work: Callable[[], Any],
         write: Callable[[Any, Folder], Document] | None = None,
-        header: Document | None = None,
+        data: Dataset | Document | None = None,
     ) -> Document:
         """Return the job's result: the one in its folder, or else that of `work`, which is then saved.
 
         `work` returns the body of `result.json`, or what `write` turns into that and the folder's other files.
         `result.json` is written last, so it marks a finished run. Another run's files are never overwritten.
+        `data` is what the task works on, or a description with its fingerprint, if that is not `dataset`.
         """
-        header = header or self.header
+        header, task = self._header(self.dataset if data is None else data), declared(self.settings.task)
         if (found := self._finished(header)) is not None:
             return found
         was_begun = checkpoint.holds_work(self.checkpoint)
         copies = {} if was_begun else self.config_copy  # The first attempt's stay.
-        with claimed(self.folder, [*OUTPUTS[self.settings.task], *copies]):
+        with claimed(self.folder, [*task.files, *copies]):
             if (found := self._finished(header)) is not None:  # Another run may have ended just now.
                 return found
             if checkpoint.is_foreign(self.checkpoint):
                 raise InputError(f"{self.checkpoint} is not evosift's: move it, or choose another hydra.run.dir.")
-            if was_begun and self.settings.task not in _RESUMABLE:  # Those find out whose the checkpoint is.
+            if was_begun and not task.resumes:
                 raise InputError(f"{self.folder} holds an unfinished run with other settings: choose another folder.")
             for name, text in copies.items():
                 write_whole(self.folder / name, text)
@@ -129,7 +117,7 @@ class Job:
             return None
         found = load_document(self.folder)
         same_data = found["dataset"]["fingerprint"] == header["dataset"]["fingerprint"]
-        if not same_data or plain(self.settings.completed(found["config"] or {})) != header["config"]:
+        if not same_data or not self.settings.match(found["config"] or {}):
             other = "settings" if same_data else "data"
             raise InputError(f"{self.folder} holds a finished run with other {other}: choose another hydra.run.dir.")
         return found

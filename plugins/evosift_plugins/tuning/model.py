@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit
 from sklearn.svm import SVR
 
+from evosift import make
 from evosift.genetic import Budget, Ratings, Space, Subset, run_search
-from evosift.plugins.registry import make
 from evosift.scoring import Floats, Indices
-from evosift.study.tuning.functions import decode, without_tie_break
-from evosift.study.tuning.runs import Setting
+from evosift_plugins.tuning.functions import decode, without_tie_break
+from evosift_plugins.tuning.runs import Setting
 
 Kernel = Literal["rbf", "linear"]
 
