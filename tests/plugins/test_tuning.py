@@ -10,10 +10,10 @@ from sklearn.metrics import r2_score
 
 from evosift import Dataset, EvolutionarySelector, InputError, make, pipeline_for, tune
 from evosift.genetic import Budget, run_search
+from evosift.study import pose
 from evosift_plugins.tuning import model, tuner
 from evosift_plugins.tuning.functions import FUNCTIONS, decode
 from evosift_plugins.tuning.model import LEVELS
-from evosift_plugins.tuning.problems import SelectionProblem
 from evosift_plugins.tuning.runs import RunConditions, RunRecord, Setting
 
 SMALL = {"samples": 16, "repeats": 5, "evaluations": 100, "random_state": 0}
@@ -161,7 +161,7 @@ def test_a_selection_ignores_test_rows_and_the_number_of_jobs():
 def test_a_selection_keeps_the_selectors_groups_constraints_and_row_limit():
     data, groups = planted(), np.arange(90) // 5
     selector = EvolutionarySelector(cv=3, max_features=4, include=[2], max_rows=60)
-    problem = SelectionProblem.of(selector, data.X, data.y, groups, seed=0).problem
+    problem = pose(selector, data.X, data.y, groups, seed=0).problem
     assert (problem.space.max_size, problem.space.required, len(problem.y)) == (4, (2,), 60)
     kept = groups[np.isin(data.X[:, 0], problem.X[:, 0])]
     assert not any(set(kept[split.train]) & set(kept[split.test]) for split in problem.splits)

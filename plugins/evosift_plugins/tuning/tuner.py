@@ -14,7 +14,7 @@ from sklearn.metrics import r2_score
 
 from evosift import InputError, Range, check_values, make, unknown
 from evosift.scoring import Floats, Indices
-from evosift.study import LEVEL, holm, one_blas_thread, report_progress, seed_of
+from evosift.study import LEVEL, holm, one_blas_thread, pose, report_progress, seed_of
 from evosift_plugins.tuning.functions import FUNCTIONS
 from evosift_plugins.tuning.model import (
     LEVELS,
@@ -233,7 +233,7 @@ def _conditions(
     if target is not None and not np.isfinite(target):
         raise InputError(f"target={target} must be a finite number.")
     if not isinstance(problem, str):
-        return RunConditions(SelectionProblem.of(problem, *data, seed), budget or _SELECTION_BUDGET, target, options)
+        return RunConditions(SelectionProblem(pose(problem, *data, seed)), budget or _SELECTION_BUDGET, target, options)
     if problem not in FUNCTIONS:
         raise unknown("test function", problem, FUNCTIONS)
     if any(part is not None for part in data):
@@ -374,7 +374,7 @@ def _cautions(contenders: Mapping[str, Contender], r2: float, kernel: Kernel) ->
 def _notes(conditions: RunConditions) -> list[str]:
     if isinstance(conditions.problem, SelectionProblem):
         return [
-            *conditions.problem.notes,
+            *conditions.problem.posed.notes,
             "The target is the search's own fitness on rows that it sees. It is not an accuracy, and reaching it "
             "sooner does not show that a subset holds up on new rows.",
         ]
