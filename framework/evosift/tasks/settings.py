@@ -94,7 +94,7 @@ class Settings:
             )
         tasks = usable_tasks()
         of_tasks = {name: values.pop(name) for name in tasks if name in values}
-        for key in set(values) - (entries := set(options_of(cls)) - {"of_tasks"}):
+        for key in set(values) - (entries := {entry.name for entry in fields(cls)} - {"of_tasks"}):
             raise unknown("evosift option", key, sorted({*entries, *of_tasks}))
         check_values("evosift", cls, values | {"of_tasks": of_tasks})
         if (task := registry().find("task", values["task"]).name) not in tasks:
