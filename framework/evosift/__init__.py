@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from evosift.data.dataset import Dataset, Layout, NewRows
+    from evosift.data.dependence import find_clock, names_identifier
     from evosift.data.features import Feature
     from evosift.data.task_rule import looks_continuous
     from evosift.errors import InputError, unknown
@@ -39,10 +40,12 @@ __all__ = [
     "cross_val_subsets",
     "dimension_curve",
     "evaluate",
+    "find_clock",
     "hookimpl",
     "load_model",
     "looks_continuous",
     "make",
+    "names_identifier",
     "pipeline_for",
     "register",
     "registered",
@@ -58,6 +61,7 @@ _MODULES = (
     "plugins.hookspecs",
     "data.features",
     "data.dataset",
+    "data.dependence",
     "plugins.registry",
     "scoring",
     "data.task_rule",

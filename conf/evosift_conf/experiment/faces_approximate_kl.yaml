@@ -6,6 +6,7 @@ defaults:
   - override /fitness: tradeoff
 
 cv: 10
+independent: true # The thesis's protocol: shuffled folds.
 selector:
   cv: 10
   max_evaluations: 40000 # Equation 33 on plain accuracy is rugged, and a small search ends in a local optimum.

@@ -6,6 +6,7 @@ defaults:
   - override /fitness: tradeoff
 
 cv: 10
+independent: true # The thesis's protocol: shuffled folds.
 selector:
   cv: 10
 setups: [classifier=nn, classifier=nfl, classifier=nfp]

@@ -83,6 +83,12 @@ class Dataset:
         How much each row counts, in fitting and in every score.
     ids : array of shape (n_samples,), optional
         What the source calls each row, such as a file's name. It is written beside the held-out predictions.
+    clues : dict
+        Columns that are no features but may show how rows depend on each other, such as dates and identifiers.
+    keep : tuple of str
+        Features that stay features although they look like a clock or a subject's code.
+    group_copies : bool
+        Whether equal rows that chance does not explain stay in one fold.
     kind : {"table", "signals", "images"}
         Tables are standardised by default; signals and images keep their units.
     sample_shape : tuple of int, optional
@@ -117,6 +123,9 @@ class Dataset:
     groups: NDArray[Any] | None = None
     weights: NDArray[np.float64] | None = None
     ids: NDArray[Any] | None = None
+    clues: dict[str, NDArray[Any]] = field(default_factory=dict)
+    keep: tuple[str, ...] = ()
+    group_copies: bool = True
     kind: Literal["table", "signals", "images"] = "table"
     sample_shape: tuple[int, ...] | None = None
     task: Literal["classification", "regression"] = None  # type: ignore[assignment]
@@ -130,8 +139,8 @@ class Dataset:
 
     def __post_init__(self) -> None:
         n_rows, n_columns = self.X.shape
-        for name in ("y", "groups", "weights", "ids", "test_mask"):
-            values = getattr(self, name)
+        by_row = {name: getattr(self, name) for name in ("y", "groups", "weights", "ids", "test_mask")}
+        for name, values in [*by_row.items(), *self.clues.items()]:
             if values is not None and len(values) != n_rows:
                 raise InputError(f"The dataset has {n_rows} rows but {len(values)} values in {name}.")
         if len(set(self.feature_names)) != n_columns or len(self.feature_names) != n_columns:

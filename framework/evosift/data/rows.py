@@ -1,6 +1,7 @@
 """A table with its target and groups, which stay together whenever rows are taken."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,23 @@ from evosift.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Checked rows. `groups` are numbers from 0."""
+    """Checked rows.
+
+    Attributes
+    ----------
+    groups : array of shape (n_samples,), optional
+        Numbers from 0.
+    groups_are_found : bool
+        Whether they come from the values, and not from the user. A user's splitter is then not handed them.
+    spans : array of shape (n_samples, 2), optional
+        Where overlapping windows start and stop.
+    """
 
     X: Any
     target: Target
     groups: NDArray[np.intp] | None = None
+    groups_are_found: bool = False
+    spans: NDArray[np.intp] | None = None
 
     @classmethod
     def of(cls, estimator: Any, X: Any, y: Any, groups: Any = None, weights: Any = None) -> "Rows":
@@ -40,7 +53,14 @@ class Rows:
     def take(self, rows: NDArray[np.intp]) -> "Rows":
         if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
             return self
-        return Rows(take_rows(self.X, rows), self.target.take(rows), take_rows(self.groups, rows))
+        groups, spans = take_rows(self.groups, rows), take_rows(self.spans, rows)
+        return Rows(take_rows(self.X, rows), self.target.take(rows), groups, self.groups_are_found, spans)
+
+    def groups_for(self, cv: Any) -> NDArray[np.intp] | None:
+        """Return the groups by which `cv` is to split. A number of folds needs two of those that were found."""
+        if not self.groups_are_found or self.groups is None:
+            return self.groups
+        return self.groups if isinstance(cv, Integral) and np.ptp(self.groups) > 0 else None
 
 
 def _refuse_another_order(X: Any, **by_name: Any) -> None:

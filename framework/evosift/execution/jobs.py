@@ -25,7 +25,7 @@ Numbered = tuple[int, Any]
 
 
 class Job(Protocol):
-    """One fit of a study. The jobs of a study share one table."""
+    """One fit of a study. Most jobs of a study share one table."""
 
     @property
     def name(self) -> str: ...
@@ -84,8 +84,8 @@ def _dispatch(jobs: dict[int, Job], n_jobs: int | None, folder: Path | None) -> 
 
 
 def _on_backend(jobs: dict[int, Job], workers: int, folder: Path | None, *, streams: bool) -> Iterator[Numbered]:
-    rows = sent_once(next(iter(jobs.values())).table)  # The jobs of a study differ in their labels at most.
-    tasks = (delayed(_run_remotely)(number, job.with_table(None), rows, folder) for number, job in jobs.items())
+    sent = {key: sent_once(table) for key, table in {id(job.table): job.table for job in jobs.values()}.items()}
+    tasks = (delayed(_run_remotely)(n, job.with_table(None), sent[id(job.table)], folder) for n, job in jobs.items())
     yield from Parallel(workers, return_as="generator_unordered" if streams else "list", batch_size=1)(tasks)
 
 

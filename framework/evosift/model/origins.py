@@ -1,15 +1,18 @@
 """Where selected features come from: which input columns, and which part of a signal."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from sklearn import preprocessing
+from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectorMixin
 from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
 
 from evosift.data.features import Feature
-from evosift.model.preparation import Steps, is_identity, leaves
+from evosift.model.preparation import Steps, is_identity, leaves, without_samplers
 from evosift.plugins.capabilities import DescribesFeatures
 
 _ENCODERS = (preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder, preprocessing.TargetEncoder)
@@ -57,6 +60,23 @@ def origins_of(names: Sequence[str], steps: Steps, inputs: Sequence[str]) -> lis
         for feature in extractor.describe_features([index for index, name in offered if name in described]):
             described[feature.name] = replace(feature, columns=None)  # Its own columns need not be the input's.
     return list(described.values())
+
+
+def features_made_of(columns: Sequence[str], names: Sequence[str]) -> list[int]:
+    """Find among features those that are some input columns, or their one-hot levels, under any step's prefix."""
+    if not columns:
+        return []
+    pattern = re.compile(rf"(.*__)?({'|'.join(map(re.escape, columns))})(=.*)?", re.DOTALL)
+    return [position for position, name in enumerate(names) if pattern.fullmatch(name)]
+
+
+def keeps_columns_apart(steps: Steps) -> bool:
+    """Tell of unfitted steps whether each feature that they make comes from one column."""
+    parts = [part for _, step in without_samplers(steps) for part in (step, *step.get_params().values())]
+    containers = (Pipeline, ColumnTransformer)
+    return all(
+        _works_by_column(part) for part in parts if hasattr(part, "transform") and not isinstance(part, containers)
+    )
 
 
 def _works_by_column(step: Any) -> bool:

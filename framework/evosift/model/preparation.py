@@ -13,7 +13,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from evosift.data.arrays import as_table, is_frame, take_rows
+from evosift.data.arrays import as_table, is_frame
 from evosift.data.rows import Rows
 from evosift.errors import InputError
 from evosift.execution.seeding import cloned
@@ -99,7 +99,7 @@ def _resampled(sampler: Any, rows: Rows) -> Rows:
     """Let a sampler change the rows. Those that it copies or keeps bring their groups and weights along."""
     X, y = sampler.fit_resample(rows.X, rows.y)
     if (origins := getattr(sampler, "sample_indices_", None)) is not None:
-        return Rows(X, rows.target.take(origins), take_rows(rows.groups, origins))
+        return replace(rows.take(origins), X=X)
     if rows.weights is not None:
         raise InputError(f"Row weights cannot follow the rows through {type(sampler).__name__}: drop one of the two.")
     return Rows(X, replace(rows.target, y=np.asarray(y)))

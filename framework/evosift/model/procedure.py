@@ -10,12 +10,13 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import Pipeline
 
 from evosift.data.arrays import column_names, is_frame, with_names
+from evosift.data.dependence import examine
 from evosift.data.rows import Rows
 from evosift.data.task_rule import is_regression
 from evosift.errors import InputError, unknown
 from evosift.execution.seeding import cloned, seed_of, seeded
 from evosift.model.fitted import FittedProcedure
-from evosift.model.origins import origins_of
+from evosift.model.origins import features_made_of, keeps_columns_apart, origins_of
 from evosift.model.preparation import Steps, names_out, prepare, without_samplers
 from evosift.model.training import Training, fit_with_groups
 from evosift.plugins.registry import is_local, resolve
@@ -23,7 +24,7 @@ from evosift.scoring.fitting import is_sampler
 from evosift.selection import named
 from evosift.selection.problem import Problem
 from evosift.selection.result import Selection
-from evosift.selection.selector import EvolutionarySelector
+from evosift.selection.selector import Checked, EvolutionarySelector
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Procedure:
         False where the user wrote the predictor into a Pipeline, whose own `fit` keeps the order of the rows.
     follows_selection : bool
         Whether the last of `after` only holds the place of the estimator that the selection will name.
+    left_out : tuple of str
+        Input columns that the selector must not choose.
     """
 
     before: Steps
@@ -48,6 +51,7 @@ class Procedure:
     container: type[Pipeline] = Pipeline
     may_shuffle: bool = False
     follows_selection: bool = False
+    left_out: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, model: Any, y: Any, scoring: Any = None, regression: bool | None = None) -> "Procedure":
@@ -90,12 +94,18 @@ class Procedure:
         return self.selector if isinstance(self.selector, EvolutionarySelector) else None
 
     @property
+    def can_leave_out(self) -> bool:
+        """Whether an input column can be kept from the predictor, which it cannot once an extractor has mixed it in."""
+        return self.evolutionary is not None and keeps_columns_apart(self.before)
+
+    @property
     def settings(self) -> Any:
         """What a checkpoint must find unchanged, in the form that its stamp was made from."""
         before, after = self.before, self.after
         if self.selector is None and before:
             before, after = [], [("estimator", Pipeline(before + after))]
-        parts = [("before", before), ("selector", self.selector), ("after", after)]
+        parts: list[Any] = [("before", before), ("selector", self.selector), ("after", after)]
+        parts += [("left_out", self.left_out)] * bool(self.left_out)
         return "Procedure", parts + [("selector_name", self.selector_name)] * (self.selector_name != "select")
 
     def with_defaults(self, seed: int, scoring: Any) -> "Procedure":
@@ -109,7 +119,11 @@ class Procedure:
     def pose(self, rows: Rows) -> Problem:
         """Fit the steps before evosift's selector, and return the problem that it would search."""
         rows = prepare(self.before, rows)[1]
-        return cloned(self.selector).set_params(n_jobs=1).pose(rows.X, rows.y, rows.groups, rows.weights)  # type: ignore[no-any-return]
+        return (
+            cloned(self.selector)
+            .set_params(n_jobs=1)
+            .pose(*self._arguments(rows), self._checked(rows, column_names(rows.X)))
+        )  # type: ignore[no-any-return]
 
     def fit(
         self,
@@ -146,6 +160,12 @@ class Procedure:
         selecting = [] if selector is None else [(self.selector_name, selector)]
         return Fit(fitted, self.container([*prepared, *selecting, *after]), selector, selection, training)
 
+    def _arguments(self, rows: Rows) -> tuple[Any, Any, Any, Any]:
+        return rows.X, rows.y, rows.groups_for(self.selector.cv), rows.weights
+
+    def _checked(self, rows: Rows, titles: Sequence[str]) -> Checked:
+        return Checked(features_made_of(self.left_out, titles), rows.spans)
+
     def _select(self, rows: Rows, titles: list[str], n_jobs: int | None, checkpoint: Any) -> tuple[Any, Selection]:
         selector = cloned(self.selector)
         if is_frame(rows.X):  # The predictor sees the columns' names and types.
@@ -154,7 +174,7 @@ class Procedure:
             fit_with_groups(selector, rows)
             return selector, Selection.of_any(selector, titles)
         selector.set_params(checkpoint=checkpoint, n_jobs=n_jobs or ours.n_jobs)
-        selector.fit(rows.X, rows.y, rows.groups, rows.weights, titles)
+        selector.fit(*self._arguments(rows), titles, self._checked(rows, titles))
         return selector.set_params(checkpoint=ours.checkpoint, n_jobs=ours.n_jobs), selector.selection_
 
 
@@ -186,6 +206,10 @@ class SelectionPipeline(Pipeline):
         procedure = Procedure.of(self, y)
         rows = Rows.of(procedure.estimator, X, y, given.get("groups"), given.get("sample_weight"))
         selector = procedure.evolutionary or EvolutionarySelector(random_state=0)
+        keep = selector.kept_names(column_names(rows.X))
+        own_folds = selector.independent or rows.groups is not None
+        found = examine(rows, keep=keep, independent=own_folds, can_leave_out=procedure.can_leave_out)
+        procedure, rows = replace(procedure, left_out=tuple(found.left_out)), found.applied_to(rows)
         fit = procedure.fit(rows, seed_of(selector.random_state), checkpoint=selector.checkpoint)
         self._before_fit, self.steps = self.steps, without_samplers(fit.pipeline.steps)
         return self

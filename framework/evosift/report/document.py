@@ -73,6 +73,7 @@ def describe_evaluation(evaluation: Evaluation) -> Document:
         "scoring": evaluation.scoring,
         "estimate": asdict(evaluation.estimate),
         "baselines": {name: asdict(baseline) for name, baseline in evaluation.baselines.items()},
+        "alternatives": list(map(asdict, evaluation.alternatives)),
         **(_describe_search(selector) if selector else {}),
         "n_folds": len(evaluation.selections),
         "n_held_out": len(np.unique(evaluation.rows)),

@@ -105,7 +105,10 @@ def _write_predictions(evaluation: Evaluation, dataset: Dataset, folder: Folder)
     if evaluation.probabilities is not None:
         shares = zip(evaluation.classes, evaluation.probabilities.T, strict=True)
         columns |= {f"probability_{figures.label}": share for figures, share in shares}
-    extras = {"decision": evaluation.decisions, "group": take_rows(dataset.groups, evaluation.rows)}
+    extras = {
+        "decision": evaluation.decisions,
+        "group": take_rows(dataset.groups if evaluation.groups is None else evaluation.groups + 1, evaluation.rows),
+    }
     extras["id"] = take_rows(dataset.ids, evaluation.rows)
     given = columns | {name: column for name, column in extras.items() if column is not None}
     folder.csv("predictions.csv", list(given), zip(*(column.tolist() for column in given.values()), strict=True))
@@ -118,6 +121,10 @@ def _answer(evaluation: Evaluation) -> list[Html]:
     names, estimate, n_folds = evaluation.selected, evaluation.estimate, len(evaluation.selections)
     more = f", and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
     cards = [card(f"Held-out {evaluation.scoring}", number(estimate.score), f"95% interval {interval_text(estimate)}")]
+    for other in evaluation.alternatives:
+        cards.append(
+            card(other.title[0].upper() + other.title[1:], number(other.score), f"95% interval {interval_text(other)}")
+        )
     for name in ("all_features", "filter"):
         if baseline := evaluation.baselines.get(name):
             detail = f"paired test: {p_text(baseline.p_value)}"

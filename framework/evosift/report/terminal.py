@@ -85,6 +85,7 @@ def framed(result: Document, body: list[str]) -> list[str]:
 def selection_lines(result: Document) -> list[str]:
     folds = f"{result['n_folds']} outer folds" if result["n_folds"] > 1 else f"{result['n_held_out']:,} test rows"
     rows = [[f"Held-out {result['scoring']}, {folds}", with_interval(result["estimate"])]]
+    rows += [[f"  {other['title']}", with_interval(other)] for other in result.get("alternatives", [])]
     for name, baseline in result["baselines"].items():
         rows.append([f"  {BASELINE_TITLES[name]}", f"{number(baseline['score'])}  ({p_text(baseline['p_value'])})"])
     if permutation := result["permutation"]:

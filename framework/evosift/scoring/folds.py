@@ -57,10 +57,12 @@ def make_splits(
     stratify: bool = True,
     seed: int = 0,
     weights: NDArray[np.float64] | None = None,
+    spans: Indices | None = None,
 ) -> list[Split]:
     """Turn a number of folds, a splitter or a list of (train, test) pairs into splits.
 
-    A number gives as many folds as the rows and groups allow, up to that number. A row of weight zero is in no split.
+    A number gives as many folds as the rows and groups allow, up to that number, and trains on no row whose span
+    overlaps that of a test row. A row of weight zero is in no split.
     """
     n_rows = len(y)
     counted = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
@@ -69,6 +71,7 @@ def make_splits(
         groups = take_rows(as_groups(groups, n_rows), counted)
         folds = _test_folds(int(cv), y[counted], as_groups(groups, len(counted)), stratify, seed)
         splits = [Split(n_rows, counted[test]) for test in folds if len(test)]
+        splits = splits if spans is None else [purged(split, spans) for split in splits]
     else:
         if hasattr(cv, "split") and not isinstance(cv, str):
             pairs = cv.split(X, y, groups)
@@ -82,6 +85,22 @@ def make_splits(
     if len(counted) == n_rows:
         return splits
     return [Split(n_rows, counted[split.test], counted[split.train]) for split in restrict(splits, counted)]
+
+
+def forward_splits(times: NDArray[Any], n_splits: int) -> list[tuple[Indices, Indices]]:
+    """Cut the rows into periods, and test each but the first on all earlier ones. Equal times stay together."""
+    periods = np.searchsorted(np.sort(times), times) * (n_splits + 1) // len(times)
+    if len(later := np.unique(periods)[1:]) == 0:
+        raise InputError("Nearly all rows have one time, so none can be tested forward: use another cv.")
+    return [(np.flatnonzero(periods < period), np.flatnonzero(periods == period)) for period in later]
+
+
+def purged(split: Split, spans: Indices) -> Split:
+    """Take from the training rows those whose span overlaps a test row's."""
+    train = split.train
+    starts, stops = np.sort(spans[split.test], axis=0).T
+    overlaps = np.searchsorted(starts, spans[train, 1]) > np.searchsorted(stops, spans[train, 0], "right")
+    return Split.of(split.n_rows, train[~overlaps], split.test)
 
 
 def restrict(splits: Sequence[Split], rows: Indices) -> list[Split]:

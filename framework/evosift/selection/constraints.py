@@ -3,7 +3,8 @@
 import math
 import numbers
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -53,8 +54,12 @@ def build_space(
     feature_groups: Any,
     feature_costs: Any,
     max_cost: float | None,
+    left_out: Collection[int] = (),
 ) -> Space:
-    """Return the space for columns that constraints know by `names`, and results by `titles`."""
+    """Return the space for columns that constraints know by `names`, and results by `titles`.
+
+    A unit with only columns that are `left_out` is not in it, unless `include` asks for it.
+    """
     columns = _Columns(names, titles)
     feature_costs = feature_costs.to_dict() if _is_series(feature_costs) else feature_costs
     groups = _groups(feature_groups, columns)
@@ -88,7 +93,7 @@ def build_space(
         if len(feature_costs) != len(names):
             raise InputError(f"feature_costs has {len(feature_costs)} values for {len(names)} columns.")
         costs = np.bincount(unit_of, [_cost(cost) for cost in feature_costs]).tolist()
-    return Space(
+    space = Space(
         len(unit_names),
         min_size=min_features,
         max_size=max_features or max(len(unit_names), min_features),
@@ -98,6 +103,35 @@ def build_space(
         members=members,
         names=unit_names,
     )
+    return _without(space, set(left_out)) if left_out else space
+
+
+def _without(space: Space, columns: set[int]) -> Space:
+    everything = range(space.n_units)
+    units = [unit for unit in everything if unit in space.required or not columns.issuperset(space.columns((unit,)))]
+    if len(units) < space.min_size:
+        listed = ", ".join(repr(space.names[unit]) for unit in sorted(set(everything) - set(units)))
+        raise InputError(f"Without {listed}, which identify rows, too few features are left: list them in keep.")
+    return replace(
+        space,
+        n_units=len(units),
+        required=tuple(map(units.index, space.required)),
+        costs=space.costs and [space.costs[unit] for unit in units],
+        members=[space.columns((unit,)) for unit in units],
+        names=[space.names[unit] for unit in units],
+    )
+
+
+def names_in(given: Any, names: Sequence[str]) -> list[str]:
+    """Return the names of the columns that an option lists by name or by position. It may be about other columns."""
+    try:
+        items = _references(given, len(names))
+    except InputError:
+        return []
+    return [
+        names[item] if isinstance(item, int | np.integer) and -len(names) <= item < len(names) else str(item)
+        for item in items
+    ]
 
 
 def _is_series(given: Any) -> bool:

@@ -5,8 +5,9 @@ import logging
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import is_dataclass, replace
+from dataclasses import dataclass, is_dataclass, replace
 from functools import cache, partial
+from numbers import Integral
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evosift.data.arrays import as_table, column_names, take_rows, takes_anything, takes_nan
+from evosift.data.dependence import examine
 from evosift.data.rows import Rows
 from evosift.data.task_rule import is_regression, task_notes
 from evosift.errors import InputError
@@ -30,7 +32,7 @@ from evosift.scoring import make_splits
 from evosift.scoring.fitting import weight_keywords
 from evosift.selection import named
 from evosift.selection.budgets import budget_for
-from evosift.selection.constraints import build_space
+from evosift.selection.constraints import build_space, names_in
 from evosift.selection.finalists import finalists_of, refinement_note, rescore
 from evosift.selection.problem import Fitness, PriorSource, Problem, joined_prior
 from evosift.selection.result import Selection
@@ -40,6 +42,14 @@ from evosift.selection.score_log import logged
 _log = logging.getLogger(__name__)
 
 _DEFAULT_PRIORS = ("anova", "mrmr", "relief")
+
+
+@dataclass(frozen=True, eq=False)
+class Checked:
+    """What a study found in the raw rows, besides their groups: the columns to leave out, and the spans of windows."""
+
+    left_out: Sequence[int] = ()
+    spans: Any = None
 
 
 class EvolutionarySelector(SelectorMixin, BaseEstimator):
@@ -64,6 +74,8 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         Limits on the size of a subset. A group counts as one feature.
     include : list of names or positions, optional
         Features or groups that every subset holds.
+    keep : list of names or positions, optional
+        Features that may be selected although they look like a clock, a counter or a subject's code.
     feature_groups : mapping, list of lists or list of labels, optional
         Columns that go in or out together: `{"name": columns}`, `[columns, ...]`, or a label for each column.
     feature_costs : mapping or list of float, optional
@@ -80,6 +92,9 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         The most seconds to search. The result then depends on the machine's speed.
     max_rows : int, optional
         With more rows, search on a sample of this many, and rescore the finalists on up to ten times as many.
+    independent : bool
+        Whether the rows are known to be independent. Otherwise, with no `groups`, rows that the values show to belong
+        together stay in one fold.
     random_state : int, optional
         One seed gives one result at any `n_jobs`. It also seeds an estimator or splitter that has no seed.
     n_jobs : int, optional
@@ -121,7 +136,12 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
     ['petal width (cm)']
     """
 
-    __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": True, "sample_weight": True, "feature_names": UNUSED}
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {
+        "groups": True,
+        "sample_weight": True,
+        "feature_names": UNUSED,
+        "checked": UNUSED,
+    }
 
     def __init__(
         self,
@@ -135,6 +155,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         min_features: Count = 1,
         max_features: Count | None = None,
         include: Any = None,
+        keep: Any = None,
         feature_groups: Any = None,
         feature_costs: Any = None,
         max_cost: NonNegative | None = None,
@@ -142,6 +163,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         max_evaluations: Count | None = None,
         max_time: NonNegative | None = None,
         max_rows: Annotated[int, Range(20)] | None = 2000,
+        independent: bool = False,
         random_state: Any = None,
         n_jobs: int | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
@@ -155,6 +177,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         self.min_features = min_features
         self.max_features = max_features
         self.include = include
+        self.keep = keep
         self.feature_groups = feature_groups
         self.feature_costs = feature_costs
         self.max_cost = max_cost
@@ -162,31 +185,40 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         self.max_evaluations = max_evaluations
         self.max_time = max_time
         self.max_rows = max_rows
+        self.independent = independent
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.checkpoint = checkpoint
 
     def fit(
-        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, feature_names: Sequence[str] | None = None
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        sample_weight: Any = None,
+        feature_names: Sequence[str] | None = None,
+        checked: Checked | None = None,
     ) -> Self:
         """Search for a subset.
 
         Rows with the same label in `groups` never lie on both sides of a split. `sample_weight` says how much each
         row counts in the scores, and in fitting if the estimator takes weights. `feature_names` are what the results
-        call the columns of a table that has no names.
+        call the columns of a table that has no names. `checked` is for a study, which has examined the rows.
         """
         check_options(self)
         search, fitness = resolve("search", self.search), resolve("fitness", self.fitness)
         wanted = _DEFAULT_PRIORS if self.priors is None else self.priors
         priors = {p if isinstance(p, str) else type(p).__name__: resolve("prior", p) for p in wanted}
         checkpoint, self.seed_ = None, seed_of(self.random_state)
+        validate_data(self, X, y, skip_check_array=True)
+        rows, left_out, self.notes_ = self._rows(X, y, groups, sample_weight, feature_names, checked)
         if self.checkpoint is not None:
-            data = (X, y, groups) if sample_weight is None else (X, y, groups, sample_weight)
+            found = [rows.groups, rows.spans, left_out] if self.notes_ else []
+            data = (X, y, groups, *([] if sample_weight is None else [sample_weight]), *found)
             checkpoint = Checkpoint(self.checkpoint, self.seed_, data=data, settings=self)
             self.seed_ = checkpoint.seed
         rng = np.random.default_rng(self.seed_)
-        validate_data(self, X, y, skip_check_array=True)
-        sample = self._sample(X, y, groups, sample_weight, feature_names, self.seed_, rng)
+        sample = self._sample(rows, groups, self.space_for(rows.X, feature_names, left_out), self.seed_, rng)
         problem = sample.first(sample.size)
         self.n_features_in_, self.estimator_, self.space_ = problem.X.shape[1], problem.estimator, problem.space
         self.unit_names_ = list(problem.space.names)
@@ -200,7 +232,6 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
             prior = cache(partial(joined_prior, priors, problem))
             outcome = run_search(search, objective, problem.space, budget, rng, prior)
 
-        self.notes_: list[str] = []
         individuals, judged = self._judged(outcome, fitness, problem, sample)
         self.notes_ += self._notes_on(search, outcome, sample.whole)
         may_refine = not isinstance(search, SaysIfRefinable) or search.refinable
@@ -210,11 +241,14 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         self.n_evaluations_, self.cross_validated_ = len(outcome.individuals), problem.validates
         return self._select()
 
-    def pose(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Problem:
+    def pose(
+        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, checked: Checked | None = None
+    ) -> Problem:
         """Return the problem that `fit` would give the fitness: its sample of rows, its folds and its constraints."""
         check_options(self)
         seed = seed_of(self.random_state)
-        sample = self._sample(X, y, groups, sample_weight, None, seed, np.random.default_rng(seed))
+        rows, left_out, _ = self._rows(X, y, groups, sample_weight, None, checked)
+        sample = self._sample(rows, groups, self.space_for(rows.X, None, left_out), seed, np.random.default_rng(seed))
         return sample.first(sample.size)
 
     def with_choice(self, choose: Rule) -> Self:
@@ -249,7 +283,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         super().set_params(**params)
         return self
 
-    def space_for(self, X: Any, titles: Sequence[str] | None = None) -> Space:
+    def space_for(self, X: Any, titles: Sequence[str] | None = None, left_out: Sequence[int] = ()) -> Space:
         """Return what may be selected from the columns of `X`."""
         names, groups, estimator = column_names(X), self.feature_groups, named.built(self.estimator)
         if groups is None and isinstance(estimator, HasColumnBlocks):
@@ -263,19 +297,41 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
             feature_groups=groups,
             feature_costs=self.feature_costs,
             max_cost=self.max_cost,
+            left_out=left_out,
         )
 
-    def _sample(
-        self, X: Any, y: Any, groups: Any, weights: Any, titles: Any, seed: int, rng: np.random.Generator
-    ) -> Sample:
-        """Check the input, and state the problem on the rows that count."""
-        estimator = seeded(self.estimator_for(y), seed)
+    def kept_names(self, names: Sequence[str]) -> list[str]:
+        """Return the columns that the user vouches for, in `keep` or in `include`."""
+        return [*names_in(self.keep, names), *names_in(self.include, names)]
+
+    def _rows(
+        self, X: Any, y: Any, groups: Any, weights: Any, titles: Sequence[str] | None, checked: Checked | None
+    ) -> tuple[Rows, Sequence[int], list[str]]:
+        """Check the input. Return the rows with any groups that they show, the columns to leave out, and why."""
+        estimator = self.estimator_for(y)
         rows = Rows.of(estimator, as_table(X, numeric=not takes_anything(estimator)), y, groups, weights)
-        space = self.space_for(rows.X, titles)
+        if checked is not None:
+            return replace(rows, spans=checked.spans), checked.left_out, []
+        names = titles or column_names(rows.X)
+        own_folds = self.independent or groups is not None or not isinstance(self.cv, Integral)
+        found = examine(rows, names=names, keep=self.kept_names(names), independent=own_folds)
+        return found.applied_to(rows), list(map(list(names).index, found.left_out)), [f.note for f in found.findings]
+
+    def _sample(self, rows: Rows, labels_of_groups: Any, space: Space, seed: int, rng: np.random.Generator) -> Sample:
+        """State the problem on the rows that count. A splitter is handed the groups as the user wrote them."""
         if not isinstance(self.choose, str) and not space.min_size <= self.choose <= space.max_size:
             raise InputError(f"choose={self.choose}, but subsets have {space.min_size} to {space.max_size} features.")
-        cv, stratify = seeded_splitter(self.cv, seed), not rows.target.regression
-        splits = make_splits(cv, rows.X, rows.y, groups, stratify=stratify, seed=seed, weights=rows.weights)
+        splits = make_splits(
+            seeded_splitter(self.cv, seed),
+            rows.X,
+            rows.y,
+            rows.groups if rows.groups_are_found else labels_of_groups,
+            stratify=not rows.target.regression,
+            seed=seed,
+            weights=rows.weights,
+            spans=rows.spans,
+        )
+        estimator = seeded(self.estimator_for(rows.y), seed)
         whole = Problem(estimator, rows.X, rows.y, splits, self.scoring, space, self.n_jobs, rows.weights)
         counted = rows.target.counted
         return Sample.of(whole.on_rows(counted), take_rows(rows.groups, counted), self.max_rows, rng)

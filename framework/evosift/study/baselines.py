@@ -81,7 +81,8 @@ class Trial:
         found = {}
         with suppress(InputError):  # A classifier may refuse so many columns, which is a reason to select.
             # What has an evaluator reads no names, and checking a wide DataFrame takes longer than fitting it.
-            found["all_features"] = (self._without_names() if at_once else self).outputs(everything)
+            offered = everything if space.members is None else space.columns(tuple(range(space.n_units)))
+            found["all_features"] = (self._without_names() if at_once else self).outputs(offered)
         found |= zip(subsets, at_once or map(self.outputs, subsets.values()), strict=True)
         constant = self.train.target.constant().fit(self.train.X, self.train.y, self.train.weights)
         try:

@@ -61,6 +61,7 @@ def compare(
     cv: Any = None,
     scoring: Any = None,
     test: Test = "corrected",
+    independent: bool = False,
     random_state: Any = None,
     n_jobs: int | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
@@ -82,7 +83,9 @@ def compare(
         raise InputError("A comparison needs two or more set-ups, by name.")
     if test not in ("corrected", "binomial"):
         raise unknown("test", test, ["corrected", "binomial"])
-    design, procedures = plan(list(models.values()), X, y, groups, sample_weight, cv, scoring, random_state)
+    design, procedures = plan(
+        list(models.values()), X, y, groups, sample_weight, cv, scoring, random_state, independent
+    )
     if test == "binomial" and design.regression:
         raise InputError(
             "The binomial test counts rows that are classified rightly: use test=corrected for regression."
@@ -108,4 +111,4 @@ def compare(
         tests.append((a.estimate.score - b.estimate.score, p_value, (None, None) if design.regression else counts))
     corrected = holm([p_value for _, p_value, _ in tests])
     pairs = [Pair(*two, d, p, c, *only) for two, (d, p, only), c in zip(names, tests, corrected, strict=True)]
-    return Comparison(results, pairs, test, design.cautions(), list(design.notes))
+    return Comparison(results, pairs, test, design.cautions(), design.remarks)

@@ -65,6 +65,7 @@ def dimension_curve(
     dimensions: int | Sequence[int] = 30,
     cv: Any = None,
     scoring: Any = None,
+    independent: bool = False,
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> Curve:
@@ -87,10 +88,21 @@ def dimension_curve(
     wanted = sorted({int(d) for d in dimensions}) if np.iterable(dimensions) else list(range(1, dimensions + 1))  # type: ignore[union-attr,operator]
     if not estimators or not wanted or wanted[0] < 1:
         raise InputError("A curve needs at least one classifier, and dimensions from 1 up.")
-    design = Design.of(next(iter(estimators.values())), X, y, groups, cv, scoring, seed, sample_weight)
+    design = Design.of(
+        next(iter(estimators.values())),
+        X,
+        y,
+        groups,
+        cv,
+        scoring,
+        seed,
+        sample_weight,
+        independent=independent,
+        can_leave_out=False,
+    )
     extractor, hook = seeded(resolve("extractor", extractor), seed), registry().manager.hook
     scores: dict[str, list[Floats]] = {name: [] for name in estimators}
-    offered, spectrum, notes = [], None, list(design.notes)
+    offered, spectrum, notes = [], None, design.remarks
     for fold, split in enumerate(design.splits):
         hook.evosift_study_progress(done=fold, total=len(design.splits))
         fitted, train, test = clone(extractor), design.data.take(split.train), design.data.take(split.test)

@@ -3,14 +3,14 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
-from evosift.data.arrays import take_rows
+from evosift.data.arrays import as_table, column_names, take_rows
 from evosift.data.dataset import Dataset
 from evosift.errors import InputError
 from evosift.execution.checkpoint import Checkpoint
@@ -19,6 +19,7 @@ from evosift.execution.jobs import run_jobs
 from evosift.execution.seeding import seed_of
 from evosift.model.procedure import Procedure, evolutionary_selector_in
 from evosift.scoring import Floats, Indices
+from evosift.study.alternatives import Alternative, variants_of
 from evosift.study.cautions import (
     UNSTABLE_BELOW,
     Baseline,
@@ -83,6 +84,10 @@ class Evaluation:
         The outer splitter, if one was given.
     design_digest : str
         Equal for evaluations that share their labels, groups, folds and scorer.
+    groups : array or None
+        For every row of the data, the number of the group that the checks for dependent rows put it in.
+    alternatives : list of Alternative
+        The score under other readings of the data: with a doubtful precaution dropped, or without a suspect column.
     """
 
     scoring: str
@@ -107,6 +112,8 @@ class Evaluation:
     measurement: Measurement
     splitter: str
     design_digest: str
+    groups: Indices | None = None
+    alternatives: list[Alternative] = field(default_factory=list)
 
     @property
     def model(self) -> Pipeline | None:
@@ -133,6 +140,7 @@ def evaluate(
     baselines: bool = True,
     permutations: int = 0,
     refit: bool = False,
+    independent: bool = False,
     random_state: Any = None,
     n_jobs: int | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
@@ -153,8 +161,9 @@ def evaluate(
         They split the outer folds, and are handed to the selector for the inner ones.
     sample_weight : array of shape (n_samples,), optional
         How much each row counts in the search and in every score, and in fitting if the predictor takes weights.
-    cv : int, splitter or list of (train, test), optional
-        The default is a dataset's own split, or else 5 shuffled, stratified and group-aware folds.
+    cv : int, splitter, list of (train, test) or "forward", optional
+        The default is a dataset's own split, or else 5 shuffled, stratified and group-aware folds. "forward" tests each
+        of 5 periods on all earlier rows, by their dates or else their order.
     scoring : str or callable, optional
         The default is the selector's.
     baselines : bool
@@ -163,6 +172,9 @@ def evaluate(
         How often to repeat everything on shuffled labels, for a permutation test.
     refit : bool
         Whether to fit the final model too.
+    independent : bool
+        Whether the rows are known to be independent. Otherwise rows that the values show to belong together, such as
+        a subject's or neighbours in time, are held out together, unless you give `groups` or a splitter.
     random_state : int, optional
         Seeds the folds and every step that has no seed. The default is the selector's seed, or else 0.
     n_jobs : int, optional
@@ -179,7 +191,7 @@ def evaluate(
     """
     if permutations < 0:
         raise InputError(f"permutations={permutations} must be a count from 0 up.")
-    design, (procedure,) = plan([model], X, y, groups, sample_weight, cv, scoring, random_state)
+    design, (procedure,) = plan([model], X, y, groups, sample_weight, cv, scoring, random_state, independent)
     rng = np.random.default_rng(design.seed)
     shuffled = [design.permuted(rng) for _ in range(permutations)]
     n_folds = len(design.splits)
@@ -188,17 +200,33 @@ def evaluate(
         jobs.insert(0, FoldJob("final", procedure, design, None, keep_model=True))
     for number, other in enumerate(shuffled):
         jobs += fold_jobs(f"permutation-{number}", procedure, other)
+    variants = list(variants_of(design, procedure))
+    for number, variant in enumerate(variants):
+        jobs += fold_jobs(f"setup-{number}", variant.procedure, variant.design)
     records = run_jobs(jobs, n_jobs, open_checkpoint(checkpoint, design, procedure.settings, baselines))
 
     def of(wanted: Design) -> list[FoldRecord]:
         return [r for job, r in zip(jobs, records, strict=True) if job.design is wanted and job.fold is not None]
 
-    null_scores = [measure(other, [r.outputs["selection"] for r in of(other)]).score for other in shuffled]
-    return conclude(design, of(design), records[0] if refit else None, null_scores)
+    def measured(other: Design) -> Measurement:
+        return measure(other, [record.outputs["selection"] for record in of(other)])
+
+    result = conclude(design, of(design), records[0] if refit else None, [measured(other).score for other in shuffled])
+    others = (v.concluded(interval(measured(v.design), result.scoring), result.estimate) for v in variants)
+    alternatives = [alternative for alternative in others if alternative is not None]
+    return replace(result, alternatives=alternatives, cautions=[*(a.caution for a in alternatives), *result.cautions])
 
 
 def plan(
-    models: Sequence[Any], X: Any, y: Any, groups: Any, weights: Any, cv: Any, scoring: Any, random_state: Any
+    models: Sequence[Any],
+    X: Any,
+    y: Any,
+    groups: Any,
+    weights: Any,
+    cv: Any,
+    scoring: Any,
+    random_state: Any,
+    independent: bool,
 ) -> tuple[Design, list[Procedure]]:
     """Settle the folds, scorer and seeds, taking what is not given from the models' selectors."""
     selectors = [selector for model in models if (selector := evolutionary_selector_in(model)) is not None]
@@ -214,7 +242,17 @@ def plan(
         X = X.scored_by(scoring)
         y, regression = X.y, X.task == "regression"
     procedures = [Procedure.of(model, y, scoring, regression) for model in models]
-    design = Design.of(procedures[0].estimator, X, y, groups, cv, scoring, seed_of(random_state or 0), weights)
+    design = Design.of(
+        procedures[0].estimator,
+        X,
+        y,
+        groups,
+        cv,
+        scoring,
+        seed_of(random_state or 0),
+        weights,
+        **checks_for(procedures, X, independent),
+    )
     for procedure in procedures:
         if (
             procedure.evolutionary is not None
@@ -228,7 +266,20 @@ def plan(
         inner = getattr(procedure.selector, "cv", 0) or 0
         if (np.iterable(inner) and not isinstance(inner, str)) or hasattr(inner, "test_fold"):
             raise InputError("The selector's cv lists row numbers, which differ in each outer fold: use a splitter.")
-    return design, [procedure.with_defaults(design.seed, design.scoring) for procedure in procedures]
+    settled = (procedure.with_defaults(design.seed, design.scoring) for procedure in procedures)
+    return design, [replace(procedure, left_out=design.left_out) for procedure in settled]
+
+
+def checks_for(procedures: Sequence[Procedure], X: Any, independent: bool = False) -> dict[str, Any]:
+    """Return the options of the checks for dependent rows that the procedures' selectors call for."""
+    selectors = [procedure.evolutionary for procedure in procedures if procedure.evolutionary is not None]
+    vouching = [selector for selector in selectors if selector.keep is not None or selector.include is not None]
+    names = () if not vouching else X.feature_names if isinstance(X, Dataset) else column_names(as_table(X))
+    return {
+        "independent": independent or any(selector.independent for selector in selectors),
+        "keep": [name for selector in vouching for name in selector.kept_names(names)],
+        "can_leave_out": all(procedure.can_leave_out for procedure in procedures),
+    }
 
 
 def fold_jobs(name: str, procedure: Procedure, design: Design, **options: bool) -> list[FoldJob]:
@@ -287,7 +338,7 @@ def conclude(
     if final and stability and stability.index >= UNSTABLE_BELOW and (lone := _in_no_fold(final.selected, selections)):
         against.append(f"No outer fold chose {', '.join(lone)}, so the estimate and the stability say nothing for it.")
     own = (final or first).notes
-    notes = [*design.notes, *(f"Outer fold 1: {note}" if first.selected and not final else note for note in own)]
+    notes = [*design.remarks, *(f"Outer fold 1: {note}" if first.selected and not final else note for note in own)]
     if n_sampled := max(record.n_sampled for record in records):
         notes.append(f"The loss without each feature was measured on {n_sampled:,} of a fold's held-out rows.")
     if baselines and "all_features" not in baselines:
@@ -319,6 +370,7 @@ def conclude(
         notes=notes,
         final=final.final if final else None,
         measurement=ours,
+        groups=design.groups if design.data.groups_are_found else None,
         splitter=" ".join(repr(design.cv).split()) if hasattr(design.cv, "split") else "",
         design_digest=digest((design.y, design.groups, design.rows, design.folds, scoring, *_weights(design))),
     )

@@ -1,8 +1,9 @@
 """The rows, outer folds and scorer that a study's procedures share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from scipy import sparse
 
 from evosift.data.arrays import take_rows
 from evosift.data.dataset import Dataset
+from evosift.data.dependence import Dependence, Finding, examine
 from evosift.data.rows import Rows
 from evosift.data.target import Target
 from evosift.errors import InputError
 from evosift.execution.seeding import seeded_splitter
 from evosift.scoring import Floats, Indices, Metric, Split, make_splits
+from evosift.scoring.folds import forward_splits, purged
 from evosift.scoring.formulas import Truth
 from evosift.scoring.metrics import as_table_of_two
 
@@ -23,6 +26,7 @@ Outputs = Mapping[str, NDArray[Any]]
 """What a model said of held-out rows, by method name; and under "score", what an opaque scorer made of it."""
 
 _DEFAULT_FOLDS = 5
+_LEAKY = 0.1  # The share of test rows with a like row among the training rows. A boundary in time has fewer.
 
 
 def joined(folds: Sequence[Outputs]) -> Outputs:
@@ -51,12 +55,22 @@ class Design:
     seed: int
     notes: tuple[str, ...] = ()
     names: tuple[str, ...] | None = None  # Those of a sparse table's columns.
+    dependence: Dependence = field(default_factory=Dependence)
 
     @classmethod
     def of(
-        cls, estimator: Any, X: Any, y: Any, groups: Any, cv: Any, scoring: Any, seed: int, weights: Any = None
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        groups: Any,
+        cv: Any,
+        scoring: Any,
+        seed: int,
+        weights: Any = None,
+        **checks: Any,
     ) -> "Design":
-        """Check a study's input. A `Dataset` as `X` supplies whatever else is None."""
+        """Check a study's input. A `Dataset` as `X` supplies whatever else is None. `checks` go to `examine`."""
         notes: tuple[str, ...] = ()
         names = X.feature_names if isinstance(X, Dataset) and sparse.issparse(X.X) else None
         if isinstance(X, Dataset):
@@ -66,6 +80,7 @@ class Design:
             weights = X.weights if weights is None else weights
             if cv is None and X.test_mask is not None:
                 cv = [(np.flatnonzero(~X.test_mask), np.flatnonzero(X.test_mask))]
+            checks |= {"clues": X.clues, "group_copies": X.group_copies, "keep": [*X.keep, *checks.get("keep", ())]}
             scoring, X = scoring or X.scoring, table_of(X)
         if y is None:
             raise InputError("The labels are missing: pass y, or a Dataset as X.")
@@ -76,7 +91,32 @@ class Design:
         metric = Metric.of(scoring, estimator, data.target.classes)
         if metric.table_formula and not metric.ranks and not hasattr(estimator, "predict_proba"):
             raise InputError(f"The scorer {metric.name} needs probabilities, which the classifier does not give.")
-        return cls(data, cv, scoring, metric, seed, notes, names)
+        dependence = examine(data, names=names, **checks)
+        if isinstance(cv, str) and cv == "forward":
+            cv, note = _forward(data, dependence)
+            notes += (note,)
+        return cls(dependence.applied_to(data), cv, scoring, metric, seed, notes, names, dependence)
+
+    def without(self, doubted: Finding) -> "Design":
+        """Return the design that the user would get by overruling a finding."""
+        dependence = self.dependence.without(doubted)
+        given = Rows(self.data.X, self.target) if self.data.groups_are_found else self.data
+        return replace(self, data=dependence.applied_to(given), dependence=dependence)
+
+    @property
+    def obeyed(self) -> list[Finding]:
+        """The findings that this design acts on. The user's own groups or splits overrule those about rows."""
+        makes_folds = self.data.groups_are_found and isinstance(self.cv, Integral)
+        return [finding for finding in self.dependence.findings if makes_folds or finding.pairs is None]
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        return tuple(name for finding in self.obeyed for name in finding.columns)
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a reader must know of the rows and folds, that is no caution."""
+        return [*self.notes, *(finding.note for finding in self.obeyed)]
 
     @property
     def target(self) -> Target:
@@ -104,10 +144,11 @@ class Design:
             self.cv,
             self.data.X,
             self.y,
-            self.groups,
+            self.data.groups_for(self.cv),
             stratify=not self.regression,
             seed=self.seed,
             weights=self.data.weights,
+            spans=self.data.spans,
         )
         if any(split.given_train is not None and np.isin(split.test, split.train).any() for split in splits):
             raise InputError("cv puts a row among both the training and the test rows of a split: keep them apart.")
@@ -162,12 +203,28 @@ class Design:
             return np.nan
 
     def cautions(self) -> list[str]:
-        """Say so if the user's splits put a group on both sides."""
-        if self.groups is None:
-            return []
-        shared = [np.intersect1d(self.groups[split.train], self.groups[split.test]) for split in self.splits]
-        count = len(np.unique(np.concatenate(shared)))
-        return [f"The given splits put {count:,} group(s) among both the training and the test rows."] if count else []
+        """Say where the user's own groups or splits put rows that belong together on both sides."""
+        found = [
+            f"{finding.cause}, and the given {'splits' if self.data.groups_are_found else 'groups'} put "
+            f"{self._share_parted(finding):.0%} of the test rows across from such a row, so the score may be too high."
+            for finding in self.dependence.findings
+            if finding not in self.obeyed and self._share_parted(finding) >= _LEAKY
+        ]
+        if self.groups is not None and not self.data.groups_are_found:
+            shared = [np.intersect1d(self.groups[split.train], self.groups[split.test]) for split in self.splits]
+            if count := len(np.unique(np.concatenate(shared))):
+                found.append(f"The given splits put {count:,} group(s) among both the training and the test rows.")
+        return found
+
+    def _share_parted(self, finding: Finding) -> float:
+        assert finding.pairs is not None
+        n_parted = 0
+        for split in self.splits:
+            side = np.zeros(len(self.y), np.int8)
+            side[split.train], side[split.test] = 1, 2
+            parted = [a[(side[a] == 2) & (side[b] == 1)] for a, b in (finding.pairs, finding.pairs[::-1])]
+            n_parted += len(np.union1d(*parted))
+        return n_parted / len(self.rows)
 
     @cached_property
     def mixed_groups(self) -> NDArray[np.bool_]:
@@ -188,6 +245,21 @@ class Design:
         # Weights go with their labels, on which they often depend.
         shuffled = self.target.take(np.where(mixed[groups], source, donors[groups]))
         return replace(self, data=replace(self.data, target=shuffled))
+
+
+def _forward(data: Rows, dependence: Dependence) -> tuple[list[tuple[Indices, Indices]], str]:
+    """Return splits that test on later rows than they train on, and say which order that is."""
+    n_rows, clock, spans = len(data), dependence.clock, dependence.spans
+    times = clock.values if clock else np.arange(n_rows) if spans is None else spans[:, 0]
+    if clock and np.isnan(times).any():
+        raise InputError(
+            f"cv=forward needs a time for every row, and {clock.name!r} has gaps: fill or drop those rows."
+        )
+    splits = [Split.of(n_rows, train, test) for train, test in forward_splits(times, _DEFAULT_FOLDS)]
+    splits = splits if spans is None else [purged(split, spans) for split in splits]
+    order = f"by {clock.name!r}" if clock else "in the order of the file" if spans is None else "in their recording"
+    note = f"Tested forward in time, {order}: each of the last {len(splits)} periods on all the rows before it."
+    return [(split.train, split.test) for split in splits], note
 
 
 def _weights_note(weights: Floats) -> str:

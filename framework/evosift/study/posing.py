@@ -1,6 +1,6 @@
 """A selector's problem on fixed rows, for studies of the search itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from evosift.execution.jobs import one_blas_thread
 from evosift.model.procedure import Procedure
 from evosift.plugins.registry import resolve
 from evosift.selection.problem import Fitness, Problem
+from evosift.study.nested import checks_for
 from evosift.study.outer_folds import Design
 
 
@@ -32,7 +33,10 @@ def pose(model: Any, X: Any, y: Any = None, groups: Any = None, seed: int = 0) -
     procedure = Procedure.of(model, labels, scoring).with_defaults(seed, scoring)
     if (selector := procedure.evolutionary) is None:
         raise InputError(f"{model!r} has no search to tune: pass a selector, or a Pipeline that holds one.")
-    rows, notes = Design.of(selector.estimator_for(labels), X, y, groups, selector.cv, selector.scoring, seed).data, []
+    design = Design.of(
+        selector.estimator_for(labels), X, y, groups, selector.cv, selector.scoring, seed, **checks_for([procedure], X)
+    )
+    procedure, rows, notes = replace(procedure, left_out=design.left_out), design.data, design.remarks
     if dataset and dataset.test_mask is not None:
         rows = rows.take(np.flatnonzero(~dataset.test_mask))
         notes.append(f"Only the dataset's {len(rows):,} training rows were used.")

@@ -63,7 +63,8 @@ class Job:
         """What every study takes."""
         settings = self.settings
         scoring = settings.selector["scoring"]
-        return {"cv": settings.cv, "scoring": scoring, "random_state": settings.seed, "n_jobs": settings.n_jobs}
+        folds = {"cv": settings.cv, "independent": settings.independent, "random_state": settings.seed}
+        return folds | {"scoring": scoring, "n_jobs": settings.n_jobs}
 
     @property
     def checkpoint(self) -> Path:

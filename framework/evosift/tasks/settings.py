@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import cache
 from importlib.resources import files
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import yaml
 
@@ -24,7 +24,7 @@ NAME = "_name_"
 BASE_CONFIG = "evosift"
 MISSING = "???"  # How Hydra marks an option that has no default.
 WITHOUT_EFFECT = ("n_jobs", "backend", "scheduler")
-_SET_ELSEWHERE = ("estimator", "search", "fitness", "random_state", "n_jobs", "checkpoint")
+_SET_ELSEWHERE = ("estimator", "search", "fitness", "independent", "random_state", "n_jobs", "checkpoint")
 
 Section = Mapping[str, Any]
 
@@ -66,7 +66,8 @@ class Settings:
     n_jobs: int
     backend: str | None
     scheduler: str | None
-    cv: Annotated[int, Range(2)] | None
+    cv: Annotated[int, Range(2)] | Literal["forward"] | None
+    independent: bool
     scale: Scale
     permutations: Annotated[int, Range(0)]
     baselines: bool
@@ -114,7 +115,9 @@ class Settings:
                 "dataset.path needs the kind of data: add dataset=table, dataset=signals or dataset=images."
             )
         for option in set(values["selector"]) & set(_SET_ELSEWHERE):
-            raise InputError(f"selector.{option} is not an option: set classifier, search, fitness, seed or n_jobs.")
+            raise InputError(
+                f"selector.{option} is not an option: set classifier, search, fitness, independent, seed or n_jobs."
+            )
         check_values("selector", EvolutionarySelector, values["selector"])
         for name, section in of_tasks.items():
             if not isinstance(section, dict):
@@ -153,6 +156,7 @@ class Settings:
             self.make("classifier"),
             search=self.make("search"),
             fitness=self.make("fitness"),
+            independent=self.independent,
             random_state=self.seed,
             **self._selector_options(dataset),
         )
@@ -172,7 +176,7 @@ class Settings:
             return names[item] if type(item) is int and -len(names) <= item < len(names) else item
 
         groups, costs = options["feature_groups"], options["feature_costs"]
-        options["include"] = named(options["include"])
+        options["include"], options["keep"] = named(options["include"]), named(options["keep"])
         if isinstance(groups, dict):
             options["feature_groups"] = {name: named(members) for name, members in groups.items()}
         elif groups and all(isinstance(group, list) for group in groups):
@@ -195,7 +199,7 @@ class Settings:
         """
         now = {key: value for key, value in self.recorded().items() if key == self.task or key not in self.of_tasks}
         defaults = default_sections() | {kind: self._defaults(kind) for kind in KINDS}
-        then = {key: stored.get(key) for key in now}
+        then = {key: stored.get(key, None if key in defaults else now[key]) for key in now}
         for key in now.keys() & defaults.keys():
             then[key] = {option: value for option, value in defaults[key].items() if option in now[key]} | (
                 then[key] or {}

@@ -1,0 +1,116 @@
+"""Rows that are like their neighbours, in the file or in time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evosift.data.dependence.columns import Column, Floats
+from evosift.data.dependence.findings import Finding, Indices, Pairs, can_hold_out
+from evosift.data.dependence.likeness import Probes, ranks_of, without_trend
+from evosift.data.target import Target
+
+_FEWEST_ROWS = 30
+_ALIKE, _NEAR_EQUAL = 0.3, 0.6  # Correlations of successive rows. Gene tables that are sorted by batch reach 0.25.
+_BEYOND_DOUBT = 0.8
+_FORGOTTEN = 0.1
+_SIGNIFICANT = 4.0
+_FEWEST_STRETCHES, _MOST_STRETCHES = 10, 40
+_MEMORIES_IN_A_STRETCH = 8
+_MOST_KEYS = 3
+
+
+def find_order(
+    order: Indices, title: str, columns: Sequence[Column], probes: Probes, apart: Indices | None
+) -> Finding | None:
+    """Judge the rows in some order. Pairs of rows in one group of `apart` are known to be alike."""
+    pairs = _at_lag(order, 1, apart)
+    if len(order) < _FEWEST_ROWS or len(pairs[0]) < _FEWEST_ROWS / 3:
+        return None
+    least = max(_FORGOTTEN, 2.5 / np.sqrt(len(pairs[0])))
+    if probes.agreement(pairs) < least:  # Like neighbours with unlike targets give nothing away.
+        return None
+    # Rows that were sorted by some column are alike in all that is related to it, and independent nevertheless.
+    keys = [column for column in columns if column.kind != "date" and _is_sorted(column.values[order])][:_MOST_KEYS]
+    key_ranks, probes = [ranks_of(key.values) for key in keys], probes.without([key.name for key in keys])
+    probes = Probes(probes.names, without_trend(probes.table, key_ranks), probes.target).scaled()
+    likeness = probes.likeness(pairs)
+    alike = likeness.z >= _SIGNIFICANT and (likeness.median >= _ALIKE or likeness.quantile(0.75) >= _NEAR_EQUAL)
+    some_drift = likeness.quantile(1) >= max(_NEAR_EQUAL, 2 * least)
+    if not alike and not (some_drift and _wanders(probes, order, pairs, key_ranks, max(_ALIKE, least))):
+        return None
+    stretches = _stretches(order, probes, apart)
+    if not can_hold_out(stretches, probes.target):
+        return None
+    return Finding(
+        f"Rows that follow each other {title} are alike in their target and in "
+        + (f"their features (median correlation {likeness.median:.2f})" if alike else "some features"),
+        f"they are held out in {stretches.max() + 1} stretches",
+        is_sure=likeness.median >= _BEYOND_DOUBT,
+        groups=stretches,
+        pairs=pairs,
+    )
+
+
+def has_one_run_each(order: Indices, target: Target) -> bool:
+    """Tell whether the rows are sorted by their target."""
+    in_order = target.encoded[order]
+    if target.regression:
+        return _is_sorted(in_order)
+    return bool(np.count_nonzero(np.diff(in_order)) < len(np.unique(in_order)))
+
+
+def _is_sorted(values: Floats) -> bool:
+    """Tell whether values go one way, perhaps starting again for each value of a first key."""
+    steps = np.diff(values[~np.isnan(values)])
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return bool(0 < max(rises, falls) >= 10 * min(rises, falls))
+
+
+def _wanders(probes: Probes, order: Indices, pairs: Pairs, keys: Sequence[Floats], least: float) -> bool:
+    """Tell whether the target runs in stretches that no sorting explains."""
+    if has_one_run_each(order, probes.target):
+        return False
+    (left,) = without_trend(probes.target_ranks[None], keys)
+    return bool(left[pairs[0]] @ left[pairs[1]] >= least * (left[pairs[0]] @ left[pairs[0]]) > 0)
+
+
+def _at_lag(order: Indices, lag: int, apart: Indices | None = None) -> Pairs:
+    a, b = order[:-lag], order[lag:]
+    new = slice(None) if apart is None else apart[a] != apart[b]
+    return a[new], b[new]
+
+
+def _stretches(order: Indices, probes: Probes, apart: Indices | None) -> Indices:
+    """Cut the rows into stretches that are long beside their memory, and keep each group of `apart` in one."""
+    memory = 1
+    while 2 * memory < len(order) and probes.likeness(_at_lag(order, memory)).quantile(0.75) >= _FORGOTTEN:
+        memory *= 2
+    count = int(np.clip(len(order) / (_MEMORIES_IN_A_STRETCH * memory), _FEWEST_STRETCHES, _MOST_STRETCHES))
+    stretches = cut_into_stretches(order, count, probes)
+    if apart is not None:
+        stretches = stretches[np.unique(apart, return_index=True)[1]][np.unique(apart, return_inverse=True)[1]]
+    return np.unique(stretches, return_inverse=True)[1]
+
+
+def cut_into_stretches(order: Indices, count: int, probes: Probes) -> Indices:
+    """Number about `count` stretches: of all rows or, if too few of those would have each class, of each class."""
+    stretches, target = np.empty(len(order), np.intp), probes.target
+    stretches[order] = _cut(order, count, probes)
+    if not target.regression and not can_hold_out(stretches, target):
+        for code in range(target.encoded.max() + 1):
+            own = order[target.encoded[order] == code]
+            stretches[own] = code * count + _cut(own, count // 2, probes)
+    return np.unique(stretches, return_inverse=True)[1]
+
+
+def _cut(rows: Indices, count: int, probes: Probes) -> Indices:
+    """Cut where successive rows differ most, near even distances, so that a subject's rows stay together."""
+    count, starts = min(count, len(rows)), np.zeros(len(rows), np.intp)
+    reach = len(rows) / max(count, 1) / 2
+    for number in range(1, count):
+        near = np.arange(
+            max(round((2 * number - 0.9) * reach), 1), min(round((2 * number + 0.9) * reach) + 1, len(rows))
+        )
+        jumps = np.abs(probes.table[:, rows[near]] - probes.table[:, rows[near - 1]]).sum(axis=0)
+        starts[near[np.argmax(jumps)]] = 1
+    return np.cumsum(starts)
