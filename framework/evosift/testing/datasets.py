@@ -32,6 +32,8 @@ def check_dataset(name: str, /, **options: Any) -> Dataset:
         require(len(np.unique(data.y)) > 1, "y has only one value")
         require(data.task != "regression" or data.y.dtype.kind in "iuf", "its regression target is not numeric")
         _check_weights(data.weights, data.y)
+        require(all(np.ndim(clue) == 1 for clue in data.clues.values()), "a clue is not one value for each row")
+        require(set(data.keep) <= set(data.feature_names), "keep names a column that is no feature")
         if data.sample_shape is not None:
             width = math.prod(data.sample_shape) + data.n_side_columns
             require(width == data.X.shape[1], f"sample_shape and the side columns make {width} columns, unlike X")

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from evosift_plugins.datasets.columns.leaks import names_identifier
+from evosift import names_identifier
 from evosift_plugins.datasets.formats.cells import Cells
 from evosift_plugins.datasets.formats.values import distinct, parse_numbers, tidy
 

@@ -19,7 +19,7 @@ Task = Literal["classification", "regression"]
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class Labels:
     """The labels of the rows that have one."""
 
     name: str
@@ -59,7 +59,7 @@ def as_spelt(cells: Cells, name: str) -> Cells:
     return replace(cells, levels={**cells.levels, name: levels}, categorical={*cells.categorical, name})
 
 
-def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) -> tuple[Target, Cells]:
+def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) -> tuple[Labels, Cells]:
     """Return the target of a training file, and the rows that have a label."""
     y: NDArray[Any]
     values: NDArray[Any]
@@ -92,7 +92,7 @@ def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) ->
                 f"One value of the target, {tidy(y[squares.argmax()])}, makes up most of its variance, and so rules "
                 "R² and the search. If it is a code or a slip, list it in dataset.missing."
             )
-        return Target(name, y, "regression", guessed), only_labelled(cells, labelled, notes)
+        return Labels(name, y, "regression", guessed), only_labelled(cells, labelled, notes)
     if len(values) > max(10, 0.75 * len(y)):
         raise InputError(
             f"The target {name!r} has {len(values):,} different values in {len(y):,} rows, "
@@ -102,7 +102,7 @@ def read_target(cells: Cells, name: str, task: Task | None, notes: list[str]) ->
         if task is None and len(values) > 5 and np.ptp(np.unique_counts(y).counts):
             notes.append(f"The target's {len(values)} values are classes; dataset.task=regression overrules that.")
         y = _as_classes(y)
-    return Target(name, y, "classification", guessed), only_labelled(cells, labelled, notes)
+    return Labels(name, y, "classification", guessed), only_labelled(cells, labelled, notes)
 
 
 def _declared_task(cells: Cells, name: str) -> Task | None:

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from evosift import InputError
+from evosift import InputError, names_identifier
 from evosift_plugins.datasets.columns.identifiers import called_by_one_of, holds_row_names, kind_of, tells_rows_apart
-from evosift_plugins.datasets.columns.leaks import names_identifier
 from evosift_plugins.datasets.formats.cells import SERIES, Cells
 from evosift_plugins.datasets.formats.values import tidy
 from evosift_plugins.datasets.messages import counted, listed

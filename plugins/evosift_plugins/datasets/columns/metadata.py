@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evosift import InputError
+from evosift import InputError, names_identifier
 from evosift_plugins.datasets.columns.identifiers import is_row_count
-from evosift_plugins.datasets.columns.leaks import names_identifier
 from evosift_plugins.datasets.formats.cells import Cells, distinct_names, name_key
 from evosift_plugins.datasets.formats.values import tidy
 from evosift_plugins.datasets.messages import counted, listed
@@ -52,7 +51,8 @@ def with_metadata(cells: Cells, metadata: Cells) -> Cells:
 
 def _find_join(cells: Cells, metadata: Cells) -> _Join:
     """Take the two columns that share most names. Mere counts of the rows would pair them by position."""
-    identifying = [*cells.index, *list(cells.columns)[:1], *cells.beside, *filter(names_identifier, cells.columns)]
+    likely = (name for name in cells.columns if cells.holds_objects(name) or names_identifier(name))
+    identifying = [*cells.index, *list(cells.columns)[:1], *cells.beside, *likely]
     own = {name: _keys(cells, name) for name in identifying if not is_row_count(cells, name)}
     if cells.transposed:
         own = {cells.index[0]: _keys(cells, cells.index[0])}

@@ -2,32 +2,22 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evosift import InputError
-from evosift_plugins.datasets.columns.labels import Target, na_would_fit, target_by_name
-from evosift_plugins.datasets.columns.leaks import (
-    MOST_CATEGORIES,
-    Leak,
-    can_group,
-    codes_subjects,
-    find_leak,
-    find_subjects,
-    names_identifier,
-    suspects,
-)
+from evosift import InputError, names_identifier
+from evosift_plugins.datasets.columns.identifiers import tells_rows_apart
+from evosift_plugins.datasets.columns.labels import Labels, na_would_fit, target_by_name
+from evosift_plugins.datasets.columns.non_features import Reason, is_free_text, suspects, why_no_feature
 from evosift_plugins.datasets.formats import arrays
 from evosift_plugins.datasets.formats.cells import Cells
 from evosift_plugins.datasets.formats.compression import format_of
 from evosift_plugins.datasets.formats.options import Column, Columns
-from evosift_plugins.datasets.formats.values import Parsed, Text, distinct, holds_categories, parse_numbers, parse_words
+from evosift_plugins.datasets.formats.values import Parsed, Text, distinct, holds_categories, parse_words
 from evosift_plugins.datasets.messages import counted, listed, respelt
-
-OUTER_COLUMNS = 3
-"""Identifiers are expected among so many columns at either end."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +70,7 @@ def check_guess(cells: Cells, name: str, others: list[str]) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Screened:
-    """The usable columns, and the names of those that identify and group the rows.
+    """The usable columns, the names of the others, and of the one that identifies the rows.
 
     The `numbers` of `cells` are parsed, but have yet to go through `Cells.number_matrix`, which checks them together.
     """
@@ -88,93 +78,72 @@ class Screened:
     cells: Cells
     numbers: list[str]
     texts: dict[str, Text]
+    clues: list[str]
     identifier: str | None
-    groups: str | None
 
 
 def screen(
     cells: Cells,
     roles: Roles,
-    target: Target,
+    labels: Labels,
     notes: list[str],
     text: Collection[str] | None = None,
     keep: Collection[str] | None = None,
     aside: Collection[str] = (),
 ) -> Screened:
-    """Give each column its type, and leave out identifiers and what gives the target away.
+    """Give each column its type, and leave out those that cannot be features.
 
-    Columns `aside`, like an index and vectors beside a matrix, are no features but may be the groups. A reader without
-    the options `text` and `keep` passes None.
+    Columns `aside`, like an index and vectors beside a matrix, are no features either. A reader without the
+    options `text` and `keep` passes None.
     """
     can_keep, keep = keep is not None, keep or ()
-    apart = {*aside, *cells.beside, *cells.index}.difference(keep, [target.name])
+    apart = {*aside, *cells.beside, *cells.index}.difference(keep, [labels.name])
     aside = [name for name in roles.others if name in apart]
-    unused = {target.name, *aside}
+    unused = {labels.name, *aside}
     names = [name for name in roles.others if name not in unused]
     objects = set(filter(cells.holds_objects, names))
-    free = {name for name in objects.difference(keep) if _is_free_text(cells, name)}
+    free = {name for name in objects.difference(keep) if is_free_text(cells, name)}
     untyped = objects.union(cells.categorical, text or ()) - free
     typed = {name: _typed(cells, name, text, notes) for name in names if name in untyped}
     texts = {name: column for name, column in typed.items() if isinstance(column, Text)}
     parsed = {name: column for name, column in typed.items() if not isinstance(column, Text)}
     cells = replace(cells, columns={**cells.columns, **parsed})
     numbers = [name for name in names if name not in texts and name not in free]
-    doubtful = {*free, *texts, *suspects(cells, numbers, target)}.difference(keep)
+    doubtful = {*free, *texts, *suspects(cells, numbers, labels)}.difference(keep)
 
-    def whole(name: str) -> NDArray[Any] | Text:
-        column = cells.text(name) if name in aside else texts.get(name) or cells.column(name)
-        # Long integers would lose digits.
-        return cells.numbers(name) if not isinstance(column, Text) and column.dtype.kind == "f" else column
+    def judged(name: str) -> Reason | None:
+        if name in free:
+            return Reason.IDENTIFIER
+        column = texts.get(name) or cells.column(name)
+        is_floats = not isinstance(column, Text) and column.dtype.kind == "f"  # Long integers would lose digits.
+        return why_no_feature(cells, name, cells.numbers(name) if is_floats else column, labels)
 
-    found = {name: find_leak(cells.heading(name), whole(name), target) for name in names if name in doubtful}
-    found |= {name: find_subjects(name, cells.text(name), target) for name in aside}
-    left_out = {name: leak for leak in Leak for name in found if found[name] is leak}
-    identifiers = [name for name, leak in left_out.items() if leak is Leak.IDENTIFIER]
-    groups, classes = roles.groups, target.codes if target.task == "classification" else np.zeros(len(cells))
-    for name, leak in left_out.items():
-        if leak is Leak.IDENTIFIER:
-            continue
-        if leak is Leak.COPY or groups is not None:
-            advice = "; dataset.keep overrules that" if can_keep and name not in aside else ""
-        elif can_group(whole(name), classes):
-            groups, advice = name, ". Rows that share a value stay in one fold; dataset.groups names other groups"
-            if leak is Leak.NAMES and can_keep and name not in aside:
-                advice += ", and dataset.keep makes it a feature"
-        else:
-            advice = ". If rows that share a value belong together, name it as dataset.groups"
-        notes.append(f"Left out {name!r}, {leak.value}{advice}.")
-    if identifiers:
-        notes.append(
-            f"Left out as identifiers or free text: {listed(identifiers)}. If one names the subject "
-            "of several rows, give it as dataset.groups."
-        )
-    if groups is None and (spare := [name for name in aside if name in cells.beside and name not in left_out]):
-        notes.append(f"Did not use {listed(spare)}. If one names the subject, give it as dataset.groups.")
-    index = [name for name in cells.index if name in aside and name not in left_out]
+    left_out = {name: reason for name in names if name in doubtful and (reason := judged(name))}
+    index = [name for name in cells.index if name in aside]
+    overrule = "; dataset.keep overrules that" * can_keep
+    for reason in Reason:
+        if found := [name for name in left_out if left_out[name] is reason]:
+            notes.append(f"Left out as {reason.value}: {listed(found)}{overrule}.")
+    if roles.groups is None and (spare := [name for name in aside if name in cells.beside and name not in index]):
+        notes.append(f"Took no features from {listed(spare)}. If one names the subject, give it as dataset.groups.")
     if index and not cells.transposed:
-        notes.append(f"Left out as the names of the rows: {listed(index)}{'; dataset.keep overrules that' * can_keep}.")
+        notes.append(f"Left out as the names of the rows: {listed(index)}{overrule}.")
     if roles.ignored:
         notes.append(f"Left out as asked: {listed(roles.ignored)}.")
-    identifiers = [*index[-1:], *identifiers]
-    identifiers += [name for name in roles.ignored if len(set(cells.column(name).tolist())) == len(cells)]
-    identifiers += [name for name, leak in left_out.items() if leak in (Leak.SUBJECTS, Leak.RECORDS, Leak.REPEATS)]
-    identifier, numbers = next(iter(identifiers), groups), [name for name in numbers if name not in left_out]
-    # A subject's income would look like its code, so the column stays. Once it groups the rows, it cannot leak.
-    for name in [*numbers[:OUTER_COLUMNS], *numbers[-OUTER_COLUMNS:]]:
-        if groups is None and name not in keep and codes_subjects(cells.numbers(name), target):
-            groups = name
-            otherwise = "; if not, list it in dataset.keep" if can_keep else ""
-            notes.append(
-                f"Rows that share a value of {name!r} share their target, as a subject's would, so they stay in one "
-                f"fold. If it is an identifier, give it as dataset.groups{otherwise}."
-            )
     return Screened(
         cells=cells,
-        numbers=numbers,
+        numbers=[name for name in numbers if name not in left_out],
         texts={name: column for name, column in texts.items() if name not in left_out},
-        identifier=identifier,
-        groups=groups,
+        clues=[*left_out, *aside, *roles.ignored],
+        identifier=index[-1] if index else _identifier(cells, left_out, roles),
     )
+
+
+def _identifier(cells: Cells, left_out: dict[str, Reason], roles: Roles) -> str | None:
+    """Choose the column to call the rows by: one that tells them apart, or else one that several share."""
+    names, times = ([name for name in left_out if left_out[name] is own] for own in (Reason.IDENTIFIER, Reason.TIME))
+    unique = (name for name in (*names, *times, *roles.ignored) if tells_rows_apart(cells, name))
+    return next(chain(unique, names, times), roles.groups)
 
 
 def read_groups(parts: list[Cells], name: str | None, notes: list[str]) -> NDArray[Any] | None:
@@ -191,14 +160,6 @@ def read_groups(parts: list[Cells], name: str | None, notes: list[str]) -> NDArr
     if len(text.levels) + bool(n_absent) < 2:
         raise InputError(f"The column {name!r} puts all rows into one group: name another as dataset.groups.")
     return np.concatenate([groups, np.full(sum(map(len, parts)) - len(groups), "(test)")])
-
-
-def _is_free_text(cells: Cells, name: str) -> bool:
-    """Tell from its start that a column has too many words to be used, which saves tidying them all."""
-    if len(cells) < 10 * MOST_CATEGORIES:
-        return False
-    parsed = parse_numbers(distinct(cells.column(name)[: 2 * MOST_CATEGORIES]), cells.decimal, cells.missing)
-    return len(parsed.words) > MOST_CATEGORIES and holds_categories(parsed)
 
 
 def _typed(cells: Cells, name: str, text: Collection[str] | None, notes: list[str]) -> NDArray[Any] | Text:

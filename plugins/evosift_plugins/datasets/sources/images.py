@@ -15,7 +15,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift import Count, Dataset, InputError, Layout, NewRows
-from evosift_plugins.datasets.columns.leaks import can_group
 from evosift_plugins.datasets.formats.values import tidy
 from evosift_plugins.datasets.limits import check_size
 from evosift_plugins.datasets.messages import counted, listed, reading
@@ -23,12 +22,13 @@ from evosift_plugins.datasets.paths import PathLike, existing, existing_folder, 
 from evosift_plugins.datasets.sources import download
 from evosift_plugins.datasets.sources.amplitudes import amplitude, amplitude_note
 from evosift_plugins.datasets.sources.feature_names import pixel_names
-from evosift_plugins.datasets.splits import guard_split
+from evosift_plugins.datasets.splits import check_test_classes
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 _LONGEST_SIDE = 128
+_ENOUGH_FOLDERS = 3  # Of a class: one to test on, and two for the folds of a search.
 _SPLIT = re.compile(r"(.*[\W_])?(train(ing)?|test(ing)?|val(id(ation)?)?)([\W_]?(set|data|images))?", re.IGNORECASE)
 # Pillow knows these by name, but they are no still images, or it would start Ghostscript for them.
 _NOT_IMAGES = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
@@ -109,8 +109,9 @@ def images(
         test_mask=None if test_path is None else is_test,
         notes=tuple(notes),
         reading=source,
+        group_copies=group_copies,
     )
-    return guard_split(data, group_copies)
+    return check_test_classes(data)
 
 
 def orl(*, path: PathLike | None = None) -> Dataset:
@@ -156,7 +157,7 @@ def _folder_groups(files: list[Path], y: NDArray[Any], notes: list[str]) -> NDAr
     in_folders, chosen = np.array(list(map(bool, inner))), None
     for depth in range(1, max(map(len, inner)) + 1):
         groups = np.array([own[:depth][-1] if own else file.as_posix() for file, own in zip(files, inner, strict=True)])
-        if can_group(groups, y) and (chosen is None or _cuts_across(groups[in_folders], chosen[in_folders])):
+        if _can_hold_out(groups, y) and (chosen is None or _cuts_across(groups[in_folders], chosen[in_folders])):
             chosen = groups
     if chosen is not None:
         notes.append(
@@ -169,6 +170,12 @@ def _folder_groups(files: list[Path], y: NDArray[Any], notes: list[str]) -> NDAr
             "nothing of new ones."
         )
     return chosen
+
+
+def _can_hold_out(groups: NDArray[Any], y: NDArray[Any]) -> bool:
+    """Tell whether half of the classes have enough folders, and no fold would be left with one class."""
+    counts = np.array([len(set(groups[y == label])) for label in np.unique(y)])
+    return bool(np.mean(counts >= _ENOUGH_FOLDERS) >= 0.5 and np.count_nonzero(counts > 1) >= 2)
 
 
 def _cuts_across(inner: NDArray[Any], outer: NDArray[Any]) -> bool:

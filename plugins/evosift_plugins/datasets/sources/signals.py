@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from evosift import Dataset, InputError, Layout, NewRows, Range
+from evosift import Dataset, InputError, Layout, NewRows, Range, find_clock, names_identifier
+from evosift_plugins.datasets.columns.clues import read_clues
 from evosift_plugins.datasets.columns.identifiers import called_by_one_of, holds_row_names, row_ids
 from evosift_plugins.datasets.columns.labels import (
-    Target,
+    Labels,
     Task,
     only_labelled,
     read_labels,
@@ -17,10 +18,10 @@ from evosift_plugins.datasets.columns.labels import (
     target_by_name,
     with_labels,
 )
-from evosift_plugins.datasets.columns.leaks import names_identifier
 from evosift_plugins.datasets.columns.matching import align, describe, without_added_names
+from evosift_plugins.datasets.columns.non_features import OUTER_COLUMNS
 from evosift_plugins.datasets.columns.numbering import in_counted_order, no_samples, unnumbered
-from evosift_plugins.datasets.columns.roles import OUTER_COLUMNS, Roles, Screened, check_guess, read_groups, screen
+from evosift_plugins.datasets.columns.roles import Roles, Screened, check_guess, read_groups, screen
 from evosift_plugins.datasets.columns.weights import read_weights, weighted_by
 from evosift_plugins.datasets.formats.cells import SERIES, Cells
 from evosift_plugins.datasets.formats.compression import format_of, unpacked_name
@@ -30,7 +31,7 @@ from evosift_plugins.datasets.messages import listed
 from evosift_plugins.datasets.paths import PathLike, existing
 from evosift_plugins.datasets.sources.amplitudes import amplitude, amplitude_note
 from evosift_plugins.datasets.sources.feature_names import sample_names
-from evosift_plugins.datasets.splits import guard_split
+from evosift_plugins.datasets.splits import check_test_classes
 
 _PREFERRED = (".ts", ".tsv", ".arff", ".txt", ".csv")
 
@@ -112,7 +113,8 @@ def signals(
         X=X,
         y=y,
         feature_names=sample_names(shape),
-        groups=read_groups(parts, screened.groups, notes),
+        groups=read_groups(parts, roles.groups, notes),
+        clues=read_clues(parts, screened.clues),
         weights=read_weights(parts, roles.weights, notes),
         kind="signals",
         sample_shape=shape,
@@ -122,8 +124,9 @@ def signals(
         target_name=labels.name,
         notes=tuple(notes),
         reading=source,
+        group_copies=group_copies,
     )
-    return guard_split(data, group_copies)
+    return check_test_classes(data)
 
 
 @with_format_options
@@ -170,19 +173,24 @@ def _preference(file: Path) -> int:
     return _PREFERRED.index(format_of(file))
 
 
-def _find_samples(cells: Cells, roles: Roles, target: Target, notes: list[str]) -> tuple[list[str], Screened]:
+def _find_samples(cells: Cells, roles: Roles, labels: Labels, notes: list[str]) -> tuple[list[str], Screened]:
     """Return the columns of the samples. One amid them may happen to count up or to match the labels, and stays."""
-    unused = {SERIES, target.name, *cells.beside, *cells.index}
+    unused = {SERIES, labels.name, *cells.beside, *cells.index}
     names = [name for name in roles.others if name not in unused]
-    named = {name for name in names if cells.named and names_identifier(cells.heading(name))}
-    doubtful = {*names[:OUTER_COLUMNS], *names[-OUTER_COLUMNS:], *named, *filter(cells.holds_objects, names)}
+    named = {name for name in names if cells.named and names_identifier(name)}
+    outer = {*names[:OUTER_COLUMNS], *names[-OUTER_COLUMNS:]}
+    worded = [name for name in names if cells.named and not any(map(str.isdigit, name))]
+    doubtful = {*outer, *named, *worded, *filter(cells.holds_objects, names)}
     aside = no_samples(cells, [name for name in names if name not in named]) if cells.named else []
     asked = [name for name in roles.others if name in doubtful or name in (*aside, *cells.beside, *cells.index)]
-    screened = screen(cells, replace(roles, others=asked), target, notes, aside=aside)
-    others = [*screened.texts, *(name for name in screened.numbers if name in named), *aside]
-    if others := [name for name in others if name != screened.groups]:
-        notes.append(f"Left out as no samples: {listed(others)}. If one names the subject, give it as dataset.groups.")
-    left_out = doubtful.difference(screened.numbers) | named | {*aside, screened.groups}
+    screened = screen(cells, replace(roles, others=asked), labels, notes, aside=aside)
+    # A study can leave out a table's column, but no part of a signal, so the doubtful clocks go here too.
+    clocks = {name for name in outer.intersection(screened.numbers) if find_clock(screened.cells.numbers(name))}
+    others = [*screened.texts, *(name for name in screened.numbers if name in named or name in clocks)]
+    if others or aside:
+        notes.append(f"Left out as no samples: {listed([*others, *aside])}.")
+    screened = replace(screened, clues=[name for name in (*others, *screened.clues) if name != SERIES])
+    left_out = set(screened.clues)
     samples = [name for name in names if name not in left_out]
     if cells.named and (plain := unnumbered(samples)):
         notes.append(f"Took {listed(plain)} for part of the signal; dataset.ignore overrules that.")

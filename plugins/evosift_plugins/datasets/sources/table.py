@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from evosift import Dataset, InputError, Layout, NewRows
+from evosift_plugins.datasets.columns.clues import read_clues
 from evosift_plugins.datasets.columns.identifiers import row_ids
 from evosift_plugins.datasets.columns.labels import Task, as_spelt, only_labelled, read_labels, read_target, with_labels
 from evosift_plugins.datasets.columns.matching import align, describe
 from evosift_plugins.datasets.columns.metadata import with_metadata
 from evosift_plugins.datasets.columns.orientation import check_orientation, transposed
-from evosift_plugins.datasets.columns.periods import find_periods
 from evosift_plugins.datasets.columns.roles import Roles, Screened, check_guess, read_groups, screen
 from evosift_plugins.datasets.columns.weights import read_weights, weighted_by
 from evosift_plugins.datasets.formats.cells import Cells
@@ -24,7 +24,7 @@ from evosift_plugins.datasets.formats.values import Text
 from evosift_plugins.datasets.limits import MOST_MADE_DENSE, check_size, dense
 from evosift_plugins.datasets.messages import counted, listed
 from evosift_plugins.datasets.paths import PathLike, existing
-from evosift_plugins.datasets.splits import guard_split
+from evosift_plugins.datasets.splits import check_test_classes
 
 
 @with_format_options
@@ -58,7 +58,7 @@ def table(
     weights : column, optional
         How much each row counts.
     ignore, text, keep : column or list of columns, optional
-        Columns to leave out, to read as categories, and to use although they look like identifiers.
+        Columns to leave out, to read as categories, and to use although they look like identifiers or clocks.
     test_path : path, optional
         A file of test rows.
     transpose : bool, optional
@@ -97,12 +97,8 @@ def table(
         how = how if roles.target else "the last column"
         notes.append(f"The target is {target_name!r}, {how}; dataset.target names another.")
     labels, cells = read_target(cells, target_name, task, notes)
-    kept_anyway, periods = cells.find_all(keep, "keep"), None
+    kept_anyway = cells.find_all(keep, "keep")
     screened = screen(cells, roles, labels, notes, as_text, kept_anyway)
-    if groups is None and test_path is None:  # Dates that repeat may have been taken for the groups.
-        dated = [name for name in as_list(screened.groups) or cells.columns if name not in kept_anyway]
-        dates, periods = find_periods(cells, dated, labels, notes)
-        screened = replace(screened, texts={name: own for name, own in screened.texts.items() if name != dates})
     numbers, matrix, texts = _varying(cells, screened)
     kept, usable = {*numbers, *texts}, {*screened.numbers, *screened.texts}
     used = [name for name in cells.columns if name in usable]
@@ -144,7 +140,9 @@ def table(
         y=y,
         feature_names=tuple(features),
         text_columns=tuple(categories),
-        groups=read_groups(parts, screened.groups, notes) if periods is None else periods,
+        groups=read_groups(parts, roles.groups, notes),
+        clues=read_clues(parts, screened.clues),
+        keep=tuple(name for name in kept_anyway if name in kept),
         weights=read_weights(parts, roles.weights, notes),
         ids=np.concatenate([row_ids(part, screened.identifier, []) for part in parts]) if cells.index else None,
         task=labels.task,
@@ -153,8 +151,9 @@ def table(
         target_name=labels.name,
         notes=tuple(notes),
         reading=source,
+        group_copies=group_copies,
     )
-    return guard_split(data, group_copies)
+    return check_test_classes(data)
 
 
 @with_format_options
