@@ -4,9 +4,11 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from evosift import Layout
 from evosift.plugins.registry import registry
+from evosift.study.outer_folds import Design
 
 
 @pytest.fixture
@@ -36,6 +38,28 @@ def save(tmp_path):
         return tmp_path / name
 
     return save
+
+
+@pytest.fixture
+def design():
+    """Return the design that a study of a dataset gets by default."""
+
+    def design(data):
+        estimator = DummyRegressor() if data.task == "regression" else DummyClassifier()
+        return Design.of(estimator, data, None, None, None, None, 0)
+
+    return design
+
+
+@pytest.fixture
+def held_out_whole(design):
+    """Tell whether no outer fold of a dataset parts rows that share one of `subjects`."""
+
+    def held_out_whole(data, subjects):
+        subjects = np.asarray(subjects)
+        return not any(np.isin(subjects[split.test], subjects[split.train]).any() for split in design(data).splits)
+
+    return held_out_whole
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ def frame():
 
 def test_weights_follow_their_rows_and_are_no_feature(frame, save, kind):
     frame.loc[3, ["label", "times"]] = np.nan
-    test = frame[20:]  # Five of these are also training rows, which are left out.
+    test = frame[25:]
     data = make("dataset", kind, path=save(frame[:25]), test_path=save(test, "test.csv"), weights="times")
     np.testing.assert_array_equal(data.X, frame.dropna().iloc[:, :8])
     assert data.weights.tolist() == frame.times.dropna().tolist()

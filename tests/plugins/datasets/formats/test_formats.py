@@ -108,8 +108,8 @@ def test_workbook_with_merged_labels_dates_and_truths(tmp_path):
     book.save(tmp_path / "a.xlsx")
     data = table(tmp_path / "a.xlsx")
     assert "".join(data.y) == "aaabbb"
-    assert data.X["ok"].tolist() == [1, 0] * 3
-    assert data.X["day"].tolist() == ["2024-01-01", "2024-01-02"] * 3
+    assert data.X[:, 1].tolist() == [1, 0] * 3
+    assert data.clues["day"].tolist() == ["2024-01-01", "2024-01-02"] * 3
 
 
 @pytest.mark.parametrize("name", ["sample.ods", "sample.xls"])  # Made-up rows: no kept-up library writes these.
@@ -351,16 +351,20 @@ def test_numbers_come_back(tmp_path, X, marks):
         ("files/ionosphere.csv", (351, 33), 2, 350),
         ("files/arrhythmia.data", (452, 262), 13, None),
         ("files/winequality-red.csv", (1599, 11), 6, 1599 - 240),
-        ("files/clean1.data", (476, 166), 2, 92),
         ("tables/colon.mat", (62, 2000), 2, None),
         ("tables/ORL.mat", (400, 1024), 40, None),
     ],
 )
-def test_public_tables(real_data, name, shape, n_classes, n_groups):
+def test_public_tables(real_data, design, name, shape, n_classes, n_groups):
     data = table(real_data / name)
     assert (data.X.shape, data.X.dtype, data.task) == (shape, np.float64, "classification")
     assert len(set(data.y)) == n_classes
-    assert (None if data.groups is None else len(set(data.groups))) == n_groups
+    assert n_groups is None or len(set(design(data).groups)) == n_groups
+
+
+def test_the_molecules_of_musk_are_held_out_whole(real_data, held_out_whole):
+    path = real_data / "files/clean1.data"
+    assert held_out_whole(table(path), pd.read_csv(path, header=None)[0])
 
 
 def test_arff_agrees_with_scipy(real_data):

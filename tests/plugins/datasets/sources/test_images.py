@@ -54,7 +54,16 @@ def test_depth_transparency_and_orientation(tmp_path, put):
     put("b/2.png", np.zeros((6, 4, 4), dtype=np.uint8))
     data = images(tmp_path)
     np.testing.assert_allclose(data.X, [grey.ravel()] * 3 + [[255] * 24], atol=1e-4)
-    assert data.groups.tolist() == [0, 0, 0, 1]
+
+
+def test_copies_of_an_image_stay_in_one_fold(tmp_path, put, held_out_whole):
+    pixels = np.random.default_rng(0).integers(256, size=(20, 6, 4), dtype=np.uint8)
+    for i in range(40):
+        put(f"{'ab'[i % 2]}/{i}.png", pixels[i % 20])
+    data = images(tmp_path)
+    originals = [int(name[2:-4]) % 20 for name in data.ids]
+    assert held_out_whole(data, originals)
+    assert not held_out_whole(images(tmp_path, group_copies=False), originals)
 
 
 def test_sizes(tmp_path, put):

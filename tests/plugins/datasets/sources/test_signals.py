@@ -78,7 +78,7 @@ def test_unequal_lengths(save, text):
 
 
 def test_the_longest_signal_may_come_last(save):
-    lines = [f"{i % 2},{i / 7},0.5,{-i / 7}" for i in range(100)] + ["1,0,1,2,3,4"]
+    lines = [f"{i % 2},{np.sin(i)},0.5,{np.cos(i)}" for i in range(100)] + ["1,0,1,2,3,4"]
     assert signals(save(joined(lines, "\n"))).X[-1].tolist() == [0, 2, 4]
 
 
@@ -167,24 +167,26 @@ def recordings(length=8, n_rows=72):
 
 @pytest.mark.parametrize("kind", ["signals", "table"])
 @pytest.mark.parametrize("name", ["subject", "subjects", "groups", "machine"])
-def test_subjects_beside_a_matrix_are_the_groups(tmp_path, kind, name):
+def test_subjects_beside_a_matrix_are_held_out_whole(tmp_path, held_out_whole, kind, name):
     frame, subjects = recordings(), np.arange(72) // 6
+    frame.iloc[:, :8] += 3 * np.random.default_rng(1).normal(size=(12, 1))[subjects]
     others = {"age": np.random.default_rng(0).integers(20, 80, 72), name: subjects}
     np.savez(tmp_path / "a.npz", X=frame.iloc[:, :8], y=frame.label, **others)
-    assert make("dataset", kind, path=tmp_path / "a.npz").groups.tolist() == subjects.tolist()
+    assert held_out_whole(make("dataset", kind, path=tmp_path / "a.npz"), subjects)
 
 
 @pytest.mark.parametrize("place", [0, 4, 8])
-def test_a_heading_off_the_pattern_is_no_sample(save, place):
+def test_a_heading_off_the_pattern_is_no_sample(save, held_out_whole, place):
     frame = recordings()
+    frame.iloc[:, :8] += 3 * np.random.default_rng(1).normal(size=(12, 1)).repeat(6, axis=0)
     expected = frame.iloc[:, :8].to_numpy()
     frame.insert(place, "machine", np.arange(72) // 6)
     frame.loc[::20, "label"] = 1 - frame.label[::20]
     header, rows = frame.assign(rpm=np.random.default_rng(1).normal(900, 9, 72)).to_csv(index=False).split("\n", 1)
     data = signals(save(f"{header}\n{'-,' * 9},-\n{rows}" if place else f"{header}\n{rows}"))
     np.testing.assert_allclose(data.X, expected)
-    assert data.groups.astype(int).tolist() == frame.machine.tolist()
-    assert "no samples: rpm" in " ".join(data.notes)
+    assert held_out_whole(data, frame.machine)
+    assert "no samples: machine, rpm" in " ".join(data.notes)
 
 
 @pytest.mark.parametrize(
@@ -230,9 +232,10 @@ def test_complex_signals_are_named(tmp_path):
         signals(tmp_path / "a.npz")
 
 
-@pytest.mark.parametrize(("name", "found"), [("subjects", True), ("groups", True), ("colour", False)])
-def test_a_few_names_beside_a_matrix_are_groups_or_get_a_note(tmp_path, name, found):
+@pytest.mark.parametrize("name", ["subjects", "groups", "colour"])
+def test_a_few_names_beside_a_matrix_get_a_note(tmp_path, held_out_whole, name):
     frame, names = recordings(), np.resize(["ann", "bob", "cy", "di"], 72)
     np.savez(tmp_path / "a.npz", X=frame.iloc[:, :8], y=frame.label, **{name: names})
     data = signals(tmp_path / "a.npz")
-    assert data.groups.tolist() == names.tolist() if found else "Did not use colour" in " ".join(data.notes)
+    assert f"Took no features from {name}" in " ".join(data.notes)
+    assert held_out_whole(data, names) == (name == "subjects")

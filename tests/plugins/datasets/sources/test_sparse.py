@@ -54,7 +54,7 @@ def test_sparse_equals_dense(tmp_path, all_are_large, read_new, options):
     assert kept.feature_names == dense.feature_names
     assert not {"column_0", "column_1"} & set(kept.feature_names)
     assert (kept.y.tolist(), kept.test_mask.tolist()) == (dense.y.tolist(), dense.test_mask.tolist())
-    np.testing.assert_array_equal(kept.groups[:, None] == kept.groups, dense.groups[:, None] == dense.groups)
+    np.testing.assert_equal((kept.groups, kept.clues), (dense.groups, dense.clues))
     np.testing.assert_array_equal(
         read_new("table", kept, tmp_path / "dense.mat").X.toarray(), read_new("table", dense, tmp_path / "sparse.mat").X
     )

@@ -1,9 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 from sklearn.base import is_regressor
 from sklearn.datasets import load_diabetes
 
@@ -75,7 +72,7 @@ def test_missing_values_and_what_is_left_out(save):
 
 
 @pytest.mark.parametrize("word", ["about 3", "<0.1", "#DIV/0!", "-", "3 cm"])
-@pytest.mark.parametrize("column", [np.arange(200) / 7, np.arange(200) // 2 % 2])
+@pytest.mark.parametrize("column", [np.sin(np.arange(200)), np.arange(200) // 2 % 2])
 def test_a_stray_word_never_makes_categories(save, word, column):
     frame = noise(200, z=column.astype(object), y=["p", "q"] * 100)
     frame.loc[150, "z"] = word
@@ -140,7 +137,8 @@ def test_identifiers(save):
     }
     path = save(noise(60, **columns, y=np.arange(60) // 30))
     assert table(path).feature_names == ("x", "acid", "site_id")
-    assert "count, sampleId, name" in said(table(path))
+    assert "free text: sampleId, name" in said(table(path))
+    assert "row counters: count" in said(table(path))
     assert "count" in table(path, keep="count").feature_names
 
 
@@ -170,46 +168,29 @@ def test_na_among_codes_is_a_class_or_no_label_as_the_user_says(save, read_new):
     assert "'NA' in 10 rows, taken for no label" in said(data)
 
 
-def test_free_text_in_a_long_table(save):
+def test_free_text_in_a_long_table(save, held_out_whole):
     n = 12_000
     frame = noise(n, code=[f"c{i}" for i in range(n)], pair=[f"p{i // 1.5}" for i in range(n)], y=np.arange(n) // 3 % 2)
     data = table(save(frame))
-    assert (data.feature_names, data.groups.tolist()) == (("x",), frame.pair.tolist())
+    assert (data.feature_names, data.clues["pair"].tolist()) == (("x",), frame.pair.tolist())
+    assert held_out_whole(data, frame.pair)
     with pytest.raises(InputError, match=r"'0 cm'"):
         table(save(frame.assign(code=[f"{i} cm" for i in range(n)])))
 
 
 @pytest.mark.parametrize("labels", [np.arange(20) % 2, np.linspace(0, 1, 20)])
-def test_names_that_give_the_target_away_become_groups(save, labels):
+def test_names_that_give_the_target_away_become_groups(save, design, held_out_whole, labels):
     molecule = np.arange(100) // 5
     names = {"molecule": [f"m{i}" for i in molecule], "town": [f"t{i % 13}" for i in range(100)]}
     data = table(save(noise(100, **names, y=labels[molecule])))
-    assert data.feature_names == ("x", "town")
-    assert data.groups.tolist() == names["molecule"]
-    assert "dataset.groups" in said(data)
+    assert design(data).left_out == ("molecule",)
+    assert held_out_whole(data, molecule)
 
 
-def test_another_name_for_the_class_is_left_out_but_groups_nothing(save):
+def test_another_name_for_the_class_is_left_out_but_groups_nothing(save, design):
     y = np.arange(100) % 20
     data = table(save(noise(100, person=[f"p{i}" for i in y], y=y)))
-    assert (data.feature_names, data.groups) == (("x",), None)
-
-
-@given(arrays(int, 12, elements=st.integers(0, 9)), arrays(int, 12, elements=st.integers(0, 7)))
-def test_copies_join_the_groups_that_hold_them(tmp_path, origin, groups):
-    origin[:2], groups[:2] = (10, 11), (8, 9)
-    X = np.random.default_rng(0).normal(size=(12, 30))[origin]
-    X[:, :17] = np.where(origin % 2, np.nan, origin % 3)[:, None]
-    np.savez(tmp_path / "a.npz", X=X, y=np.arange(12) % 2, g=groups)
-    linked = (origin[:, None] == origin) | (groups[:, None] == groups)
-    found = table(tmp_path / "a.npz", groups="g").groups
-    np.testing.assert_array_equal(found[:, None] == found, np.linalg.matrix_power(linked, 12))
-
-
-def test_copies(people, save):
-    path = save(pd.concat([people, people[:3].assign(**{"Patient ID": [97, 98, 99]})]))
-    assert table(path).groups.tolist() == [*range(40), 0, 1, 2]
-    assert table(path, group_copies=False).groups is None
+    assert (data.feature_names, design(data).groups) == (("x",), None)
 
 
 @pytest.mark.parametrize(
@@ -246,13 +227,10 @@ def test_one_class_is_refused(save):
 
 def test_test_file(people, save):
     test = people[25:].iloc[:, ::-1].rename(columns=str.upper).assign(OUTCOME=lambda f: f.OUTCOME + ".")
-    data = table(save(people[:28]), test_path=save(test.to_csv(sep=";", decimal=","), "test.csv"))
+    data = table(save(people[:25]), test_path=save(test.to_csv(sep=";", decimal=","), "test.csv"))
     assert data.test_mask.tolist() == [False] * 25 + [True] * 15
     assert data.X.equals(table(save(people)).X)
     assert data.y.tolist() == people.Outcome.tolist()
-    assert "3 training rows with a copy" in said(data)
-    with pytest.raises(InputError, match="Every training row is also a test row"):
-        table(save(people), test_path=save(people))
 
 
 def test_test_rows_choose_no_column(people, save):

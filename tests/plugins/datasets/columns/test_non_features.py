@@ -1,4 +1,4 @@
-"""Columns that give the target away are left out, and their honest neighbours stay."""
+"""Columns that cannot be features become clues, and their honest neighbours stay."""
 
 import numpy as np
 import pandas as pd
@@ -38,8 +38,9 @@ def load(save):
 def test_a_copy_of_the_target_is_left_out(load, column, y):
     data = load("again", column, y)
     assert (data.feature_names, data.groups) == (tuple(NOISE), None)
-    assert "'again', a copy of the target" in " ".join(data.notes)
-    assert "again" in load("again", column, y, keep="again").feature_names
+    assert "a copy of the target: again" in " ".join(data.notes)
+    kept = load("again", column, y, keep="again")
+    assert (kept.feature_names[-1], kept.keep, kept.clues) == ("again", ("again",), {})
 
 
 @pytest.mark.parametrize(
@@ -64,14 +65,53 @@ def test_a_strong_feature_stays(load, column, y):
         ("n", np.r_[ROWS[:-2], 70, 71]),
         ("n", ROWS % 60 + 1000 * (ROWS // 60)),
         ("n", 1_700_000_000 + 60 * ROWS),
-        *((name, SCATTERED) for name in ("MRN", "S.No", "SUBJID", "Patient #", "userid", "Sample code number")),
+        *((name, SCATTERED) for name in ("id", "sample_id", "userId", "Patient no")),
+        ("n", ROWS / 50),
+        ("n", ROWS % 40 / 50),
+        ("n", RNG.permutation(ROWS) + 7),
     ],
 )
 def test_identifiers_are_left_out(load, kind, name, column):
-    np.testing.assert_array_equal(load(name, column, kind=kind).X, NOISE)
+    data = load(name, column, kind=kind)
+    np.testing.assert_array_equal(data.X, NOISE)
+    np.testing.assert_equal(data.clues, {name: column})
 
 
-@pytest.mark.parametrize(("name", "column"), [("NO", SCATTERED % 60), ("dose", ROWS % 20), ("pay", np.sort(SCATTERED))])
+@pytest.mark.parametrize("kind", ["table", "signals"])
+def test_a_clock_amid_the_columns(save, kind):
+    frame = NOISE.assign(y=CLASSES)
+    frame.insert(4, "elapsed", ROWS / 50)
+    np.testing.assert_array_equal(make("dataset", kind, path=save(frame)).X, NOISE)
+
+
+def test_an_uneven_clock_is_no_sample_but_a_study_judges_it_in_a_table(load, design):
+    times = np.random.default_rng(0).integers(1, 9, N).cumsum()
+    np.testing.assert_array_equal(load("t8", times, kind="signals").X, NOISE)
+    assert design(load("t8", times)).left_out == ("t8",)
+    assert design(load("t8", times, keep="t8")).left_out == ()
+
+
+def test_a_short_file_loses_its_row_numbers(save):
+    frame = NOISE[:12].assign(no=ROWS[:12] + 1, y=ROWS[:12] % 2)
+    assert list(make("dataset", "table", path=save(frame)).clues) == ["no"]
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%y", "%d %b %Y", "%d.%m.%Y %H:%M"])
+def test_dates_that_repeat_are_no_categories(load, form):
+    dates = pd.date_range("2021-03-09", periods=8).strftime(form)[ROWS % 8]
+    assert load("seen", dates).clues["seen"].tolist() == dates.tolist()
+
+
+def test_clues_cover_the_test_rows_and_honour_missing_marks(save):
+    frame = NOISE.assign(id=2**60 + SCATTERED, ward=np.where(ROWS % 9, ROWS % 4, -9), town=["a", "b"] * 60, y=CLASSES)
+    test_path = save(frame[100:].drop(columns="town"), "test.csv")
+    data = make("dataset", "table", path=save(frame[:100]), test_path=test_path, ignore="ward,town", missing=-9)
+    assert data.clues["id"].tolist() == frame.id.tolist()
+    np.testing.assert_array_equal(data.clues["ward"], frame.ward.replace(-9, np.nan))
+    assert pd.Series(data.clues["town"]).fillna("").tolist() == [*frame.town[:100], *[""] * 20]
+
+
+@pytest.mark.parametrize(("name", "column"), [("NO", SCATTERED % 60), ("dose", ROWS % 8), ("pay", np.sort(SCATTERED))])
 def test_whole_numbers_that_identify_nothing_stay(load, name, column):
     assert name in load(name, column).feature_names
 
@@ -80,71 +120,6 @@ def test_a_few_rows_of_counts_are_not_taken_for_shuffled_identifiers(tmp_path):
     X = np.random.default_rng(0).integers(12, size=(10, 5000))
     np.savez(tmp_path / "a.npz", X=X, y=np.arange(10) % 2)
     np.testing.assert_array_equal(make("dataset", "table", path=tmp_path / "a.npz").X, X)
-
-
-@pytest.mark.parametrize("kind", ["table", "signals"])
-@pytest.mark.parametrize(
-    ("subject", "y"),
-    [
-        (ROWS // 6, CLASSES),
-        (ROWS // 20, CLASSES),
-        (np.repeat(["S1", "S2", "S3", "S4"], 30), CLASSES),
-        (ROWS // 15, ROWS // 60),
-        (np.repeat(list("abcdefgh"), 15), ROWS // 60),
-    ],
-)
-def test_subjects_with_several_rows_become_groups(load, kind, subject, y):
-    data = load("subject", subject, y, kind)
-    np.testing.assert_array_equal(data.X, NOISE)
-    assert data.groups.tolist() == subject.tolist()
-
-
-SUBJECTS = SCATTERED[ROWS // 3]
-
-
-@pytest.mark.parametrize("y", [CLASSES, CLASSES[ROWS // 3]])
-@pytest.mark.parametrize(
-    "name",
-    [
-        *("patient_nbr", "pid", "PatNo", "PTID", "USUBJID", "RID", "eid", "nhs_number", "hospital_number"),
-        *("person", "animal", "MRN", "id", "record_id", "study_id", "hadm_id", "name"),
-    ],
-)
-def test_identifiers_that_repeat_become_groups(load, name, y):
-    data = load(name, SUBJECTS, y)
-    assert (data.feature_names, data.groups.tolist()) == (tuple(NOISE), SUBJECTS.tolist())
-
-
-@pytest.mark.parametrize("name", ["lipid", "fluid", "acid", "number_of_visits", "house_number_rooms", "PT", "persons"])
-def test_names_that_only_resemble_identifiers_stay(load, name):
-    data = load(name, SUBJECTS)
-    assert (name in data.feature_names, data.groups) == (True, None)
-
-
-@pytest.mark.parametrize(
-    ("name", "column"),
-    [
-        ("site_id", ROWS % 12),
-        ("admission_type_id", ROWS % 15),
-        ("index", ROWS % 60),
-        ("ward_id", ROWS % 30 * (ROWS % 2)),
-    ],
-)
-def test_categories_and_row_numbers_group_nothing(load, name, column):
-    assert load(name, column).groups is None
-
-
-def test_the_likeliest_subject_column_groups(save):
-    frame = NOISE.assign(doctor_id=ROWS % 12, record_id=ROWS // 2, patient_id=ROWS // 6, y=CLASSES[ROWS // 6])
-    data = make("dataset", "table", path=save(frame))
-    assert data.groups.tolist() == frame.patient_id.tolist()
-    assert "'patient_id', which names subjects" in " ".join(data.notes)
-
-
-def test_codes_under_any_name_group_unless_their_order_explains_the_classes(load):
-    assert load("akte", SUBJECTS, CLASSES[ROWS // 3]).groups.tolist() == SUBJECTS.tolist()
-    assert load("akte", SUBJECTS, CLASSES[ROWS // 3], keep="akte").groups is None
-    assert load("dose", SUBJECTS, SUBJECTS // 200_000 % 2).groups is None
 
 
 def test_school_subjects_are_categories(load):
@@ -179,18 +154,6 @@ def test_classes_that_only_the_test_rows_have(save):
     assert "No training row has the class 3" in " ".join(data.notes)
     with pytest.raises(InputError, match="classes 3, 4, 5, but the training rows 0, 1, 2"):
         make("dataset", "table", path=path, test_path=save((-NOISE).assign(y=CLASSES + 3), "b.csv"))
-
-
-def test_codes_of_subjects_in_regression(save):
-    rng, rows = np.random.default_rng(0), np.arange(400) % 40
-    frame = pd.DataFrame({"badge": rng.permutation(900)[rows], "x": rng.normal(size=400)})
-    noise = rng.normal(0, 0.05, 400)
-    by_code, by_size = (
-        make("dataset", "table", path=save(frame.assign(y=y + noise)))
-        for y in (rng.normal(size=40)[rows], frame.badge / 100)
-    )
-    assert by_code.groups.tolist() == frame.badge.tolist()
-    assert by_size.groups is None
 
 
 def test_one_huge_target_gets_a_note_and_makes_no_column_a_leak(save):
