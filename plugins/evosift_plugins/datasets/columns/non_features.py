@@ -72,7 +72,7 @@ def suspects(cells: Cells, names: list[str], labels: Labels) -> set[str]:
     whole = np.flatnonzero(~(spread > np.floor(spread)).any(axis=1))
     rarely_repeats = 4 * (np.diff(np.sort(spread[whole])) == 0).sum(axis=1) < len(rows)
     span = np.fmax.reduce(spread[whole], axis=1) - np.fmin.reduce(spread[whole], axis=1)
-    shuffled_counts = whole[rarely_repeats & (span < 2 * len(cells))]
+    shuffled_counts = whole[rarely_repeats & (len(cells) / 2 < span) & (span < 2 * len(cells))]
 
     steps = np.diff(probe(np.arange(min(len(cells), _PROBED_ROWS))))
     one_way = np.maximum((steps > 0).mean(axis=1), (steps < 0).mean(axis=1)) >= 0.8
