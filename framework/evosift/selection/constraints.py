@@ -129,8 +129,7 @@ def names_in(given: Any, names: Sequence[str]) -> list[str]:
     except InputError:
         return []
     return [
-        names[item] if isinstance(item, int | np.integer) and -len(names) <= item < len(names) else str(item)
-        for item in items
+        names[item] if not isinstance(item, str) and -len(names) <= item < len(names) else str(item) for item in items
     ]
 
 

@@ -37,7 +37,7 @@ class Alternative(Estimate):
         figure = f"{self.title}, the score is {self.score:.3f}"
         if self.option is None:
             return f"{self.cause}: {figure}. Check that new rows will have that before their target is known."
-        return f"{self.cause}. The values cannot tell whether that matters: {figure}. If that is so, set {self.option}."
+        return f"{self.cause} The values cannot tell if that is needed: {figure}, and {self.option} reports that."
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ def variants_of(design: Design, procedure: Procedure) -> Iterator[Variant]:
     for finding in {finding.option: finding for finding in design.obeyed if not finding.is_sure}.values():
         other = design.without(finding)
         title = "if the rows are independent" if finding.pairs else f"if {finding.columns[0]!r} is a measurement"
-        yield Variant(other, replace(procedure, left_out=other.left_out), title, finding.cause, finding.option)
+        yield Variant(other, replace(procedure, left_out=other.left_out), title, finding.note, finding.option)
     names = design.names or column_names(design.data.X)
     n_rows, n_columns = design.data.X.shape
     rows = design.data.take(

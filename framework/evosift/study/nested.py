@@ -214,7 +214,9 @@ def evaluate(
     result = conclude(design, of(design), records[0] if refit else None, [measured(other).score for other in shuffled])
     others = (v.concluded(interval(measured(v.design), result.scoring), result.estimate) for v in variants)
     alternatives = [alternative for alternative in others if alternative is not None]
-    return replace(result, alternatives=alternatives, cautions=[*(a.caution for a in alternatives), *result.cautions])
+    notes = [note for note in result.notes if not any(note == alternative.cause for alternative in alternatives)]
+    cautions = [*(alternative.caution for alternative in alternatives), *result.cautions]
+    return replace(result, alternatives=alternatives, notes=notes, cautions=cautions)
 
 
 def plan(

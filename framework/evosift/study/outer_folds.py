@@ -107,7 +107,7 @@ class Design:
     def obeyed(self) -> list[Finding]:
         """The findings that this design acts on. The user's own groups or splits overrule those about rows."""
         makes_folds = self.data.groups_are_found and isinstance(self.cv, Integral)
-        return [finding for finding in self.dependence.findings if makes_folds or finding.pairs is None]
+        return [f for f in self.dependence.findings if f.pairs is None or (makes_folds and f.groups is not None)]
 
     @property
     def left_out(self) -> tuple[str, ...]:
@@ -203,12 +203,23 @@ class Design:
             return np.nan
 
     def cautions(self) -> list[str]:
-        """Say where the user's own groups or splits put rows that belong together on both sides."""
+        """Say where the groups or splits put rows that belong together on both sides."""
+        own_groups = self.groups is not None and not self.data.groups_are_found
+        folds = (
+            "the given splits"
+            if not isinstance(self.cv, Integral)
+            else "the given groups"
+            if own_groups
+            else "the folds"
+        )
+        shares = (
+            (finding, self._share_parted(finding)) for finding in self.dependence.findings if finding not in self.obeyed
+        )
         found = [
-            f"{finding.cause}, and the given {'splits' if self.data.groups_are_found else 'groups'} put "
-            f"{self._share_parted(finding):.0%} of the test rows across from such a row, so the score may be too high."
-            for finding in self.dependence.findings
-            if finding not in self.obeyed and self._share_parted(finding) >= _LEAKY
+            f"{finding.cause}, and {folds} put such a row among the training rows for {share:.0%} of the test rows, so "
+            "the score may be too high."
+            for finding, share in shares
+            if share >= _LEAKY
         ]
         if self.groups is not None and not self.data.groups_are_found:
             shared = [np.intersect1d(self.groups[split.train], self.groups[split.test]) for split in self.splits]

@@ -56,7 +56,7 @@ def test_every_rated_subset_is_new_and_meets_the_constraints(search, sizes, incl
 
     possible = any(meets(set(c)) for size in range(1, 13) for c in combinations(range(12), size))
     try:
-        space = build_space(list("abcdefghijkl"), min_features=least, max_features=most, **limits)
+        space = build_space(names := list("abcdefghijkl"), names, min_features=least, max_features=most, **limits)
     except InputError:
         assert not possible
         assume(False)

@@ -111,7 +111,8 @@ def examine(
         subjects = find_subjects(free, probes, _known(found, rows))
         found = _with(found, subjects if can_leave_out or subjects is None else replace(subjects, columns=()), rows)
         keys = [column for column in columns if column.is_feature and kinds[column.name] != "even"]
-        found = _with(found, _in_any_order(clocks, keys, probes.without(found.left_out), _known(found, rows)), rows)
+        order = _in_any_order(clocks, keys, probes.without(found.left_out), _known(found, rows))
+        found = _with(found, order, rows, yields=subjects is not None)
     return found
 
 
@@ -146,8 +147,11 @@ def _known(found: Dependence, rows: Rows) -> Indices | None:
     return rows.groups if found.groups is None else found.groups
 
 
-def _with(found: Dependence, finding: Finding | None, rows: Rows) -> Dependence:
-    """Add a finding, with groups that take in the known ones, unless those cover it already."""
+def _with(found: Dependence, finding: Finding | None, rows: Rows, *, yields: bool = False) -> Dependence:
+    """Add a finding, with groups that take in the known ones, unless those cover it already.
+
+    Where no folds could respect both, it replaces the known groups or, if it `yields`, is left as a caution.
+    """
     if finding is None or finding.groups is None or finding.pairs is None:
         return found
     known = _known(found, rows)
@@ -155,6 +159,8 @@ def _with(found: Dependence, finding: Finding | None, rows: Rows) -> Dependence:
         return found
     groups = joined(known, finding.groups)
     if not can_hold_out(groups, rows.target):
+        if yields:
+            return replace(found, findings=(*found.findings, replace(finding, groups=None)))
         groups = finding.groups
     if not can_hold_out(groups, rows.target):
         return found

@@ -49,7 +49,7 @@ class Finding:
     @property
     def option(self) -> str:
         """What a user who knows better can set."""
-        return "independent=true" if self.pairs is not None else f"keep=[{', '.join(self.columns)}]"
+        return "independent=true" if self.pairs is not None else f"selector.keep=[{', '.join(self.columns)}]"
 
 
 def pairs_within(groups: Indices) -> Pairs:

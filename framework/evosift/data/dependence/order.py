@@ -11,7 +11,7 @@ from evosift.data.target import Target
 
 _FEWEST_ROWS = 30
 _ALIKE, _NEAR_EQUAL = 0.3, 0.6  # Correlations of successive rows. Gene tables that are sorted by batch reach 0.25.
-_BEYOND_DOUBT = 0.8
+_FAINT, _BEYOND_DOUBT = 0.05, 0.8
 _FORGOTTEN = 0.1
 _SIGNIFICANT = 4.0
 _FEWEST_STRETCHES, _MOST_STRETCHES = 10, 40
@@ -34,9 +34,11 @@ def find_order(
     key_ranks, probes = [ranks_of(key.values) for key in keys], probes.without([key.name for key in keys])
     probes = Probes(probes.names, without_trend(probes.table, key_ranks), probes.target).scaled()
     likeness = probes.likeness(pairs)
-    alike = likeness.z >= _SIGNIFICANT and (likeness.median >= _ALIKE or likeness.quantile(0.75) >= _NEAR_EQUAL)
-    some_drift = likeness.quantile(1) >= max(_NEAR_EQUAL, 2 * least)
-    if not alike and not (some_drift and _wanders(probes, order, pairs, key_ranks, max(_ALIKE, least))):
+    # A target that wanders is half of the proof. One that is sorted is none, since tables are often kept so.
+    wanders = _wanders(probes, order, pairs, key_ranks, max(_ALIKE, least))
+    most_are_alike = likeness.median >= (_FAINT if wanders else _ALIKE) or likeness.quantile(0.75) >= _NEAR_EQUAL
+    alike = most_are_alike and likeness.z >= _SIGNIFICANT
+    if not alike and not (wanders and likeness.quantile(1) >= max(_NEAR_EQUAL, 2 * least)):
         return None
     stretches = _stretches(order, probes, apart)
     if not can_hold_out(stretches, probes.target):
@@ -81,15 +83,17 @@ def _at_lag(order: Indices, lag: int, apart: Indices | None = None) -> Pairs:
 
 
 def _stretches(order: Indices, probes: Probes, apart: Indices | None) -> Indices:
-    """Cut the rows into stretches that are long beside their memory, and keep each group of `apart` in one."""
+    """Cut the rows into stretches that are long beside their memory, and keep each group of `apart` in one if they can."""
     memory = 1
     while 2 * memory < len(order) and probes.likeness(_at_lag(order, memory)).quantile(0.75) >= _FORGOTTEN:
         memory *= 2
     count = int(np.clip(len(order) / (_MEMORIES_IN_A_STRETCH * memory), _FEWEST_STRETCHES, _MOST_STRETCHES))
     stretches = cut_into_stretches(order, count, probes)
-    if apart is not None:
-        stretches = stretches[np.unique(apart, return_index=True)[1]][np.unique(apart, return_inverse=True)[1]]
-    return np.unique(stretches, return_inverse=True)[1]
+    if apart is None:
+        return stretches
+    _, first_rows, known = np.unique(apart, return_index=True, return_inverse=True)
+    by_first_row = np.unique(stretches[first_rows][known], return_inverse=True)[1]
+    return by_first_row if 2 * by_first_row.max() >= stretches.max() else stretches
 
 
 def cut_into_stretches(order: Indices, count: int, probes: Probes) -> Indices:

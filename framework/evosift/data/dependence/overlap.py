@@ -33,7 +33,9 @@ def find_windows(X: Floats) -> Windows | None:
         return None
     width = min(_PROOF, X.shape[1] - hop)
     earlier, later = _matches(X[:, hop : hop + width], X[:, :width])
-    if len(earlier) < _SHARE_OF_ROWS * len(X):
+    spoilt = np.column_stack([np.random.default_rng(0).permutation(X[:, 0]), X[:, 1:width]])
+    by_chance = len(_matches(X[:, hop : hop + width], spoilt)[0])  # Coarse values agree without a cause too.
+    if len(earlier) < _SHARE_OF_ROWS * len(X) + 2 * by_chance:
         return None
     # Where channels lie end to end in a row, the agreement stops with the first.
     differs = X[earlier[:20], hop:] != X[later[:20], :-hop]
@@ -52,9 +54,7 @@ def _commonest_offset(X: Floats) -> int | None:
         return None
     hashes = _hashes(pieces)
     hits = (starts[np.minimum(starts.searchsorted(hashes), len(starts) - 1)] == hashes).sum(axis=0)
-    # Coarse values agree by chance too, but equally often at every offset.
-    stands_out = hits >= 2 * np.median(hits) + 3 if len(hits) > 2 else hits >= 3
-    return int(np.argmax(stands_out & (hits >= hits.max() / 2))) + 1 if stands_out.any() else None
+    return int(np.argmax(hits >= 0.75 * hits.max())) + 1 if hits.max() >= _KEY else None
 
 
 def _tells_much(pieces: Floats) -> NDArray[np.bool_]:

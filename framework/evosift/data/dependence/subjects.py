@@ -15,7 +15,7 @@ _BEING = re.compile(r"(subject|patient|participant)s?([\W_]*(id|no|number))?", r
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z](Id|ID)")
 
 _FEW, _MANY, _VERY_MANY = 5, 10, 20  # Levels.
-_ALIKE, _NEAR_EQUAL = 0.15, 0.5  # The median correlation within a level.
+_FAINT, _ALIKE, _NEAR_EQUAL = 0.05, 0.15, 0.5  # The median correlation within a level.
 _SIGNIFICANT = 4.0
 _SMOOTH = 0.5
 _DECIDES = 0.9
@@ -96,7 +96,7 @@ def _judge(column: Column, title: str, codes: Indices, probes: Probes, apart: In
         return None
 
     within, agreement = probes.likeness(pairs, column.name), probes.agreement(pairs)
-    needed = _likeness_needed(column, n_levels)
+    needed = _likeness_needed(column, n_levels, agreement)
     marks_clusters = within.z >= _SIGNIFICANT and (within.median >= needed or within.quantile(0.75) >= needed + 0.4)
     # With few rows of each of many values, "this value decides the target" cannot be told from "this is a subject".
     is_a_name = n_levels >= max(_MANY, min(_VERY_MANY, n_rows / n_levels))
@@ -119,11 +119,17 @@ def _judge(column: Column, title: str, codes: Indices, probes: Probes, apart: In
     return _Candidate(column, title, codes, max(within.median, 0), cause, is_sure)
 
 
-def _likeness_needed(column: Column, n_levels: int) -> float:
-    """A few clusters may well be true categories, and a column that is no feature costs nothing to group by."""
-    if n_levels < _MANY or not _is_a_label(column):
+def _likeness_needed(column: Column, n_levels: int, agreement: float) -> float:
+    """Return the median correlation from which levels are clusters, given how far they agree in the target.
+
+    A few clusters may well be true categories, and a column that is no feature costs nothing to group by. Where
+    the level goes with the target, many columns together betray it through the faintest likeness.
+    """
+    if not _is_a_label(column):
         return _NEAR_EQUAL
-    return _ALIKE if column.is_feature else 0
+    if n_levels < _MANY:
+        return _FAINT if agreement >= _DECIDES else _NEAR_EQUAL
+    return _FAINT if agreement >= _NEAR_EQUAL or not column.is_feature else _ALIKE
 
 
 def _pairs(codes: Indices, apart: Indices | None) -> Pairs:
