@@ -77,7 +77,7 @@ def test_a_shuffled_series_is_put_back_in_order(form):
     X, y, times, position = shuffled(X, y, np.asarray(times), np.arange(300))
     data = Dataset(X=X, y=y, feature_names=tuple(X), task="regression", clues={"q": times})
     found = design(X.set_axis(times), y) if form == "index" else design(data, y)
-    assert np.count_nonzero(np.diff(found.groups[np.argsort(position)])) == found.groups.max() > 5
+    assert np.count_nonzero(np.diff(found.groups[np.argsort(position)])) == found.groups.max() >= 4
 
 
 @given(st.integers(1, 24), st.sampled_from([1, 3]), st.booleans(), st.booleans())

@@ -126,7 +126,7 @@ def test_whole_groups_are_held_out():
     groups = np.repeat(np.arange(40), 10)
     rng = np.random.default_rng(0)
     copies, labels = rng.normal(size=(40, 3))[groups] + rng.normal(size=(400, 3)) / 100, groups % 2
-    assert quick().fit(copies, labels).search_score_ > 0.95
+    assert quick(independent=True).fit(copies, labels).search_score_ > 0.95
     assert quick().fit(copies, labels, groups=groups).search_score_ < 0.75
 
 

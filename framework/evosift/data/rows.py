@@ -23,7 +23,7 @@ class Rows:
     groups_are_found : bool
         Whether they come from the values, and not from the user. A user's splitter is then not handed them.
     spans : array of shape (n_samples, 2), optional
-        Where overlapping windows start and stop.
+        From when to when each row reaches. A training row must not overlap a test row.
     """
 
     X: Any

@@ -14,6 +14,8 @@ from evosift.errors import InputError
 
 Indices = NDArray[np.intp]
 
+_FEWEST_LEFT = 20
+
 
 @dataclass(frozen=True, eq=False)
 class Split:
@@ -71,7 +73,7 @@ def make_splits(
         groups = take_rows(as_groups(groups, n_rows), counted)
         folds = _test_folds(int(cv), y[counted], as_groups(groups, len(counted)), stratify, seed)
         splits = [Split(n_rows, counted[test]) for test in folds if len(test)]
-        splits = splits if spans is None else [purged(split, spans) for split in splits]
+        splits = splits if spans is None else [purged(split, spans, y) for split in splits]
     else:
         if hasattr(cv, "split") and not isinstance(cv, str):
             pairs = cv.split(X, y, groups)
@@ -95,12 +97,14 @@ def forward_splits(times: NDArray[Any], n_splits: int) -> list[tuple[Indices, In
     return [(np.flatnonzero(periods < period), np.flatnonzero(periods == period)) for period in later]
 
 
-def purged(split: Split, spans: Indices) -> Split:
-    """Take from the training rows those whose span overlaps a test row's."""
+def purged(split: Split, spans: Indices, y: NDArray[Any]) -> Split:
+    """Take from the training rows those whose span overlaps a test row's, unless that leaves too little to learn."""
     train = split.train
     starts, stops = np.sort(spans[split.test], axis=0).T
     overlaps = np.searchsorted(starts, spans[train, 1]) > np.searchsorted(stops, spans[train, 0], "right")
-    return Split.of(split.n_rows, train[~overlaps], split.test)
+    left = train[~overlaps]
+    is_enough = len(left) >= min(_FEWEST_LEFT, len(train)) and (y[left] != y[left[0]]).any()
+    return Split.of(split.n_rows, left, split.test) if is_enough else split
 
 
 def restrict(splits: Sequence[Split], rows: Indices) -> list[Split]:

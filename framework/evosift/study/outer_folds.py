@@ -267,8 +267,8 @@ def _forward(data: Rows, dependence: Dependence) -> tuple[list[tuple[Indices, In
             f"cv=forward needs a time for every row, and {clock.name!r} has gaps: fill or drop those rows."
         )
     splits = [Split.of(n_rows, train, test) for train, test in forward_splits(times, _DEFAULT_FOLDS)]
-    splits = splits if spans is None else [purged(split, spans) for split in splits]
-    order = f"by {clock.name!r}" if clock else "in the order of the file" if spans is None else "in their recording"
+    splits = splits if spans is None else [purged(split, spans, data.y) for split in splits]
+    order = f"by {clock.name!r}" if clock else "in the order of the file"
     note = f"Tested forward in time, {order}: each of the last {len(splits)} periods on all the rows before it."
     return [(split.train, split.test) for split in splits], note
 

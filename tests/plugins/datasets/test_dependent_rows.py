@@ -58,14 +58,13 @@ def test_dates_that_a_file_stores_as_such(tmp_path, in_stretches, suffix):
     assert in_stretches(table(path), SHUFFLED)
 
 
-@pytest.mark.xfail(reason="Stretches of a walk are trained on from both sides, which leaves some skill.")
 def test_unrelated_walks_predict_nothing(save):
     data = table(save(WALKS.assign(date=DAYS)))
     model = pipeline_for(data, EvolutionarySelector(max_evaluations=40))
     assert evaluate(model, data, baselines=False).estimate.low < 0
 
 
-@pytest.mark.parametrize("noise", [0, pytest.param(1, marks=pytest.mark.xfail(reason="A stretch may end amid a day."))])
+@pytest.mark.parametrize("noise", [0, 1])
 def test_rows_of_one_day_stay_together_and_the_day_is_no_feature(save, held_out_whole, noise):
     days = np.arange(400) // 8
     frame = WALKS.assign(date=DAYS[days], target=np.where(np.sin(days) > noise * np.cos(np.arange(400)), "up", "down"))
@@ -137,7 +136,6 @@ def test_an_ignored_column_still_keeps_its_subjects_together(load, held_out_whol
     assert held_out_whole(load("who", SUBJECTS, features=TRAITS, ignore="who"), SUBJECTS)
 
 
-@pytest.mark.xfail(reason="The column with the fewest values is taken, although it cuts across the patients.")
 def test_patients_are_whole_beside_their_doctors_and_records(save, held_out_whole):
     frame = NOISE.assign(doctor_id=ROWS % 12, record_id=ROWS // 2, patient_id=ROWS // 6, y=CLASSES[ROWS // 6])
     assert held_out_whole(table(save(frame)), frame.patient_id)

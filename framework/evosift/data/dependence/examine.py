@@ -33,20 +33,21 @@ class Dependence:
     Attributes
     ----------
     findings : tuple of Finding
-    spans : array of shape (n_samples, 2), optional
-        Where overlapping windows start and stop. A training row must not overlap a test row.
     clock : Column, optional
         What says best when each row was taken.
     """
 
     findings: tuple[Finding, ...] = ()
-    spans: Indices | None = None
     clock: Column | None = None
 
     @property
     def groups(self) -> Indices | None:
         """The rows to hold out together. Each finding's groups take in those of the earlier ones."""
         return next((finding.groups for finding in reversed(self.findings) if finding.groups is not None), None)
+
+    @property
+    def spans(self) -> Indices | None:
+        return next((f.spans for f in self.findings if f.spans is not None and f.groups is not None), None)
 
     @property
     def left_out(self) -> list[str]:
@@ -178,22 +179,22 @@ def _with_windows(found: Dependence, rows: Rows, probes: Probes) -> Dependence:
         groups = cut_into_stretches(np.argsort(windows.spans[:, 0]), _ENOUGH_RECORDINGS, probes)
         remedy = f"they are held out in {groups.max() + 1} stretches, with no training row that overlaps one"
     cause = f"The rows are windows that overlap by {windows.shared:.0%}"
-    added = _with(found, Finding(cause, remedy, groups=groups, pairs=windows.pairs), rows)
-    return added if added is found or groups is windows.recordings else replace(added, spans=windows.spans)
+    spans = None if groups is windows.recordings else windows.spans
+    return _with(found, Finding(cause, remedy, groups=groups, pairs=windows.pairs, spans=spans), rows)
 
 
 def _in_any_order(
     clocks: Sequence[Column], keys: Sequence[Column], probes: Probes, known: Indices | None
 ) -> Finding | None:
     """Try the order of each clock, and then that of the file."""
-    in_file = np.arange(len(probes.target.y))
-    orders = {f"by {clock.name!r}": np.argsort(clock.values, kind="stable") for clock in clocks[:_MOST_TIMES]}
-    if not any(np.array_equal(order, in_file) for order in orders.values()):
+    in_file = np.arange(len(probes.target.y), dtype=np.float64)
+    orders = {f"by {clock.name!r}": clock.values for clock in clocks[:_MOST_TIMES]}
+    if not any((np.diff(times) >= 0).all() for times in orders.values()):
         orders["in the file"] = in_file
-    for title, order in orders.items():
-        if (finding := find_order(order, title, keys, probes, known)) is None:
+    for title, times in orders.items():
+        if (finding := find_order(times, title, keys, probes, known)) is None:
             continue
-        if not probes.target.regression and has_one_run_each(order, probes.target):
+        if not probes.target.regression and has_one_run_each(np.argsort(times, kind="stable"), probes.target):
             limit = "; but each class is one run, so no split can tell the classes from a drift"
             return replace(finding, remedy=finding.remedy + limit)
         return finding

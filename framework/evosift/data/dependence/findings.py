@@ -30,6 +30,8 @@ class Finding:
         Rows to hold out together.
     pairs : two arrays of rows, optional
         Rows that are alike, by which a split that the user gave is judged.
+    spans : array of shape (n_samples, 2), optional
+        From when to when each row reaches. A training row must not overlap a test row.
     columns : tuple of str
         Columns that must not be selected.
     """
@@ -39,11 +41,14 @@ class Finding:
     is_sure: bool = True
     groups: Indices | None = None
     pairs: Pairs | None = None
+    spans: Indices | None = None
     columns: tuple[str, ...] = ()
 
     @property
     def note(self) -> str:
-        left_out = f", and {' and '.join(map(repr, self.columns))} is not selected" * bool(self.columns and self.pairs)
+        left_out = f", and nothing is selected from {' or '.join(map(repr, self.columns))}" * bool(
+            self.columns and self.pairs
+        )
         return f"{self.cause}, so {self.remedy}{left_out}."
 
     @property

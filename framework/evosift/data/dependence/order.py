@@ -11,18 +11,19 @@ from evosift.data.target import Target
 
 _FEWEST_ROWS = 30
 _ALIKE, _NEAR_EQUAL = 0.3, 0.6  # Correlations of successive rows. Gene tables that are sorted by batch reach 0.25.
-_FAINT, _BEYOND_DOUBT = 0.05, 0.8
+_FAINT, _BEYOND_DOUBT = 0.15, 0.8
 _FORGOTTEN = 0.1
 _SIGNIFICANT = 4.0
-_FEWEST_STRETCHES, _MOST_STRETCHES = 10, 40
+_FEWEST_STRETCHES, _MOST_STRETCHES = 5, 40
 _MEMORIES_IN_A_STRETCH = 8
 _MOST_KEYS = 3
 
 
 def find_order(
-    order: Indices, title: str, columns: Sequence[Column], probes: Probes, apart: Indices | None
+    times: Floats, title: str, columns: Sequence[Column], probes: Probes, apart: Indices | None
 ) -> Finding | None:
-    """Judge the rows in some order. Pairs of rows in one group of `apart` are known to be alike."""
+    """Judge the rows in the order of their times. Pairs of rows in one group of `apart` are known to be alike."""
+    order = np.argsort(times, kind="stable")
     pairs = _at_lag(order, 1, apart)
     if len(order) < _FEWEST_ROWS or len(pairs[0]) < _FEWEST_ROWS / 3:
         return None
@@ -40,16 +41,25 @@ def find_order(
     alike = most_are_alike and likeness.z >= _SIGNIFICANT
     if not alike and not (wanders and likeness.quantile(1) >= max(_NEAR_EQUAL, 2 * least)):
         return None
-    stretches = _stretches(order, probes, apart)
+    memory = _memory(order, probes, 0.75 if alike else 1)
+    count = int(np.clip(len(order) / (_MEMORIES_IN_A_STRETCH * memory), _FEWEST_STRETCHES, _MOST_STRETCHES))
+    stretches = cut_into_stretches(order, count, probes)
+    # Beside a long memory, a model that is trained on both sides of a stretch would still know its ends.
+    is_one_line = np.count_nonzero(np.diff(stretches[order]) < 0) == 0
+    gap = min(memory, len(order) // 10) if is_one_line and count <= 2 * _FEWEST_STRETCHES else 0
+    for together in (np.unique(times, return_inverse=True)[1], apart):
+        stretches = _keeping_together(stretches, together)
     if not can_hold_out(stretches, probes.target):
         return None
     return Finding(
         f"Rows that follow each other {title} are alike in their target and in "
         + (f"their features (median correlation {likeness.median:.2f})" if alike else "some features"),
-        f"they are held out in {stretches.max() + 1} stretches",
+        f"they are held out in {stretches.max() + 1} stretches"
+        + f", with a gap of {gap:,} rows to the training rows" * (gap > 0),
         is_sure=likeness.median >= _BEYOND_DOUBT,
         groups=stretches,
         pairs=pairs,
+        spans=np.argsort(order)[:, None] + np.array([0, gap + 1]) if gap else None,
     )
 
 
@@ -82,18 +92,21 @@ def _at_lag(order: Indices, lag: int, apart: Indices | None = None) -> Pairs:
     return a[new], b[new]
 
 
-def _stretches(order: Indices, probes: Probes, apart: Indices | None) -> Indices:
-    """Cut the rows into stretches that are long beside their memory, and keep each group of `apart` in one if they can."""
-    memory = 1
-    while 2 * memory < len(order) and probes.likeness(_at_lag(order, memory)).quantile(0.75) >= _FORGOTTEN:
-        memory *= 2
-    count = int(np.clip(len(order) / (_MEMORIES_IN_A_STRETCH * memory), _FEWEST_STRETCHES, _MOST_STRETCHES))
-    stretches = cut_into_stretches(order, count, probes)
-    if apart is None:
+def _memory(order: Indices, probes: Probes, share: float) -> int:
+    """Return after about how many rows this share of the columns has forgotten its values."""
+    lag, forgotten = 1, max(_FORGOTTEN, 2.5 / np.sqrt(len(order)))
+    while 2 * lag < len(order) and probes.likeness(_at_lag(order, lag)).quantile(share) >= forgotten:
+        lag *= 2
+    return lag
+
+
+def _keeping_together(stretches: Indices, groups: Indices | None) -> Indices:
+    """Move each group into the stretch of its first row, unless the groups run across most stretches."""
+    if groups is None:
         return stretches
-    _, first_rows, known = np.unique(apart, return_index=True, return_inverse=True)
-    by_first_row = np.unique(stretches[first_rows][known], return_inverse=True)[1]
-    return by_first_row if 2 * by_first_row.max() >= stretches.max() else stretches
+    _, first_rows, codes = np.unique(groups, return_index=True, return_inverse=True)
+    moved = np.unique(stretches[first_rows][codes], return_inverse=True)[1]
+    return moved if 2 * moved.max() >= stretches.max() else stretches
 
 
 def cut_into_stretches(order: Indices, count: int, probes: Probes) -> Indices:
@@ -103,7 +116,7 @@ def cut_into_stretches(order: Indices, count: int, probes: Probes) -> Indices:
     if not target.regression and not can_hold_out(stretches, target):
         for code in range(target.encoded.max() + 1):
             own = order[target.encoded[order] == code]
-            stretches[own] = code * count + _cut(own, count // 2, probes)
+            stretches[own] = code * len(order) + _cut(own, max(count // 2, _FEWEST_STRETCHES), probes)
     return np.unique(stretches, return_inverse=True)[1]
 
 

@@ -33,6 +33,7 @@ class _Candidate:
     title: str
     codes: Indices
     likeness: float
+    agreement: float
     cause: str
     is_sure: bool
 
@@ -42,12 +43,17 @@ def find_subjects(columns: Sequence[Column], probes: Probes, apart: Indices | No
     judged = (_judge(column, *reading, probes, apart) for column in columns for reading in _readings(column))
     if not (found := [candidate for candidate in judged if candidate is not None]):
         return None
-    # Sessions lie within subjects, so of two columns that both mark clusters, the coarser is the safe one.
-    best = max(candidate.likeness for candidate in found)
-    chosen = min((c for c in found if c.likeness >= min(best / 2, best)), key=lambda c: (c.codes.max(), -c.likeness))
-    # What is measured once for each subject marks the same clusters, and is a fair feature once they are held out.
-    labels = [c.column for c in (chosen, max(found, key=lambda c: (round(c.likeness, 1), c.codes.max())))]
-    left_out = dict.fromkeys(column.name for column in labels if column.is_feature and _is_a_label(column))
+    # Sessions lie within subjects, so of the columns that contain the clearest clusters, the coarsest is the safe one.
+    best = max(found, key=lambda candidate: (round(candidate.likeness + candidate.agreement, 1), candidate.codes.max()))
+    around = [c for c in found if _nests(best.codes, c.codes) and c.likeness >= best.likeness / 2]
+    chosen = min(around, key=lambda candidate: (candidate.codes.max(), candidate.column.is_feature))
+    # What is measured once for each subject marks clusters too, and is a fair feature once they are held out.
+    codes = [c.column for c in found if _nests(c.codes, chosen.codes) and _is_a_label(c.column)]
+    left_out = dict.fromkeys(
+        column.name
+        for column in codes
+        if column.is_feature and (column is best.column or column.kind == "text" or names_identifier(column.name))
+    )
     groups = np.where(chosen.codes >= 0, chosen.codes, chosen.codes.max() + np.cumsum(chosen.codes < 0))
     return Finding(
         f"The rows that share {chosen.title} {chosen.cause}",
@@ -59,6 +65,12 @@ def find_subjects(columns: Sequence[Column], probes: Probes, apart: Indices | No
     )
 
 
+def _nests(inner: Indices, outer: Indices) -> bool:
+    """Tell whether the rows of each inner level nearly always share their outer one."""
+    a, b = pairs_within(inner)
+    return bool(np.mean(outer[a] == outer[b]) >= _DECIDES)
+
+
 def _is_a_label(column: Column) -> bool:
     """Tell words, and numbers that count the levels, from measurements."""
     gaps = np.diff(np.unique(column.values[~np.isnan(column.values)]))
@@ -66,12 +78,22 @@ def _is_a_label(column: Column) -> bool:
     return column.kind != "number" or names_identifier(column.name) or bool(counts_levels)
 
 
+def _names_beings(column: Column, codes: Indices, probes: Probes) -> bool:
+    """Tell a heading that speaks of subjects, above their codes: S1 is a subject, and History is not."""
+    if not column.is_feature and column.name.casefold() in ("group", "groups"):
+        return True
+    if not _BEING.fullmatch(column.name) or column.levels is None:
+        return bool(_BEING.fullmatch(column.name))
+    are_codes = len(column.levels) >= _MANY or all(re.search(r"\d", str(level)) for level in column.levels)
+    return are_codes or probes.agreement(pairs_within(codes)) >= _DECIDES
+
+
 def _readings(column: Column) -> Iterator[tuple[str, Indices]]:
     """Yield a column's levels, and those of its words without their last parts, as in `P07_visit2`."""
     import pandas as pd
 
     yield f"a value of {column.name!r}", (codes := column.codes())
-    if column.levels is None or len(column.levels) < _MANY:
+    if column.levels is None or len(column.levels) < max(_MANY, len(codes) / _VERY_MANY):
         return
     stems = pd.Series(column.levels).astype(str)
     for _ in range(_MOST_PARTS_CUT):
@@ -85,9 +107,11 @@ def _readings(column: Column) -> Iterator[tuple[str, Indices]]:
 
 def _judge(column: Column, title: str, codes: Indices, probes: Probes, apart: Indices | None) -> _Candidate | None:
     sizes, n_rows = np.bincount(codes[codes >= 0]), len(codes)
-    n_levels, names_beings = len(sizes), bool(_BEING.fullmatch(column.name))
+    n_levels, names_beings = len(sizes), _names_beings(column, codes, probes)
     is_stem = column.levels is not None and n_levels < len(column.levels)
-    hinted = not is_stem and names_identifier(column.name) and n_levels >= (FEWEST_GROUPS if names_beings else _MANY)
+    hinted = not is_stem and (
+        n_levels >= FEWEST_GROUPS if names_beings else names_identifier(column.name) and n_levels >= _MANY
+    )
     if n_levels < (FEWEST_GROUPS if hinted else _FEW) or sizes.max() == 1 or 2 * sizes.max() > n_rows:
         return None
     if not hinted and 2 * sizes[sizes > 1].sum() < n_rows:
@@ -116,7 +140,7 @@ def _judge(column: Column, title: str, codes: Indices, probes: Probes, apart: In
     else:
         is_sure = hinted and (decides or names_beings)
         cause = "share their target, as a subject's would" if decides else "are, by that heading, one subject's"
-    return _Candidate(column, title, codes, max(within.median, 0), cause, is_sure)
+    return _Candidate(column, title, codes, max(within.median, 0), agreement, cause, is_sure)
 
 
 def _likeness_needed(column: Column, n_levels: int, agreement: float) -> float:
@@ -129,7 +153,7 @@ def _likeness_needed(column: Column, n_levels: int, agreement: float) -> float:
         return _NEAR_EQUAL
     if n_levels < _MANY:
         return _FAINT if agreement >= _DECIDES else _NEAR_EQUAL
-    return _FAINT if agreement >= _NEAR_EQUAL or not column.is_feature else _ALIKE
+    return _FAINT if agreement >= _DECIDES or not column.is_feature else _ALIKE
 
 
 def _pairs(codes: Indices, apart: Indices | None) -> Pairs:
