@@ -20,7 +20,7 @@ from evosift.data.rows import Rows
 
 _PROBES = 48
 _MOST_PROBED_VALUES = 1_500_000
-_ENOUGH_RECORDINGS = 10
+_STRETCHES = 5
 _MOST_TIMES = 3
 _MOST_CLOCKS = 8
 _RELATED = 0.2
@@ -175,8 +175,8 @@ def _with_windows(found: Dependence, rows: Rows, probes: Probes) -> Dependence:
     if sparse.issparse(X) or (numbers := as_numbers(X)) is None or (windows := find_windows(numbers)) is None:
         return found
     groups, remedy = windows.recordings, "each recording is held out whole"
-    if np.bincount(groups).max() * _ENOUGH_RECORDINGS / 2 > len(groups) or not can_hold_out(groups, rows.target):
-        groups = cut_into_stretches(np.argsort(windows.spans[:, 0]), _ENOUGH_RECORDINGS, probes)
+    if np.bincount(groups).max() * _STRETCHES > len(groups) or not can_hold_out(groups, rows.target):
+        groups = cut_into_stretches(np.argsort(windows.spans[:, 0]), _STRETCHES, probes)
         remedy = f"they are held out in {groups.max() + 1} stretches, with no training row that overlaps one"
     cause = f"The rows are windows that overlap by {windows.shared:.0%}"
     spans = None if groups is windows.recordings else windows.spans

@@ -11,7 +11,7 @@ from evosift.data.dependence.columns import Floats
 from evosift.data.dependence.findings import Indices, Pairs
 
 _KEY = 3  # So many values are looked for at every offset.
-_PROOF = 16  # So many must then agree, or all that can.
+_PROOFS = (16, 4)  # So many must then agree: many for coarse values, or few where windows hardly overlap.
 _PROBED_VALUES = 250_000
 _FEWEST_PROBED_ROWS = 16
 _SHARE_OF_ROWS = 0.25
@@ -31,18 +31,24 @@ def find_windows(X: Floats) -> Windows | None:
     """Find rows that begin with the values which another has at some fixed offset."""
     if X.shape[1] <= _KEY or (hop := _commonest_offset(X)) is None:
         return None
-    width = min(_PROOF, X.shape[1] - hop)
-    earlier, later = _matches(X[:, hop : hop + width], X[:, :width])
-    spoilt = np.column_stack([np.random.default_rng(0).permutation(X[:, 0]), X[:, 1:width]])
-    by_chance = len(_matches(X[:, hop : hop + width], spoilt)[0])  # Coarse values agree without a cause too.
-    if len(earlier) < _SHARE_OF_ROWS * len(X) + 2 * by_chance:
+    proofs = (_successors(X, hop, min(width, X.shape[1] - hop)) for width in _PROOFS)
+    if (pairs := next(filter(None, proofs), None)) is None:
         return None
+    earlier, later = pairs
     # Where channels lie end to end in a row, the agreement stops with the first.
     differs = X[earlier[:20], hop:] != X[later[:20], :-hop]
     length = hop + int(np.median(np.where(differs.any(axis=1), differs.argmax(axis=1), X.shape[1] - hop)))
     recordings, places = _chains(len(X), earlier, later)
     starts = recordings * (len(X) * hop + length) + places * hop
     return Windows(recordings, np.column_stack([starts, starts + length]), (earlier, later), 1 - hop / length)
+
+
+def _successors(X: Floats, hop: int, width: int) -> Pairs | None:
+    """Pair rows with the next window, if enough of them have one."""
+    pairs = _matches(X[:, hop : hop + width], X[:, :width])
+    spoilt = np.column_stack([np.random.default_rng(0).permutation(X[:, 0]), X[:, 1:width]])
+    by_chance = len(_matches(X[:, hop : hop + width], spoilt)[0])  # Coarse values agree without a cause too.
+    return pairs if len(pairs[0]) >= _SHARE_OF_ROWS * len(X) + 2 * by_chance else None
 
 
 def _commonest_offset(X: Floats) -> int | None:
