@@ -4,8 +4,9 @@ import pytest
 from scipy import sparse
 from sklearn.feature_selection import f_classif, r_regression
 
+from evosift.data.arrays import numeric_view
 from evosift.data.target import Target
-from evosift.selection.relevance import explained_share, numeric_view
+from evosift.selection.relevance import explained_share
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(200, 15))

@@ -138,3 +138,22 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def numeric_view(X: Any) -> Any:
+    """Return any table as finite numbers: text as the number of its level, gaps as the column's mean."""
+    numbers = as_numbers(X)
+    if numbers is None:
+        import pandas as pd
+
+        frame = (X if is_frame(X) else pd.DataFrame(X)).infer_objects()
+        columns = [c.astype(float) if c.dtype.kind in "biuf" else c.factorize()[0] for _, c in frame.items()]
+        numbers = np.column_stack(columns).astype(np.float64)
+    if is_finite(numbers):
+        return numbers
+    if sparse.issparse(numbers):
+        numbers = numbers.copy()
+        numbers.data[~np.isfinite(numbers.data)] = 0
+        return numbers
+    gaps = np.ma.masked_invalid(numbers)
+    return np.where(gaps.mask, gaps.mean(axis=0).filled(0), numbers)

@@ -36,6 +36,16 @@ class FollowsColumns(Protocol):
 
 
 @runtime_checkable
+class TakesRawColumns(Protocol):
+    takes_raw_columns: bool
+    """True if it needs no imputer and no encoder. Once fitted, `levels_` has the levels of text columns by position."""
+
+
+def takes_raw_columns(estimator: Any) -> bool:
+    return isinstance(estimator, TakesRawColumns) and estimator.takes_raw_columns
+
+
+@runtime_checkable
 class Drawable(Protocol):
     def plot(self, ax: Any, X: Any, y: NDArray[Any]) -> Any:
         """Draw the fitted model over some rows."""

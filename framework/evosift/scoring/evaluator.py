@@ -55,6 +55,8 @@ class FoldedData:
         Whether the estimator is a regressor. The targets are then `classes[codes]`.
     weights : array of shape (n_rows,), optional
         The rows' weights, if the estimator is to be fitted with any.
+    table : array, sparse matrix or DataFrame, optional
+        The rows as the estimator would get them. Where they have text or gaps, `X` is only a likeness of them.
     """
 
     X: Any
@@ -63,6 +65,7 @@ class FoldedData:
     splits: Sequence[Split]
     regression: bool = False
     weights: NDArray[np.float64] | None = None
+    table: Any = None
 
     @cached_property
     def test_rows(self) -> Indices:
@@ -135,6 +138,10 @@ class Traits:
         Whether its answers are the estimator's own. If not, it only guides a search, whose finalists are refitted.
     takes_weights : bool
         Whether it fits with `FoldedData.weights`, as the estimator would.
+    takes_raw_columns : bool
+        Whether it reads `FoldedData.table`, and so can answer where that has text or gaps.
+    priors : tuple of str
+        The priors that suit its estimator, in place of the selector's defaults.
     has_margins : bool
         Whether it gives margins, which earn a longer default search.
     decides_by_log_odds : bool
@@ -147,6 +154,8 @@ class Traits:
 
     exact: bool = True
     takes_weights: bool = False
+    takes_raw_columns: bool = False
+    priors: tuple[str, ...] = ()
     has_margins: bool = False
     decides_by_log_odds: bool = False
     nominal_seconds: float = 0.0

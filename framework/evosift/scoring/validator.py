@@ -18,12 +18,12 @@ from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.parallel import Parallel, delayed
 
-from evosift.data.arrays import as_numbers, is_finite, is_frame, take_rows, takes_anything, takes_nan
+from evosift.data.arrays import as_numbers, is_finite, is_frame, numeric_view, take_rows, takes_anything, takes_nan
 from evosift.data.rows import Rows
 from evosift.errors import InputError
 from evosift.execution.workers import count_processes, count_workers, received, sent_once, turn_at_the_processes
 from evosift.plugins.built_in import is_built_in, package_of
-from evosift.plugins.capabilities import FollowsColumns
+from evosift.plugins.capabilities import FollowsColumns, takes_raw_columns
 from evosift.plugins.registry import registry, resolve
 from evosift.scoring.evaluator import FoldedData, HeldOut, Subsets, Traits
 from evosift.scoring.fitting import weight_keywords
@@ -96,12 +96,20 @@ class Validator:
         if is_classifier(estimator) and self.metric.formula is None:
             self.metric.check_splits(y, splits)
         fitting_weights = weights if weights is not None and weight_keywords(estimator) else None
-        self.data = FoldedData(numbers, codes, classes, splits, not is_classifier(estimator), fitting_weights)
+        self.data = FoldedData(
+            numbers if finite else numeric_view(X),
+            codes,
+            classes,
+            splits,
+            not is_classifier(estimator),
+            fitting_weights,
+            X,
+        )
         tested = self.data.test_rows
         truth = (y if self.data.regression else codes)[tested]
         self._truth = Truth(truth, self.data.test_offsets, take_rows(weights, tested))
         self._by_log_odds = self.metric.ranks and hasattr(estimator, "decision_function")
-        self.evaluator = self._fast_evaluator(estimator, exact) if finite else None
+        self.evaluator = self._fast_evaluator(estimator, exact, finite)
         self.traits = Traits.of(self.evaluator)
         if is_frame(X) and numbers is not None and _ignores_names(estimator):
             X = X.to_numpy() if finite else numbers
@@ -109,7 +117,7 @@ class Validator:
         self._refitter = Refitter(estimator, X, y, classes, splits, self.metric, finite, weights)
         self._seconds_each = np.inf
 
-    def _fast_evaluator(self, estimator: Any, exact: bool) -> Any:
+    def _fast_evaluator(self, estimator: Any, exact: bool, finite: bool) -> Any:
         """Return a plugin's evaluator, if one gives all that the scorer reads. None gives decision values."""
         metric = self.metric
         has_formula = metric.table_formula is not None and hasattr(estimator, "predict_proba")
@@ -120,6 +128,7 @@ class Validator:
         traits = Traits.of(found)
         unmet = (
             exact and not traits.exact,
+            not finite and not traits.takes_raw_columns,
             self._by_log_odds and not traits.decides_by_log_odds,
             self.data.weights is not None and not traits.takes_weights,
         )
@@ -251,7 +260,12 @@ def _refuse_gaps(estimator: Any, X: Any, numbers: Any) -> None:
 def _takes_only_numbers(estimator: Any) -> bool:
     """Tell whether an estimator is known to read neither text nor categories."""
     is_known = package_of(type(estimator)) == "sklearn" or is_built_in(type(estimator))
-    return is_known and not takes_anything(estimator) and "categorical_features" not in estimator.get_params()
+    return (
+        is_known
+        and not takes_anything(estimator)
+        and not takes_raw_columns(estimator)
+        and "categorical_features" not in estimator.get_params()
+    )
 
 
 def _as_floats(estimator: Any, X: Any) -> Any:

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
-from evosift.data.arrays import take_rows
+from evosift.data.arrays import numeric_view, take_rows
 from evosift.data.target import Target
 from evosift.errors import InputError
 from evosift.genetic import Objective, Prior, Space, Subset
 from evosift.scoring import Floats, Indices, Split, Subsets, Validator
 from evosift.scoring.folds import restrict
-from evosift.selection.relevance import explained_share, numeric_view, units_by_merit, variances
+from evosift.selection.relevance import explained_share, units_by_merit, variances
 
 
 @dataclass(frozen=True, eq=False)

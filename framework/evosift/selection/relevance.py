@@ -1,4 +1,4 @@
-"""Any table as finite numbers, and each column's own relevance to the target."""
+"""Each column's own relevance to the target."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,29 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from evosift.data.arrays import as_numbers, is_finite, is_frame
 from evosift.data.target import Target
 from evosift.genetic import Space
 from evosift.scoring import Floats
-
-
-def numeric_view(X: Any) -> Any:
-    """Return any table as finite numbers: text as the number of its level, gaps as the column's mean."""
-    numbers = as_numbers(X)
-    if numbers is None:
-        import pandas as pd
-
-        frame = (X if is_frame(X) else pd.DataFrame(X)).infer_objects()
-        columns = [c.astype(float) if c.dtype.kind in "biuf" else c.factorize()[0] for _, c in frame.items()]
-        numbers = np.column_stack(columns).astype(np.float64)
-    if is_finite(numbers):
-        return numbers
-    if sparse.issparse(numbers):
-        numbers = numbers.copy()
-        numbers.data[~np.isfinite(numbers.data)] = 0
-        return numbers
-    gaps = np.ma.masked_invalid(numbers)
-    return np.where(gaps.mask, gaps.mean(axis=0).filled(0), numbers)
 
 
 def _centred_targets(target: Target, weights: Floats) -> Floats:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from evosift.data.arrays import column_names
+from evosift.data.arrays import column_names, numeric_view
 from evosift.data.dependence import find_giveaways
 from evosift.data.dependence.giveaways import blanked
 from evosift.model.procedure import Procedure
-from evosift.selection.relevance import explained_share, numeric_view
+from evosift.selection.relevance import explained_share
 from evosift.study.inference import Estimate
 from evosift.study.outer_folds import Design
 

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from evosift.data.arrays import is_frame, stack_rows, take_columns
+from evosift.data.arrays import is_frame, numeric_view, stack_rows, take_columns
 from evosift.data.rows import Rows
 from evosift.errors import InputError
 from evosift.genetic import Space, Subset
 from evosift.model.training import Training, put_splits_for_splitters
 from evosift.scoring import Indices, Split, Subsets, Validator
-from evosift.selection.relevance import numeric_view, rank_units
+from evosift.selection.relevance import rank_units
 from evosift.selection.sampling import sampling_order
 from evosift.study.outer_folds import Design, Outputs
 

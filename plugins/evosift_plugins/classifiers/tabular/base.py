@@ -1,0 +1,85 @@
+"""The scikit-learn side of a model that learns from a `Table`."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from evosift import InputError, check_options
+from evosift.scoring import Floats
+from evosift_plugins.classifiers.tabular.table import Goal, Table, levels_of
+
+State = dict[str, Any]
+"""All that a model has learnt, as plain data. It holds no training row."""
+
+
+class TableModel(BaseEstimator):
+    """A model of two steps, which a search calls without scikit-learn's checks: `learn` and `answer`."""
+
+    takes_raw_columns = True
+
+    def learn(self, table: Table, goal: Goal) -> State:
+        raise NotImplementedError
+
+    def answer(self, state: State, table: Table) -> Floats:
+        """Return each class's probability, or one column of values."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from the rows `X`, which may hold text and gaps."""
+        check_options(self)
+        X = self._checked(X, y, reset=True)
+        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None if is_classifier(self) else np.float64)
+        weights = None if sample_weight is None else check_array(sample_weight, ensure_2d=False, dtype=np.float64)
+        check_consistent_length(X, y, weights)
+        if weights is not None and (weights.ndim > 1 or weights.min() < 0 or not weights.any()):
+            raise InputError("sample_weight must be one number from 0 up for each row, and not all zero.")
+        n_classes = 0
+        if is_classifier(self):
+            check_classification_targets(y)
+            self.classes_, y = np.unique(y, return_inverse=True)
+            n_classes = len(self.classes_)
+        self.levels_ = levels_of(X)
+        table, goal = Table.of(X, self.levels_), Goal.of(y, n_classes, weights)
+        if not goal.weights.all():
+            table, goal = table.rows(goal.weights > 0), goal.rows(goal.weights > 0)
+        self.state_ = self.learn(table, goal)
+        return self
+
+    def _answers(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return self.answer(self.state_, Table.of(self._checked(X, "no_validation", reset=False), self.levels_))
+
+    def _checked(self, X: Any, y: Any, *, reset: bool) -> Any:
+        if hasattr(X, "to_pandas") and hasattr(X, "columns"):
+            X = X.to_pandas()
+        if not hasattr(X, "iloc"):
+            X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
+        validate_data(self, X, y, skip_check_array=True, reset=reset)
+        return X
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+class Classifies(ClassifierMixin, TableModel):
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probability of each class."""
+        return self._answers(X)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the likeliest class."""
+        codes = self._answers(X).argmax(axis=1)
+        return self.classes_[codes]
+
+
+class Regresses(RegressorMixin, TableModel):
+    def predict(self, X: Any) -> Floats:
+        """Return a value for each row."""
+        return self._answers(X)[:, 0]
