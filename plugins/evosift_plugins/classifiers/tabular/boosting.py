@@ -1,0 +1,246 @@
+"""Gradient-boosted trees: `boost` for searches, and the estimators."""
+
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Annotated, Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from evosift import Range
+from evosift.scoring import Floats, Indices
+from evosift_plugins.classifiers.tabular.base import Classifies, Regresses, State, TableModel
+from evosift_plugins.classifiers.tabular.bins import MOST_BINS, Bins, encoded
+from evosift_plugins.classifiers.tabular.table import Goal, Table
+
+__all__ = ["FULL", "QUICK", "Bins", "Boosted", "BoostingClassifier", "BoostingRegressor", "boost"]
+
+QUICK: MappingProxyType[str, Any] = MappingProxyType({"rounds": 20, "rate": 0.3, "depth": 4})
+"""Settings of `boost` for ranking columns and comparing subsets. Every tree sees all rows and columns."""
+
+FULL: MappingProxyType[str, Any] = MappingProxyType(
+    {"rounds": 500, "rate": 0.1, "depth": 5, "row_share": 0.7, "column_share": 0.6, "patience": 20}
+)
+"""The estimators' settings on 1,000 to 4,000 rows. With `patience`, the test rows choose the rounds, which flatters their loss."""
+
+_DEEPEST = 12
+_ENOUGH_HELD_OUT = 400
+_N_FOLDS = 5
+_MOST_WORK = 3e9
+_FEWEST_ROUNDS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Boosted:
+    """What one run of boosting found.
+
+    Attributes
+    ----------
+    answers : array of shape (n_test, n_classes), or (n_test, 1) for values
+    gains : array of shape (n_columns,)
+        How much each given column's splits lowered the training loss; for a category, less what chance would give.
+    losses : array of shape (n_rounds_run,)
+        The test rows' weighted mean log loss, or squared error, after each round.
+    """
+
+    answers: Floats
+    gains: Floats
+    losses: Floats
+
+
+def boost(
+    bins: Bins,
+    goal: Goal,
+    columns: Any,
+    train: Indices,
+    test: Indices,
+    *,
+    rounds: int,
+    rate: float,
+    depth: int,
+    row_share: float = 1.0,
+    column_share: float = 1.0,
+    patience: int | None = None,
+    seed: int = 0,
+) -> Boosted:
+    """Learn some columns of the rows numbered `train`, and answer for `test`, as in `boost(..., **QUICK)`.
+
+    Each tree is shaped by a random `row_share` and `column_share`. With `patience`, it ends that many rounds after the
+    least test loss; without, the test rows' targets affect only `losses`.
+    """
+    from evosift_plugins.classifiers.tabular.booster import Booster
+
+    shape: dict[str, Any] = {"rate": rate, "depth": depth, "row_share": row_share, "column_share": column_share}
+    columns, train, test = (np.asarray(numbers, np.intp) for numbers in (columns, train, test))
+    booster = Booster(bins, goal, columns, train, test, seed=seed, **shape)
+    losses = _run([booster], rounds, patience)
+    return Boosted(booster.test_answers(), booster.gains, losses)
+
+
+def _run(boosters: list[Any], rounds: int, patience: int | None) -> Floats:
+    """Advance boosters in step, and return their mean test loss after each round."""
+    losses: list[float] = []
+    best = 0
+    for done in range(rounds):
+        for booster in boosters:
+            booster.add_tree()
+        losses.append(sum(booster.test_loss() for booster in boosters) / len(boosters))
+        if losses[done] < losses[best] - 1e-4 * losses[0]:
+            best = done
+        if patience is not None and done - best >= patience:
+            break
+    return np.array(losses)
+
+
+def _held_out_splits(goal: Goal, rng: np.random.Generator) -> list[tuple[Indices, Indices]]:
+    """Return as many stratified folds as hold out enough rows. A class's only row is never held out."""
+    shuffled = rng.permutation(len(goal.y))
+    ordered = shuffled[np.argsort(goal.y[shuffled], kind="stable")]
+    folds = np.argsort(ordered) % _N_FOLDS
+    if goal.n_classes:
+        folds[np.bincount(goal.y)[goal.y] == 1] = -1
+    n_folds = min(_N_FOLDS, -(-_ENOUGH_HELD_OUT * _N_FOLDS // len(folds)))
+    splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(n_folds)]
+    return [(train, test) for train, test in splits if len(train) and len(test)]
+
+
+class _Boosting(TableModel):
+    def __init__(
+        self,
+        *,
+        rounds: Annotated[int, Range(1, 100_000)] | None = None,
+        rate: Annotated[float, Range(0.001, 1)] | None = None,
+        depth: Annotated[int, Range(1, _DEEPEST)] | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.rounds = rounds
+        self.rate = rate
+        self.depth = depth
+        self.random_state = random_state
+
+    def learn(self, table: Table, goal: Goal) -> State:
+        from evosift_plugins.classifiers.tabular.booster import Booster
+
+        bins, (n_rows, n_columns) = Bins.of(table), table.values.shape
+        columns, seed = np.arange(n_columns), check_random_state(self.random_state).randint(2**31 - 1)
+        # A large table gets fewer and longer steps. A class costs about as much as eight columns.
+        affordable = int(
+            np.clip(_MOST_WORK / (n_rows * (n_columns + 8 * goal.n_classes)), _FEWEST_ROUNDS, FULL["rounds"])
+        )
+        rate = self.rate or FULL["rate"] * (FULL["rounds"] / affordable) ** 0.5
+        depth = self.depth or int(np.clip(np.log2(max(n_rows**0.5, 4 * goal.n_classes)), 4, 8))
+        shape = {"rate": rate, "depth": depth, "seed": seed} | {k: FULL[k] for k in ("row_share", "column_share")}
+        rounds = self.rounds
+        if rounds is None:
+            slowness = max(FULL["rate"] / rate, 1)
+            trials = [
+                Booster(bins, goal, columns, *split, **shape)
+                for split in _held_out_splits(goal, np.random.default_rng(seed))
+            ]
+            most, patience = int(affordable * slowness), int(FULL["patience"] * slowness)
+            rounds = int(_run(trials, most, patience).argmin()) + 1 if trials else 1
+            del trials
+        booster = Booster(bins, goal, columns, np.arange(n_rows), np.empty(0, np.intp), **shape)
+        trees = [booster.add_tree() for _ in range(rounds)]
+        roots = np.cumsum([0, *(len(tree.child) for tree in trees[:-1])])
+        used, column = np.unique(np.concatenate([tree.column for tree in trees]), return_inverse=True)
+        return {
+            "rounds": int(rounds),
+            "depth": int(depth),
+            "n_classes": goal.n_classes,
+            "start": booster.link.start,
+            "scale": booster.link.scale,
+            "gains": booster.gains,
+            "used": used,
+            "edges": np.concatenate([bins.edges[n] for n in used]),
+            "n_edges": bins.n_bins[used] - 1,
+            "roots": roots,
+            "column": column.astype(np.uint32),
+            "child": np.concatenate([tree.child + root for tree, root in zip(trees, roots, strict=True)]).astype(
+                np.uint32
+            ),
+            "right": np.concatenate([tree.right for tree in trees]),
+            "steps": np.concatenate([tree.steps for tree in trees], axis=1),
+        }
+
+    def answer(self, state: State, table: Table) -> Floats:
+        from evosift_plugins.classifiers.tabular.booster import Link
+        from evosift_plugins.classifiers.tabular.tree_kernels import add_trees
+
+        link = Link(state["n_classes"], state["start"], state["scale"])
+        codes = encoded(table.values.T[state["used"]], np.split(state["edges"], np.cumsum(state["n_edges"])[:-1]))
+        # A read-only array would compile the kernel again.
+        column, child, right, roots, steps = (
+            np.require(state[name], requirements=["C", "W"]) for name in ("column", "child", "right", "roots", "steps")
+        )
+        scores = link.first_scores(len(table.values))
+        add_trees(codes, (column, child, right), roots, state["depth"], steps, scores)
+        return link.answers(scores)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the gain."""
+        gains = self.state_["gains"]
+        return np.asarray(gains / (gains.sum() or 1))
+
+    def has_sound_state(self) -> bool:
+        """Tell whether compiled code can follow the fitted state."""
+        return not hasattr(self, "state_") or is_sound(self.state_, self.n_features_in_)
+
+
+def is_sound(state: State, n_columns: int) -> bool:
+    """Tell whether the state of a boosting model leads only to nodes, columns and classes that exist."""
+    try:
+        column, child, right, roots, steps = (state[name] for name in ("column", "child", "right", "roots", "steps"))
+        n_nodes, n_outputs = len(child), state["n_classes"] if state["n_classes"] > 2 else 1
+        return bool(
+            (column.dtype, child.dtype, right.dtype, steps.dtype) == (np.uint32, np.uint32, np.uint8, np.float32)
+            and column.shape == child.shape == (n_nodes,)
+            and right.shape == (n_nodes, 32)
+            and steps.shape == (n_outputs, n_nodes)
+            and state["start"].shape == (n_outputs,)
+            and state["depth"] in range(1, _DEEPEST + 1)
+            and _are_below(child.astype(np.intp) + right.any(axis=1), n_nodes)
+            and _are_below(roots, n_nodes)
+            and _are_below(column, len(state["used"]))
+            and _are_below(state["used"], n_columns)
+            and _are_below(state["n_edges"], MOST_BINS)
+            and state["n_edges"].shape == state["used"].shape
+            and state["edges"].shape == (state["n_edges"].sum(),)
+        )
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return False
+
+
+def _are_below(numbers: Any, limit: int) -> bool:
+    return bool(numbers.ndim == 1 and numbers.dtype.kind in "iu" and numbers.min() >= 0 and numbers.max() < limit)
+
+
+class BoostingRegressor(Regresses, _Boosting):
+    """Gradient-boosted trees for the squared error, with the options of `BoostingClassifier`."""
+
+
+class BoostingClassifier(Classifies, _Boosting):
+    """Gradient-boosted trees, which take categories and gaps as they are. One tree a round serves all classes.
+
+    Parameters
+    ----------
+    rounds : int, optional
+        The number of trees. By default it is the best on held-out training rows, and then all rows are learnt.
+    rate : float, optional
+        How much of each tree's step is taken. The default is 0.1, and up to 0.35 on large tables.
+    depth : int, optional
+        The most splits on the way to a leaf. The default grows from 4 to 8 with the rows and the classes.
+    random_state : int
+        Seeds the held-out rows, and the rows and columns that shape each tree.
+
+    Examples
+    --------
+    >>> X = [[0.0], [1.0], [float("nan")]] * 20
+    >>> BoostingClassifier().fit(X, ["low", "high", "gap"] * 20).predict(X[:3]).tolist()
+    ['low', 'high', 'gap']
+    """
+
+    def as_regressor(self) -> BoostingRegressor:
+        """Return the regressor with the same options."""
+        return BoostingRegressor(**self.get_params())
