@@ -98,7 +98,8 @@ def _refine(problem: Problem, subset: Subset, price: float) -> Subset:
     """Drop or add one feature of a small subset at a time, while that improves the votes by more than its price.
 
     Where rows fill the space, a useless column with few values parts them into strata. That thins them out, which
-    widens every margin and worsens the votes. It may also have crowded out a useful column.
+    widens every margin and worsens the votes. It may also have crowded out a useful column. The best of several
+    useless ones gains a little by luck, so one that is added must gain a standard error more.
     """
     space, validator = problem.space, problem.validator
     if not validator.has_margins or len(subset) > np.log2(len(problem.y)):
@@ -111,7 +112,11 @@ def _refine(problem: Problem, subset: Subset, price: float) -> Subset:
         if rows is None or rows.shares is None:
             return subset
         # With a power of 1, a subset that always votes for a common class would beat an informative one.
-        losses = np.einsum("ij,j->i", (1 - rows.shares) ** 1.5, validator.row_weights) + price * _cost(problem, options)
+        changes = (1 - rows.shares) ** 1.5 - (1 - rows.shares[0]) ** 1.5
+        means = np.einsum("ij,j->i", changes, validator.row_weights)
+        errors = np.linalg.norm((changes - means[:, None]) * validator.row_weights, axis=1)
+        adds = np.array([len(option) > len(subset) for option in options])
+        losses = means + price * _cost(problem, options) + errors * adds
         if losses[0] <= losses.min():
             return subset
         subset = options[np.argmin(losses)]
@@ -140,7 +145,7 @@ class _Smoother:
         if rows.margins is None:
             return share, 0.25 * cost, scores
         z = np.clip(rows.margins / (2 * self._lengths(columns))[:, None], -1e9, 1e9)
-        margin = 0.5 + 0.5 * np.einsum("ij,j->i", z / np.sqrt(1 + z * z), self._weights)
+        margin = 0.5 + 0.5 * np.einsum("ij,j->i", z / np.sqrt(1 + z * z), self._margin_weights)
         # On hard data most margins are negative, and a useless column, whose margins are 0, would win on them alone.
         return margin - np.maximum(_SOUND_SHARE - share, 0), cost, scores
 
@@ -170,6 +175,21 @@ class _Smoother:
         weights = variances / np.repeat(np.where(totals > 0, totals, 1), np.diff(subsets.offsets))
         lengths = np.sqrt(np.add.reduceat(weights * variances, subsets.offsets[:-1]))
         return np.where(totals > 0, np.minimum(lengths, self._longest), 1)
+
+    @cached_property
+    def _margin_weights(self) -> Floats:
+        """Weigh the rows so that no class has more than half of the say.
+
+        A row of a class that outnumbers all others has its own kind nearer by chance alone, and the more so the more
+        useless columns thin the rows. The other rows lose at least as much, so with half of the say they cancel that.
+        """
+        problem, weights = self._problem, self._weights
+        codes = problem.target.encoded[problem.validator.data.test_rows]
+        is_commonest = codes == np.bincount(codes, weights).argmax()
+        share = weights[is_commonest].sum() / weights.sum()
+        if not 0.5 < share < 1:
+            return weights
+        return weights / np.where(is_commonest, 2 * share, 2 * (1 - share))
 
     @cached_property
     def _longest(self) -> float:

@@ -44,8 +44,10 @@ def test_soft_tradeoff_follows_its_definition(scoring):
             hit, miss = (np.sort(distances[(y[train] == y[row]) == same])[:3].mean() for same in (True, False))
             margins.append((miss - hit) / 2)
     squashed = 0.5 + 0.5 * np.array(margins) / np.sqrt(1 + np.square(margins))
-    assert only([1, 4], scoring=scoring).fitness == pytest.approx(mean(squashed) - price, abs=1e-6)
-    assert only([1, 4], scoring=scoring, fitness="pareto").fitness == pytest.approx(mean(squashed), abs=1e-6)
+    # The common class has half of the say in the margin, under either scorer.
+    margin = np.mean([squashed[y == label].mean() for label in (0, 1)]) if scoring == "accuracy" else mean(squashed)
+    assert only([1, 4], "nn", scoring=scoring).fitness == pytest.approx(margin - price, abs=1e-6)
+    assert only([1, 4], "nn", scoring=scoring, fitness="pareto").fitness == pytest.approx(margin, abs=1e-6)
     shares = cross_val_predict(LogisticRegression(), X[:, [1, 4]], y, cv=FOLDS, method="predict_proba")[range(120), y]
     assert only([1, 4], LogisticRegression(), scoring=scoring).fitness == pytest.approx(mean(shares) - price / 4)
 
@@ -121,6 +123,19 @@ def test_a_rare_class_does_not_leave_only_a_column_that_always_votes_for_the_com
         kept.append(selector.fit(table, events).support_[:2])
     assert np.all(kept, axis=0)[0]
     assert np.sum(kept) >= 14
+
+
+def test_useless_categories_do_not_win_on_the_margins_of_a_common_class():
+    right = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        numbers = rng.normal(size=(500, 6))
+        risk = numbers[:, :3].sum(axis=1) + rng.normal(0, 0.7, 500)
+        table = np.column_stack([numbers, *(np.eye(n)[rng.integers(0, n, 500)] for n in (20, 8, 5))])
+        groups = [list(range(6, 26)), list(range(26, 34)), list(range(34, 39))]
+        selector = EvolutionarySelector("nn", feature_groups=groups, random_state=0)
+        right += selector.fit(table, risk > np.quantile(risk, 0.87)).selected_.names == ("x0", "x1", "x2")
+    assert right >= 9
 
 
 @pytest.mark.parametrize("scoring", ["r2", *(f"neg_{name}_error" for name in ("mean_squared", "mean_absolute"))])
