@@ -49,6 +49,12 @@ def evosift_priors() -> Factories:
 
 
 @hookspec
+def evosift_baselines() -> Factories:
+    """Return factories of `evosift.study.Rival`, methods that every evaluation sets beside the selection."""
+    raise NotImplementedError
+
+
+@hookspec
 def evosift_tasks() -> Factories:
     """Return functions `(job, /, *, options...) -> Done` that the command runs as `task=NAME`.
 

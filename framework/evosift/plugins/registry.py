@@ -24,6 +24,7 @@ HOOKS = {
     "fitness": "evosift_fitness",
     "search": "evosift_searches",
     "prior": "evosift_priors",
+    "baseline": "evosift_baselines",
     "reader": "evosift_readers",
     "task": "evosift_tasks",
 }

@@ -13,6 +13,7 @@ from evosift.data.arrays import plain
 from evosift.data.dataset import Dataset
 from evosift.errors import InputError
 from evosift.execution.files import hand_over, write_whole
+from evosift.report.naming import model_text
 from evosift.selection.selector import EvolutionarySelector
 from evosift.study import Comparison, Curve, Evaluation
 from evosift.study.fold import Final
@@ -68,6 +69,9 @@ def describe_evaluation(evaluation: Evaluation) -> Document:
     assert final.selection is not None
     return {
         "selected": evaluation.selected,
+        "nothing_found": evaluation.nothing_found,
+        "model": model_text(final.fitted),
+        "equivalents": evaluation.equivalents,
         "origins": list(map(asdict, final.fitted.origins)),
         "n_candidates": final.selection.space.n_units,
         "scoring": evaluation.scoring,

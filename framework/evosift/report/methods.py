@@ -10,13 +10,12 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from evosift.data.dataset import Dataset
 from evosift.model.preparation import is_identity, leaves
 from evosift.model.stored import Model
-from evosift.plugins.registry import registry, resolve
 from evosift.report.document import final_of, search_of
+from evosift.report.naming import DescribesItself, model_text, named, predictor_of
 from evosift.report.search import choice_text, limit_texts, search_scoring
 from evosift.report.terminal import number
 from evosift.selection.selector import EvolutionarySelector
 from evosift.study import Evaluation
-from evosift.study.cautions import BASELINE_TITLES
 
 
 def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) -> str:
@@ -27,13 +26,15 @@ def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) ->
     said = [f"The data were {n_rows:,} {rows} of {n_columns:,} values each, {target}."]
     if steps := list(dict.fromkeys(filter(None, map(_step, leaves(model.before))))):
         said.append(f"Preprocessing consisted of {_series(steps)}.")
-    predictor = _named("classifier", model.after[-1][1])
+    predictor = named("classifier", predictor_of(model))
     if selector is None:
         said.append(f"Features were selected by {' '.join(repr(final_of(evaluation).selector).split())}.")
     else:
         said += _search_sentences(selector, evaluation, predictor)
     later = list(filter(None, map(_step, leaves(model.after[:-1]))))
     said.append(f"The predictor was {predictor}{f', after {_series(later)}' if later else ''}.")
+    if isinstance(predictor_of(model), DescribesItself):
+        said.append(f"The final model was {model_text(model)}.")
     n_folds = len(evaluation.selections)
     if n_folds > 1:
         said.append(
@@ -54,9 +55,11 @@ def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) ->
         if len(set(zip(groups.tolist(), evaluation.folds.tolist(), strict=True))) == groups.max() + 1:
             said.append(f"Each of the {groups.max() + 1:,} groups of related rows was held out whole.")
     bounds = f" (95% interval {number(estimate.low)} to {number(estimate.high)})" if np.isfinite(estimate.low) else ""
-    others = [f"{number(b.score)} for {BASELINE_TITLES[name]}" for name, b in evaluation.baselines.items()]
+    others = [f"{number(b.score)} for {b.title}" for b in evaluation.baselines.values()]
     against = f", against {_series(others)} on the same rows" if others else ""
     said.append(f"The held-out {evaluation.scoring.replace('_', ' ')} was {number(estimate.score)}{bounds}{against}.")
+    if evaluation.nothing_found:
+        said.append("The selected features were not shown to carry any signal.")
     if test := evaluation.permutation:
         n_shuffles = len(test.scores)
         said.append(
@@ -80,7 +83,7 @@ def _search_sentences(selector: EvolutionarySelector, evaluation: Evaluation, pr
     inner = f"{selector.cv}-fold cross-validation" if isinstance(selector.cv, int) else f"splits by {selector.cv!r}"
     rated = "a filter that does not use the predictor"
     if selector.cross_validated_:
-        judge, scoring = _named("classifier", selector.estimator_), search_scoring(selector, evaluation)
+        judge, scoring = named("classifier", selector.estimator_), search_scoring(selector, evaluation)
         if judge != predictor:
             inner += f" of {judge}"
         rated = f"with {inner} inside the search"
@@ -88,7 +91,7 @@ def _search_sentences(selector: EvolutionarySelector, evaluation: Evaluation, pr
             rated += f", scored by {scoring}"
     said.append(
         f"Features were selected among {len(selector.unit_names_):,} candidates with evosift {version('evosift')}, by "
-        f"the search {_named('search', selector.search)} and the fitness {_named('fitness', selector.fitness)}, "
+        f"the search {named('search', selector.search)} and the fitness {named('fitness', selector.fitness)}, "
         f"{rated}."
     )
     if limits := limit_texts(selector):
@@ -108,26 +111,7 @@ def _step(step: Any) -> str | None:
         return "one-hot encoding of text columns"
     if is_identity(step):
         return None
-    return f"the transform {_named('extractor', step, wavelet='wavelet_', level='level_')}"
-
-
-def _named(kind: str, component: Any, **fitted: str) -> str:
-    """Name a component as the command line does, with its options; `fitted` names attributes that settle some."""
-    component = resolve(kind, component)
-    name = next((c.name for c in registry().components(kind) if c.factory is type(component)), None)
-    if name is None and hasattr(component, "get_params"):
-        shown_by_repr = " ".join(repr(component).split())
-        return shown_by_repr + (" with its default options" if shown_by_repr.endswith("()") else "")
-    options = (
-        component.get_params(deep=False) if hasattr(component, "get_params") else getattr(component, "__dict__", {})
-    )
-    options = options | {key: getattr(component, at) for key, at in fitted.items() if hasattr(component, at)}
-    shown = [
-        f"{key}={value}"
-        for key, value in options.items()
-        if isinstance(value, str | int | float) and key != "kind" and not key.startswith("_")
-    ]
-    return f"“{name or type(component).__name__}”" + (f" ({', '.join(shown)})" if shown else "")
+    return f"the transform {named('extractor', step, wavelet='wavelet_', level='level_')}"
 
 
 def _series(items: list[str]) -> str:

@@ -12,7 +12,6 @@ from evosift.report.search import search_scoring
 from evosift.report.terminal import number
 from evosift.selection.selector import EvolutionarySelector
 from evosift.study import Comparison, Curve, Estimate, Evaluation
-from evosift.study.cautions import BASELINE_TITLES
 
 MOST_BARS = 20
 _MOST_COUNTED = 12
@@ -22,7 +21,7 @@ _ABOVE = {"ha": "center", "size": 9}
 
 def plot_baselines(evaluation: Evaluation, ax: Any = None) -> Any:
     """Draw the held-out estimate and those of the baselines, with their 95% intervals."""
-    others = {BASELINE_TITLES[name]: baseline for name, baseline in evaluation.baselines.items()}
+    others = {baseline.title: baseline for baseline in evaluation.baselines.values()}
     estimates = {"selected features": evaluation.estimate, **others}
     return _intervals(ax, estimates, evaluation.scoring, [BLUE] + [GREY] * len(others))
 

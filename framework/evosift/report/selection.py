@@ -21,10 +21,10 @@ from evosift.report.methods import methods_paragraph
 from evosift.report.page import Html, table, tag
 from evosift.report.pictures import Located, draw_features, draw_tiling
 from evosift.report.search import choice_text
-from evosift.report.terminal import number, p_text
+from evosift.report.terminal import NOTHING_FOUND, cost_text, number, p_text
 from evosift.selection.selector import EvolutionarySelector
 from evosift.study import Estimate, Evaluation
-from evosift.study.cautions import BASELINE_TITLES
+from evosift.study.equivalents import LEAST_CORRELATION
 
 _MOST_ROWS_DRAWN = 2000
 _MOST_NAMES = 40
@@ -44,6 +44,7 @@ def write_selection(evaluation: Evaluation, dataset: Dataset, folder: Folder) ->
     sections = [
         tag("h2", "The selected features"),
         *_pictures(model, dataset, folder, *_features(evaluation, folder)),
+        *_equivalents(evaluation),
         tag("h2", "Held-out performance"),
         *_performance(evaluation, folder),
         *(_search(selector, evaluation, folder) if (selector := search_of(evaluation)) else ()),
@@ -51,7 +52,9 @@ def write_selection(evaluation: Evaluation, dataset: Dataset, folder: Folder) ->
         tag("p", body["methods"]),
     ]
     title = f"{len(evaluation.selected):,} of {body['n_candidates']:,} features selected"
-    answer = [*_answer(evaluation), *folder.remarks(evaluation.cautions, evaluation.notes)]
+    if evaluation.nothing_found:
+        title = f"{NOTHING_FOUND}: {title}, which may be noise"
+    answer = [*_answer(evaluation, body["model"]), *folder.remarks(evaluation.cautions, evaluation.notes)]
     return folder.finish(body, title, [*answer, *sections])
 
 
@@ -77,7 +80,8 @@ def _feature_rows(evaluation: Evaluation) -> list[tuple[str, float | None, float
 
 
 def _write_tables(evaluation: Evaluation, folder: Folder) -> None:
-    folder.csv("selected.csv", ["feature", "frequency", "drop_one_loss"], _feature_rows(evaluation))
+    rows = [[*row, " | ".join(evaluation.equivalents.get(row[0], ()))] for row in _feature_rows(evaluation)]
+    folder.csv("selected.csv", ["feature", "frequency", "drop_one_loss", "near_equivalents"], rows)
     if selector := search_of(evaluation):
         _write_front(selector, folder)
     if evaluation.stability:
@@ -114,7 +118,7 @@ def _write_predictions(evaluation: Evaluation, dataset: Dataset, folder: Folder)
     folder.csv("predictions.csv", list(given), zip(*(column.tolist() for column in given.values()), strict=True))
 
 
-def _answer(evaluation: Evaluation) -> list[Html]:
+def _answer(evaluation: Evaluation, model: str) -> list[Html]:
     def card(title: str, value: str, detail: str) -> Html:
         return tag("div", title, tag("b", value), detail, style="card")
 
@@ -122,19 +126,25 @@ def _answer(evaluation: Evaluation) -> list[Html]:
     more = f", and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
     cards = [card(f"Held-out {evaluation.scoring}", number(estimate.score), f"95% interval {interval_text(estimate)}")]
     for other in evaluation.alternatives:
-        cards.append(
-            card(other.title[0].upper() + other.title[1:], number(other.score), f"95% interval {interval_text(other)}")
-        )
-    for name in ("all_features", "filter"):
-        if baseline := evaluation.baselines.get(name):
-            detail = f"paired test: {p_text(baseline.p_value)}"
-            cards.append(card(BASELINE_TITLES[name].capitalize(), number(baseline.score), detail))
+        cards.append(card(_capitalised(other.title), number(other.score), f"95% interval {interval_text(other)}"))
+    for name, baseline in evaluation.baselines.items():
+        if name not in ("random", "majority"):
+            detail = filter(None, [cost_text(baseline.subset_cost), f"paired test: {p_text(baseline.p_value)}"])
+            cards.append(card(_capitalised(baseline.title), number(baseline.score), "; ".join(detail)))
     if evaluation.stability:
         cards.append(card(f"Stability over {n_folds} folds", f"{evaluation.stability.index:z.2f}", "1 same, 0 random"))
     else:
         why = "there is only one split" if n_folds == 1 else "each fold fits its own features"
         cards.append(card("Stability", "n/a", why))
-    return [tag("p", tag("b", ", ".join(names[:_MOST_NAMES])), more), tag("div", *cards, style="cards")]
+    return [
+        tag("p", tag("b", ", ".join(names[:_MOST_NAMES])), more),
+        tag("p", f"Model: {model}"),
+        tag("div", *cards, style="cards"),
+    ]
+
+
+def _capitalised(title: str) -> str:
+    return title[:1].upper() + title[1:]
 
 
 def _features(evaluation: Evaluation, folder: Folder) -> list[Html]:
@@ -153,6 +163,18 @@ def _features(evaluation: Evaluation, folder: Folder) -> list[Html]:
         return [listing]
     caption = "The features that the outer folds chose most often. Blue ones are in the final subset."
     return [listing, folder.figure("frequency", partial(plots.plot_frequency, evaluation), caption)]
+
+
+def _equivalents(evaluation: Evaluation) -> list[Html]:
+    rows = [
+        [name, ", ".join(f"{other} ({correlation:.2f})" for other, correlation in others.items())]
+        for name, others in evaluation.equivalents.items()
+    ]
+    explained = (
+        f"Near equivalents: unselected features whose correlation with a selected one is {LEAST_CORRELATION} or more, "
+        "of either sign, on the final fit's rows. They may serve as well."
+    )
+    return [table(["Feature", "Near equivalents"], rows, most=12), tag("p", explained, style="aside")] if rows else []
 
 
 def _pictures(model: Model, dataset: Dataset, folder: Folder, *beside: Html) -> list[Html]:
@@ -187,8 +209,8 @@ def _draw_classifier(model: Model, dataset: Dataset, ax: Any) -> None:
 def _performance(evaluation: Evaluation, folder: Folder) -> list[Html]:
     estimate = evaluation.estimate
     rows = [["Selected features", number(estimate.score), interval_text(estimate), ""]]
-    for name, baseline in evaluation.baselines.items():
-        title = BASELINE_TITLES[name].capitalize()
+    for baseline in evaluation.baselines.values():
+        title = _capitalised(baseline.title)
         rows.append([title, number(baseline.score), interval_text(baseline), p_text(baseline.p_value)])
     if test := evaluation.permutation:
         title = f"Shuffled labels, mean of {len(test.scores)} (permutation test)"

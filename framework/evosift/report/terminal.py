@@ -12,9 +12,11 @@ from evosift.study.inference import LEVEL
 
 BINOMIAL_CAUTION = "The binomial test rejects too often on cross-validated or grouped rows."
 PEAK_CAUTION = "Each point is held out, but the highest of many points is optimistic."
+NOTHING_FOUND = "Nothing was found"
 _WIDTH = 100
 _MOST_NAMES = 40
 _MOST_CLASSES = 12
+_MOST_EQUIVALENTS = 3
 
 
 def number(value: float | None) -> str:
@@ -30,6 +32,11 @@ def with_interval(estimate: Document) -> str:
 
 def p_text(p_value: float | None) -> str:
     return "" if p_value is None else "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
+def cost_text(cost: float | None) -> str:
+    """Say what the subset loses against a model on all features."""
+    return "" if cost is None else f"the subset {'costs' if cost >= 0 else 'gains'} {number(abs(cost))}"
 
 
 def columns(rows: Iterable[Sequence[Any]]) -> list[str]:
@@ -82,12 +89,20 @@ def framed(result: Document, body: list[str]) -> list[str]:
     return [f"Data: {sizes_text(data)}; target {data['target']!r}", "", *body, *remark_lines(result)]
 
 
+def _equivalents_text(equivalents: Document) -> str:
+    """Name the closest equivalent of the first few features."""
+    shown = [f"{next(iter(others))} for {name}" for name, others in equivalents.items()][:_MOST_EQUIVALENTS]
+    n_more = sum(map(len, equivalents.values())) - len(shown)
+    return "; ".join(shown) + (f"; {n_more} more in selected.csv" if n_more else "")
+
+
 def selection_lines(result: Document) -> list[str]:
     folds = f"{result['n_folds']} outer folds" if result["n_folds"] > 1 else f"{result['n_held_out']:,} test rows"
     rows = [[f"Held-out {result['scoring']}, {folds}", with_interval(result["estimate"])]]
     rows += [[f"  {other['title']}", with_interval(other)] for other in result.get("alternatives", [])]
     for name, baseline in result["baselines"].items():
-        rows.append([f"  {BASELINE_TITLES[name]}", f"{number(baseline['score'])}  ({p_text(baseline['p_value'])})"])
+        remark = ", ".join(filter(None, [cost_text(baseline.get("subset_cost")), p_text(baseline["p_value"])]))
+        rows.append([f"  {baseline.get('title') or BASELINE_TITLES[name]}", f"{number(baseline['score'])}  ({remark})"])
     if permutation := result["permutation"]:
         shuffled = f"{number(float(np.mean(permutation['scores'])))}  ({p_text(permutation['p_value'])})"
         if (lowest := 1 / (len(permutation["scores"]) + 1)) >= LEVEL:
@@ -100,6 +115,12 @@ def selection_lines(result: Document) -> list[str]:
     title = "The search's own score, optimistic" if validated else f"The filter's measure, not {result['scoring']}"
     rows.append([title, f"{own}, {result['n_evaluations']:,} subsets scored)"])
     lines = [f"Selected {len(result['selected'])} of {result['n_candidates']:,} features:", *listed(result["selected"])]
+    if result.get("nothing_found"):
+        lines.insert(0, f"{NOTHING_FOUND}: the features below may be noise.")
+    elif result.get("equivalents"):
+        lines += wrapped(_equivalents_text(result["equivalents"]), "Near equivalents: ")
+    if "model" in result:
+        lines += wrapped(result["model"], "Model: ")
     lines += ["", *columns(rows)]
     if result["scoring"] != "accuracy" and 0 < len(result["classes"]) <= _MOST_CLASSES:
         by_class = [

@@ -10,6 +10,7 @@ from evosift.study.curve import Curve, dimension_curve
 from evosift.study.inference import LEVEL, Estimate, binomial_p_value, holm
 from evosift.study.nested import Evaluation, PermutationTest, evaluate
 from evosift.study.posing import Posed, pose
+from evosift.study.rivals import FittedRival, Rival, leading_columns
 
 __all__ = [
     "LEVEL",
@@ -19,9 +20,11 @@ __all__ = [
     "Curve",
     "Estimate",
     "Evaluation",
+    "FittedRival",
     "Pair",
     "PermutationTest",
     "Posed",
+    "Rival",
     "Stability",
     "binomial_p_value",
     "compare",
@@ -29,6 +32,7 @@ __all__ = [
     "evaluate",
     "features_for",
     "holm",
+    "leading_columns",
     "one_blas_thread",
     "pipeline_for",
     "pose",

@@ -1,7 +1,7 @@
 """Subsets of columns, fitted on one fold's training rows and tried on its held-out rows."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,12 +14,15 @@ from evosift.data.rows import Rows
 from evosift.errors import InputError
 from evosift.genetic import Space, Subset
 from evosift.model.training import Training, put_splits_for_splitters
-from evosift.scoring import Indices, Split, Subsets, Validator
+from evosift.scoring import Floats, Indices, Split, Subsets, Validator, make_splits
+from evosift.selection.problem import Problem
 from evosift.selection.relevance import rank_units
 from evosift.selection.sampling import sampling_order
 from evosift.study.outer_folds import Design, Outputs
+from evosift.study.rivals import Rival, leading_columns
 
 RANDOM_DRAWS = 5
+_INNER_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -51,15 +54,14 @@ class Trial:
     def outputs_of(self, model: Any, columns: Sequence[int] | Indices) -> Outputs:
         """Return what a model that was fitted on `columns` says of the test rows."""
         design, test = self.design, self.test
-        X_test = test.X if len(columns) == test.X.shape[1] else take_columns(test.X, columns)
+        X_test = self._test_table(columns)
         outputs = {"predict": design.encode(np.ravel(model.predict(X_test)))}
         if not design.metric.replayable:
             return outputs | {"score": np.array([design.metric.score(model, X_test, test.y, test.weights)])}
         if design.classes is None or design.metric.reads_only_predictions:
             return outputs
         if hasattr(model, "predict_proba"):
-            outputs["predict_proba"] = np.zeros((len(test), len(design.classes)))
-            outputs["predict_proba"][:, design.encode(np.asarray(model.classes_))] = model.predict_proba(X_test)
+            outputs["predict_proba"] = self._probabilities(model, columns)
         if hasattr(model, "decision_function") and len(design.classes) == 2:
             outputs["decision_function"] = model.decision_function(X_test)
         return outputs
@@ -68,11 +70,7 @@ class Trial:
         """Try all features, the majority, and subsets of the same size by a filter and by chance."""
 
         def first(order: list[int]) -> Subset:
-            subset: Subset = ()
-            for subset in space.prefixes(order):
-                if len(subset) >= size:
-                    break
-            return space.columns(subset)
+            return leading_columns(space, order, size)
 
         everything = np.arange(self.train.X.shape[1])
         subsets = {"filter": first(rank_units(numeric_view(self.train.X), self.train.target, space))}
@@ -92,6 +90,26 @@ class Trial:
                 raise
             warnings.warn("The scorer cannot score a constant answer, so there is no majority baseline.", stacklevel=2)
         return found
+
+    def rivals(self, rivals: Mapping[str, Rival], space: Space, size: int) -> tuple[dict[str, Outputs], dict[str, str]]:
+        """Try the baselines of plugins. Return their outputs, and why any could not be tried."""
+        outputs, failures = {}, {}
+        for name, rival in rivals.items():
+            try:
+                fitted = rival.fit(self._problem(space), size)
+                outputs[name] = self.outputs_of(fitted.model, list(fitted.columns))
+            except Exception as error:  # A scorer may read the insides of the user's model. No baseline is worth a run.
+                failures[name] = f"{type(error).__name__}: {' '.join(str(error).split()).rstrip('.')}"
+        return outputs, failures
+
+    def balanced_outputs(self, model: Any, columns: Sequence[int], known: Outputs) -> Outputs:
+        """Return the classes that a model would answer if all were equally likely, or else its `known` answers."""
+        if not hasattr(model, "predict_proba"):
+            return {"predict": known["predict"]}
+        design, train = self.design, self.train
+        shares = known["predict_proba"] if "predict_proba" in known else self._probabilities(model, columns)
+        sizes = np.bincount(design.encode(train.y), train.weights, shares.shape[1])
+        return {"predict": np.divide(shares, sizes, out=np.zeros_like(shares), where=sizes > 0).argmax(axis=1)}
 
     def drop_one(
         self, columns: Indices, parts: Sequence[Subset], known: dict[str, Outputs], rows: Indices, n_jobs: int | None
@@ -114,6 +132,25 @@ class Trial:
         by_class = self.design.metric.name == "balanced_accuracy"
         order = sampling_order(self.test.y, None, False, rng) if by_class else rng.permutation(len(self.test.y))
         return np.sort(order[:size])
+
+    def _test_table(self, columns: Sequence[int] | Indices) -> Any:
+        return self.test.X if len(columns) == self.test.X.shape[1] else take_columns(self.test.X, columns)
+
+    def _probabilities(self, model: Any, columns: Sequence[int] | Indices) -> Floats:
+        """Return a column for every class of the study, though the training rows may lack some."""
+        assert self.design.classes is not None
+        shares = np.zeros((len(self.test), len(self.design.classes)))
+        shares[:, self.design.encode(np.asarray(model.classes_))] = model.predict_proba(self._test_table(columns))
+        return shares
+
+    def _problem(self, space: Space) -> Problem:
+        """Pose the training rows, with inner folds that keep groups whole unless there is only one."""
+        design, train = self.design, self.train
+        groups = train.groups if train.groups is not None and np.ptp(train.groups) else None
+        splits = make_splits(
+            _INNER_FOLDS, train.X, train.y, groups, stratify=not design.regression, seed=design.seed, spans=train.spans
+        )
+        return Problem(self.training.estimator, train.X, train.y, splits, design.scoring, space, 1, train.weights)
 
     def _by_evaluator(self, subsets: Sequence[Subset]) -> list[Outputs] | None:
         """Return the outputs of all `subsets` without a refit for each, or None if no evaluator can give them."""

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift.study.inference import LEVEL, Estimate
+from evosift.study.verdict import Verdict
 
 UNSTABLE_BELOW = 0.5
 _HIDDEN_BY = 0.25
@@ -24,9 +25,18 @@ BASELINE_TITLES = {
 
 @dataclass(frozen=True)
 class Baseline(Estimate):
-    """A simpler procedure on the same folds, and the two-sided p-value of its paired test against selection."""
+    """A simpler procedure on the same folds, and the two-sided p-value of its paired test against selection.
+
+    `subset_cost` is its lead over selection, if it is a model of its own on all features.
+    """
 
     p_value: float
+    title: str = ""
+    subset_cost: float | None = None
+
+    @property
+    def differs(self) -> bool:
+        return self.p_value < LEVEL
 
 
 @dataclass(frozen=True)
@@ -84,29 +94,48 @@ def cautions(
     baselines: Mapping[str, Baseline],
     stability: Stability | None,
     classes: Sequence[ClassFigures],
+    verdict: Verdict | None = None,
 ) -> list[str]:
-    """Say plainly what speaks against the result."""
-    found = []
-    for name, baseline in baselines.items():
-        scores = f"{estimate.score:.3f} against {baseline.score:.3f}, p = {baseline.p_value:.2g}"
-        if estimate.score <= baseline.score:
-            found.append(f"Selection did not beat {BASELINE_TITLES[name]} ({scores}).")
-    unproven = [BASELINE_TITLES[n] for n, b in baselines.items() if estimate.score > b.score and b.p_value >= LEVEL]
-    if unproven:
-        found.append(f"Selection did not clearly beat {' or '.join(unproven)}: its lead may be chance (p >= {LEVEL}).")
+    """Say plainly what speaks against the result. What a `verdict` covers is left out."""
+    found = [verdict.caution] if verdict else []
+    others = [baseline for name, baseline in baselines.items() if not (verdict and name == "majority")]
+    if verdict and verdict.nothing_found:  # Only a method that did find something is still worth a word.
+        bar = max(estimate.score, baselines["majority"].high)
+        others, stability = [other for other in others if other.low > bar], None
+    found += _against_baselines(estimate, others)
     if stability is not None and stability.index < UNSTABLE_BELOW and _recurrence(stability) < _NEARLY_ALWAYS:
         found.append(
             f"The subset is unstable (index {stability.index:z.2f}): other rows give other features, so do not "
             "read these as the only ones that matter."
         )
+    return found + _about_a_rare_class(scoring, estimate, classes)
+
+
+def _about_a_rare_class(scoring: str, estimate: Estimate, classes: Sequence[ClassFigures]) -> list[str]:
     seen = [figures for figures in classes if figures.sensitivity is not None]
     rare = [figures for figures in seen if figures.rows * len(seen) < 0.75 * sum(other.rows for other in seen)]
     worst = min(rare, key=lambda figures: figures.sensitivity or 0, default=None)
-    if scoring == "accuracy" and worst is not None and (worst.sensitivity or 0) < estimate.score - _HIDDEN_BY:
-        found.append(
-            f"Accuracy hides a rare class: the sensitivity for {worst.label!r} is {worst.sensitivity:.0%} "
-            f"(n = {worst.rows:,}). Consider selector.scoring=balanced_accuracy."
-        )
+    if scoring != "accuracy" or worst is None or (worst.sensitivity or 0) >= estimate.score - _HIDDEN_BY:
+        return []
+    return [
+        f"Accuracy hides a rare class: the sensitivity for {worst.label!r} is {worst.sensitivity:.0%} "
+        f"(n = {worst.rows:,}). Consider selector.scoring=balanced_accuracy."
+    ]
+
+
+def _against_baselines(estimate: Estimate, baselines: Sequence[Baseline]) -> list[str]:
+    found, unproven = [], []
+    for baseline in baselines:
+        scores = f"{estimate.score:.3f} against {baseline.score:.3f}, p = {baseline.p_value:.2g}"
+        if baseline.subset_cost is not None:  # A subset is not expected to beat it.
+            if baseline.subset_cost > 0 and baseline.differs:
+                found.append(f"Selection is clearly worse than {baseline.title} ({scores}).")
+        elif estimate.score <= baseline.score:
+            found.append(f"Selection did not beat {baseline.title} ({scores}).")
+        elif baseline.p_value >= LEVEL:
+            unproven.append(baseline.title)
+    if unproven:
+        found.append(f"Selection did not clearly beat {' or '.join(unproven)}: its lead may be chance (p >= {LEVEL}).")
     return found
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,9 @@ from evosift.plugins.registry import resolve
 from evosift.selection.result import Selection
 from evosift.selection.selector import EvolutionarySelector
 from evosift.study.baselines import Trial
+from evosift.study.equivalents import Equivalents, near_equivalents
 from evosift.study.outer_folds import Design, Outputs
+from evosift.study.rivals import BALANCED, Rival
 
 _MOST_DROPPED = 200
 _HIDDEN = (
@@ -50,6 +53,10 @@ class FoldRecord:
         For each selected feature, the held-out score that is lost without it.
     n_sampled : int
         On how many of the held-out rows that was measured, or 0 if on all.
+    failures : dict
+        Why a plugin's baseline has no outputs.
+    equivalents : dict
+        Those of the selected features, in the fit that is kept.
     """
 
     outputs: dict[str, Outputs]
@@ -60,6 +67,8 @@ class FoldRecord:
     drop_one: dict[str, float] = field(default_factory=dict)
     n_sampled: int = 0
     notes: list[str] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)
+    equivalents: Equivalents = field(default_factory=dict)
     final: Final | None = None
 
     def to_arrays(self) -> dict[str, Any]:
@@ -87,6 +96,7 @@ class FoldJob:
     fold: int | None
     baselines: bool = False
     keep_model: bool = False
+    rivals: Mapping[str, Rival] = field(default_factory=dict)
 
     @property
     def table(self) -> Any:
@@ -127,6 +137,7 @@ class FoldJob:
                 n_units=selection.space.n_units,
                 features_are_fixed=features_are_fixed(fit.fitted.before),
                 notes=[*record.notes, *selection.notes],
+                equivalents=near_equivalents(fit.training.rows.X, selection) if self.keep_model else {},
             )
         elif _holds_a_selector(self.procedure.estimator):
             record = replace(record, notes=[_HIDDEN])
@@ -135,7 +146,12 @@ class FoldJob:
         test = design.data.take(design.splits[self.fold].test)
         trial = Trial(design, fit.training, replace(test, X=fit.fitted.candidates(test.X)))
         record = replace(record, outputs={"selection": trial.outputs_of(fit.fitted.estimator, fit.fitted.columns)})
-        return self._with_baselines(record, trial, selection, n_jobs) if selection and self.baselines else record
+        if not (selection and self.baselines):
+            return record
+        if not design.regression:
+            balanced = trial.balanced_outputs(fit.fitted.estimator, fit.fitted.columns, record.outputs["selection"])
+            record = replace(record, outputs=record.outputs | {BALANCED: balanced})
+        return self._with_baselines(record, trial, selection, n_jobs)
 
     def _training_rows(self) -> Rows:
         design = self.design
@@ -143,13 +159,14 @@ class FoldJob:
 
     def _with_baselines(self, record: FoldRecord, trial: Trial, selection: Selection, n_jobs: int | None) -> FoldRecord:
         space, rng = selection.space, np.random.default_rng([self.design.seed, self.fold or 0])
-        outputs = record.outputs | trial.baselines(space, len(selection.units), rng)
+        of_rivals, failures = trial.rivals(self.rivals, space, len(selection.units))
+        outputs = record.outputs | of_rivals | trial.baselines(space, len(selection.units), rng)
         parts = [space.columns((unit,)) for unit in selection.units[:_MOST_DROPPED]]
         rows = trial.sample(selection.max_rows, rng)  # With all of them, neighbours would cost more than the search.
         losses = trial.drop_one(np.array(selection.columns), parts, outputs, rows, n_jobs)
         drop_one = dict(zip(record.selected, losses, strict=False))
         n_sampled = len(rows) if len(rows) < len(trial.test) else 0
-        return replace(record, outputs=outputs, drop_one=drop_one, n_sampled=n_sampled)
+        return replace(record, outputs=outputs, drop_one=drop_one, n_sampled=n_sampled, failures=failures)
 
 
 def _holds_a_selector(estimator: Any) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -29,9 +29,12 @@ from evosift.study.cautions import (
     confusion_of,
     figures_by_class,
 )
+from evosift.study.equivalents import Equivalents
 from evosift.study.fold import Final, FoldJob, FoldRecord
-from evosift.study.inference import Estimate, Measurement, interval, mean_of, measure, paired_p_value
+from evosift.study.inference import Estimate, Measurement, interval, measure
 from evosift.study.outer_folds import Design, joined
+from evosift.study.rivals import Rival, installed_rivals
+from evosift.study.standings import baselines_of, verdict_of
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,8 @@ class Evaluation:
     estimate : Estimate
         The held-out `score`, and its 95% interval from `low` to `high`.
     baselines : dict of Baseline
-        "all_features", "filter", "random" and "majority", on the same folds.
+        "all_features", "filter", "random" and "majority", and those of plugins, such as "reference" and
+        "elastic_net", on the same folds.
     rows, folds, truth, predictions : arrays
         Each held-out row in ascending order, with its fold, label and prediction.
     probabilities, decisions : array or None
@@ -88,6 +92,10 @@ class Evaluation:
         For every row of the data, the number of the group that the checks for dependent rows put it in.
     alternatives : list of Alternative
         The score under other readings of the data: with a doubtful precaution dropped, or without a suspect column.
+    equivalents : dict
+        For features of `selected`, up to five unselected ones that correlate with them at 0.9 or more, and how much.
+    nothing_found : bool
+        True if the baselines were scored, and the selected features do not clearly beat a constant answer.
     """
 
     scoring: str
@@ -114,6 +122,8 @@ class Evaluation:
     design_digest: str
     groups: Indices | None = None
     alternatives: list[Alternative] = field(default_factory=list)
+    equivalents: Equivalents = field(default_factory=dict)
+    nothing_found: bool = False
 
     @property
     def model(self) -> Pipeline | None:
@@ -195,7 +205,8 @@ def evaluate(
     rng = np.random.default_rng(design.seed)
     shuffled = [design.permuted(rng) for _ in range(permutations)]
     n_folds = len(design.splits)
-    jobs = fold_jobs("fold", procedure, design, baselines=baselines, keep_model=refit and n_folds == 1)
+    rivals = installed_rivals() if baselines else {}
+    jobs = fold_jobs("fold", procedure, design, baselines=baselines, rivals=rivals, keep_model=refit and n_folds == 1)
     if refit and n_folds > 1:
         jobs.insert(0, FoldJob("final", procedure, design, None, keep_model=True))
     for number, other in enumerate(shuffled):
@@ -211,7 +222,8 @@ def evaluate(
     def measured(other: Design) -> Measurement:
         return measure(other, [record.outputs["selection"] for record in of(other)])
 
-    result = conclude(design, of(design), records[0] if refit else None, [measured(other).score for other in shuffled])
+    null_scores = [measured(other).score for other in shuffled]
+    result = conclude(design, of(design), records[0] if refit else None, null_scores, rivals)
     others = (v.concluded(interval(measured(v.design), result.scoring), result.estimate) for v in variants)
     alternatives = [alternative for alternative in others if alternative is not None]
     notes = [note for note in result.notes if not any(note == alternative.cause for alternative in alternatives)]
@@ -284,7 +296,7 @@ def checks_for(procedures: Sequence[Procedure], X: Any, independent: bool = Fals
     }
 
 
-def fold_jobs(name: str, procedure: Procedure, design: Design, **options: bool) -> list[FoldJob]:
+def fold_jobs(name: str, procedure: Procedure, design: Design, **options: Any) -> list[FoldJob]:
     return [FoldJob(f"{name}-{fold}", procedure, design, fold, **options) for fold in range(len(design.splits))]
 
 
@@ -303,21 +315,18 @@ def _weights(design: Design) -> list[Floats]:
 
 
 def conclude(
-    design: Design, records: Sequence[FoldRecord], final: FoldRecord | None = None, null_scores: Sequence[float] = ()
+    design: Design,
+    records: Sequence[FoldRecord],
+    final: FoldRecord | None = None,
+    null_scores: Sequence[float] = (),
+    rivals: Mapping[str, Rival] | None = None,
 ) -> Evaluation:
     """Put the folds' records together."""
     scoring, first = design.metric.name, records[0]
-    draws = defaultdict(list)
-    for name in first.outputs:
-        if all(name in record.outputs for record in records):
-            outputs = [record.outputs[name] for record in records]
-            draws[name.split()[0]].append(measure(design, outputs, constant=name == "majority"))
-    ours, others = draws.pop("selection")[0], {name: mean_of(measured) for name, measured in draws.items()}
+    ours = measure(design, [record.outputs["selection"] for record in records])
     estimate = interval(ours, scoring)
-    baselines = {
-        name: Baseline(**vars(interval(other, scoring)), p_value=paired_p_value(ours, other))
-        for name, other in others.items()
-    }
+    baselines, missing = baselines_of(design, records, ours, rivals or {})
+    verdict = verdict_of(design, records, estimate, baselines)
     selections = [record.selected for record in records]
     stability = None
     if len(records) > 1 and all(record.features_are_fixed for record in records):
@@ -336,15 +345,16 @@ def conclude(
     if null_scores:
         as_good = sum(score >= ours.score for score in null_scores)
         permutation = PermutationTest((1 + as_good) / (1 + len(null_scores)), list(null_scores))
-    against = cautions(scoring, estimate, baselines, stability, classes)
-    if final and stability and stability.index >= UNSTABLE_BELOW and (lone := _in_no_fold(final.selected, selections)):
+    against = cautions(scoring, estimate, baselines, stability, classes, verdict)
+    nothing_found = verdict is not None and verdict.nothing_found
+    is_stable = stability is not None and stability.index >= UNSTABLE_BELOW
+    if final and is_stable and not nothing_found and (lone := _in_no_fold(final.selected, selections)):
         against.append(f"No outer fold chose {', '.join(lone)}, so the estimate and the stability say nothing for it.")
     own = (final or first).notes
     notes = [*design.remarks, *(f"Outer fold 1: {note}" if first.selected and not final else note for note in own)]
     if n_sampled := max(record.n_sampled for record in records):
         notes.append(f"The loss without each feature was measured on {n_sampled:,} of a fold's held-out rows.")
-    if baselines and "all_features" not in baselines:
-        notes.append("The predictor refuses all features at once, so that baseline is missing.")
+    notes += missing
     if null_scores and design.mixed_groups.any():
         notes.append(
             "Labels that differ within a group were shuffled only within it. Differences between such groups survive "
@@ -375,6 +385,8 @@ def conclude(
         groups=design.groups if design.data.groups_are_found else None,
         splitter=" ".join(repr(design.cv).split()) if hasattr(design.cv, "split") else "",
         design_digest=digest((design.y, design.groups, design.rows, design.folds, scoring, *_weights(design))),
+        equivalents=final.equivalents if final else {},
+        nothing_found=nothing_found,
     )
 
 

@@ -103,6 +103,11 @@ class Design:
         given = Rows(self.data.X, self.target) if self.data.groups_are_found else self.data
         return replace(self, data=dependence.applied_to(given), dependence=dependence)
 
+    def scored_by(self, scoring: str) -> "Design":
+        """Return the same folds under another scorer."""
+        folds = [(split.train, split.test) for split in self.splits]
+        return replace(self, cv=folds, scoring=scoring, metric=Metric.of(scoring, self.target.constant(), self.classes))
+
     @property
     def obeyed(self) -> list[Finding]:
         """The findings that this design acts on. The user's own groups or splits overrule those about rows."""

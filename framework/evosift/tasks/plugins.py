@@ -9,6 +9,8 @@ from evosift.plugins.registry import EVALUATOR, HOOKS, OBSERVERS, Component, reg
 from evosift.report.terminal import wrapped
 from evosift.tasks import Done, Job
 
+_HEADINGS = {"reader": "Readers of new rows for task=apply, by dataset", "baseline": "Baselines of every selection"}
+
 
 def plugins(job: Job, /) -> Done:
     """List every component with its package, summary and options."""
@@ -21,7 +23,7 @@ def plugin_lines() -> list[str]:
     clashes = []
     for kind in HOOKS:
         components = known.components(kind)
-        lines += ["Readers of new rows for task=apply, by dataset" if kind == "reader" else f"{kind}=", ""]
+        lines += [_HEADINGS.get(kind, f"{kind}="), ""]
         lines += [line for component in components for line in _described(component)] + [""]
         for name in dict.fromkeys(component.name for component in components):
             try:
