@@ -12,12 +12,13 @@ from evosift.genetic.operators import (
     select_roulette,
     select_tournament,
 )
-from evosift.genetic.search import Context, Individual, Objective, Prior, Ratings, Run, Search
+from evosift.genetic.search import Anchor, Context, Individual, Objective, Prior, Ratings, Run, Search
 from evosift.genetic.space import Space, Subset
 from evosift.genetic.stock import run_deap
 from evosift.genetic.toolbox import Operators, make_toolbox
 
 __all__ = [
+    "Anchor",
     "Budget",
     "Context",
     "FrontPoint",

@@ -67,6 +67,24 @@ Objective = Callable[[Sequence[Subset]], Ratings]
 
 
 @dataclass(frozen=True)
+class Anchor:
+    """A start whose method and size were proved on held-out rows.
+
+    Attributes
+    ----------
+    subset : Subset
+    optimism : float
+        How many times larger its loss will be on new rows than it is on those that chose it.
+    in_folds : sequence of Subset
+        What the same method chose from each split's training rows alone.
+    """
+
+    subset: Subset
+    optimism: float = 1.0
+    in_folds: Sequence[Subset] = ()
+
+
+@dataclass(frozen=True)
 class Prior:
     """What cheaper methods suggest before any subset is scored.
 
@@ -80,12 +98,15 @@ class Prior:
         Whole subsets to start from. A search repairs those that break a limit.
     names : sequence of str
         The name of each ranking.
+    anchor : Anchor, optional
+        One of the starts, which the default fitness leaves only on clear evidence.
     """
 
     rankings: Sequence[Sequence[int]] = ()
     orders: Sequence[Sequence[int]] = ()
     starts: Sequence[Sequence[int]] = ()
     names: Sequence[str] = ()
+    anchor: Anchor | None = None
 
     def ranking(self, name: str) -> Sequence[int]:
         """Return the ranking of that name, or the first if the selector's priors do not give it."""

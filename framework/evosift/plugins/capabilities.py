@@ -46,6 +46,15 @@ def takes_raw_columns(estimator: Any) -> bool:
 
 
 @runtime_checkable
+class IsTunedForASubset(Protocol):
+    def for_selection(self, problem: Any, columns: Sequence[int], in_folds: Sequence[Sequence[int]]) -> Any:
+        """Return an unfitted copy with its settings chosen for the selected columns of a `Problem`.
+
+        `in_folds`, unless empty, has the columns that each split would have selected without its test rows.
+        """
+
+
+@runtime_checkable
 class Drawable(Protocol):
     def plot(self, ax: Any, X: Any, y: NDArray[Any]) -> Any:
         """Draw the fitted model over some rows."""

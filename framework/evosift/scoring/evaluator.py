@@ -136,6 +136,10 @@ class Traits:
     ----------
     exact : bool
         Whether its answers are the estimator's own. If not, it only guides a search, whose finalists are refitted.
+    finalists : int
+        How many of a stand-in's best subsets are refitted. With 0, its own ranking stands, under any scorer.
+    evaluations : int, optional
+        The default budget of a search.
     takes_weights : bool
         Whether it fits with `FoldedData.weights`, as the estimator would.
     takes_raw_columns : bool
@@ -153,6 +157,8 @@ class Traits:
     """
 
     exact: bool = True
+    finalists: int = 4
+    evaluations: int | None = None
     takes_weights: bool = False
     takes_raw_columns: bool = False
     priors: tuple[str, ...] = ()

@@ -122,12 +122,13 @@ class Validator:
         metric = self.metric
         has_formula = metric.table_formula is not None and hasattr(estimator, "predict_proba")
         may_decide = not metric.reads_only_predictions and hasattr(estimator, "decision_function")
-        if not metric.replayable or (may_decide and not has_formula):
+        if (exact and not metric.replayable) or (may_decide and not has_formula):
             return None
         found = registry().manager.hook.evosift_evaluator(estimator=estimator, data=self.data)
         traits = Traits.of(found)
         unmet = (
             exact and not traits.exact,
+            not metric.replayable and (traits.exact or traits.finalists > 0),
             not finite and not traits.takes_raw_columns,
             self._by_log_odds and not traits.decides_by_log_odds,
             self.data.weights is not None and not traits.takes_weights,
@@ -206,6 +207,10 @@ class Validator:
         folds = self.metric.formula(answer.predictions, self._truth)
         return Scores(folds, answer if by_row else None)
 
+    def _seen_by_scorer(self, split: Split) -> Any:
+        """A plain callable is handed the test rows too, though only the stored answers bear on them."""
+        return None if self.metric.replayable else take_rows(self.data.table, split.test)
+
     def _replay(self, answer: HeldOut, subset: int) -> list[float]:
         data, scores = self.data, []
         for split, start in zip(data.splits, data.test_offsets, strict=False):
@@ -217,7 +222,7 @@ class Validator:
                 if answer.probabilities is not None:
                     outputs["predict_proba"] = answer.probabilities[subset, rows][:, seen]
             labels, weights = data.classes[data.codes[split.test]], take_rows(self._truth.weights, rows)
-            scores.append(self.metric.replay(outputs, classes, labels, weights))
+            scores.append(self.metric.replay(outputs, classes, labels, weights, self._seen_by_scorer(split)))
         return scores
 
 

@@ -27,6 +27,8 @@ def budget_for(search: Search, problem: Problem, max_evaluations: int | None, ma
 
 def _default_evaluations(problem: Problem) -> int:
     validator = problem.validator
+    if validator.traits.evaluations is not None:
+        return validator.traits.evaluations
     most = min(NOMINAL_SECONDS / max(validator.nominal_seconds, 1e-9), _FAST_BUDGET)
     if not validator.has_margins:
         most = min(most, _EVALUATIONS_PER_ROW * len(problem.y))  # On few rows, more generalise no better.

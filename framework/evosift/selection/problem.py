@@ -11,18 +11,22 @@ from sklearn.base import is_classifier
 
 from evosift.data.arrays import numeric_view, take_rows
 from evosift.data.target import Target
+from evosift.plugins.registry import resolve
 from evosift.errors import InputError
-from evosift.genetic import Objective, Prior, Space, Subset
+from evosift.genetic import Anchor, Objective, Prior, Space, Subset
 from evosift.scoring import Floats, Indices, Split, Subsets, Validator
 from evosift.scoring.folds import restrict
 from evosift.selection.relevance import explained_share, units_by_merit, variances
+
+_DEFAULT_PRIORS = ("anova", "mrmr", "relief")
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     """The rows that a search may see, how they are split and scored, and what may be selected.
 
-    Unless it is `exact`, an evaluator may stand in for the estimator with answers of its own.
+    Unless it is `exact`, an evaluator may stand in for the estimator with answers of its own. `priors` are names or
+    `PriorSource`s; None leaves them to the evaluator, or else to the defaults.
     """
 
     estimator: Any
@@ -34,6 +38,8 @@ class Problem:
     n_jobs: int | None = None
     weights: Floats | None = None
     exact: bool = False
+    priors: Sequence[Any] | None = None
+    known_prior: Prior | None = None
 
     @cached_property
     def target(self) -> Target:
@@ -64,6 +70,23 @@ class Problem:
     def variances(self) -> Floats:
         """The variance of each column of `numbers`."""
         return variances(self.numbers)
+
+    @cached_property
+    def prior(self) -> Prior:
+        if self.known_prior is not None:
+            return self.known_prior
+        wanted = self._suited_priors or _DEFAULT_PRIORS if self.priors is None else self.priors
+        return joined_prior({p if isinstance(p, str) else type(p).__name__: resolve("prior", p) for p in wanted}, self)
+
+    @property
+    def anchor(self) -> Anchor | None:
+        """The prior's proved start, if it has one. The default priors have none, and are not run to find that out."""
+        may_have_one = self.known_prior is not None or self.priors is not None or self._suited_priors
+        return self.prior.anchor if may_have_one else None
+
+    @property
+    def _suited_priors(self) -> Sequence[str]:
+        return self.validator.traits.priors if self.validates else ()
 
     @cached_property
     def relevance(self) -> Floats:
@@ -117,4 +140,5 @@ def joined_prior(sources: Mapping[str, PriorSource], problem: Problem) -> Prior:
             raise InputError(f"The prior {name} ranks {len(ranking)} of {problem.space.n_units} units: rank them all.")
     orders = [order for prior in priors.values() for order in prior.orders]
     starts = [start for prior in priors.values() for start in prior.starts]
-    return Prior(rankings or [problem.ranking()], orders, starts, names)
+    anchor = next((prior.anchor for prior in priors.values() if prior.anchor is not None), None)
+    return Prior(rankings or [problem.ranking()], orders, starts, names, anchor)

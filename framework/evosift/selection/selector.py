@@ -25,15 +25,16 @@ from evosift.errors import InputError
 from evosift.execution.checkpoint import Checkpoint
 from evosift.execution.seeding import seed_of, seeded, seeded_splitter
 from evosift.genetic import Individual, Outcome, Rule, Search, Space, choose_point, front_of, rate, run_search
-from evosift.plugins.capabilities import EndsByItself, HasColumnBlocks, Refines, SaysIfRefinable
+from evosift.plugins.capabilities import EndsByItself, HasColumnBlocks, IsTunedForASubset, Refines, SaysIfRefinable
 from evosift.plugins.options import Count, NonNegative, Range, check_options, check_values, options_of
 from evosift.plugins.registry import resolve
 from evosift.scoring import make_splits
+from evosift.scoring.evaluator import Traits
 from evosift.scoring.fitting import weight_keywords
 from evosift.selection import named
 from evosift.selection.budgets import budget_for
 from evosift.selection.constraints import build_space, names_in
-from evosift.selection.finalists import finalists_of, refinement_note, rescore
+from evosift.selection.finalists import finalists_of, refinement_note, rescore, tuned_for
 from evosift.selection.problem import Fitness, PriorSource, Problem, joined_prior
 from evosift.selection.result import Selection
 from evosift.selection.sampling import Sample
@@ -41,7 +42,6 @@ from evosift.selection.score_log import logged
 
 _log = logging.getLogger(__name__)
 
-_DEFAULT_PRIORS = ("anova", "mrmr", "relief")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,8 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
     search : str or Search
     fitness : str or Fitness
     priors : list of str or PriorSource, optional
-        The cheap methods that tell the search where to begin. The default is "anova", "mrmr" and "relief".
+        The cheap methods that tell the search where to begin. The default is "trials" for the default's models,
+        forests and boosters, and otherwise "anova", "mrmr" and "relief".
     scoring : str or callable, optional
         Any scikit-learn scorer. The default is accuracy, or r2 for a regressor.
     cv : int, splitter or list of (train, test)
@@ -207,8 +208,6 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         """
         check_options(self)
         search, fitness = resolve("search", self.search), resolve("fitness", self.fitness)
-        wanted = _DEFAULT_PRIORS if self.priors is None else self.priors
-        priors = {p if isinstance(p, str) else type(p).__name__: resolve("prior", p) for p in wanted}
         checkpoint, self.seed_ = None, seed_of(self.random_state)
         validate_data(self, X, y, skip_check_array=True)
         rows, left_out, self.notes_ = self._rows(X, y, groups, sample_weight, feature_names, checked)
@@ -229,8 +228,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
                 f"The fitness {type(fitness).__name__} takes no row weights: use one that cross-validates."
             )
         with logged(checkpoint, objective, self.unit_names_) if checkpoint else nullcontext(objective) as objective:
-            prior = cache(partial(joined_prior, priors, problem))
-            outcome = run_search(search, objective, problem.space, budget, rng, prior)
+            outcome = run_search(search, objective, problem.space, budget, rng, lambda: problem.prior)
 
         individuals, judged = self._judged(outcome, fitness, problem, sample)
         self.notes_ += self._notes_on(search, outcome, sample.whole)
@@ -239,7 +237,10 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         self.front_ = front_of(individuals, problem.space, refined)
         self.history_, self.stop_reason_ = outcome.history, outcome.stop_reason
         self.n_evaluations_, self.cross_validated_ = len(outcome.individuals), problem.validates
-        return self._select()
+        self._select()
+        if isinstance(problem.estimator, IsTunedForASubset):
+            self.estimator_ = tuned_for(self.selected_.columns, problem, sample)
+        return self
 
     def pose(
         self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, checked: Checked | None = None
@@ -332,7 +333,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
             spans=rows.spans,
         )
         estimator = seeded(self.estimator_for(rows.y), seed)
-        whole = Problem(estimator, rows.X, rows.y, splits, self.scoring, space, self.n_jobs, rows.weights)
+        whole = Problem(estimator, rows.X, rows.y, splits, self.scoring, space, self.n_jobs, rows.weights, priors=self.priors)
         counted = rows.target.counted
         return Sample.of(whole.on_rows(counted), take_rows(rows.groups, counted), self.max_rows, rng)
 
@@ -340,10 +341,13 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         self, outcome: Outcome, fitness: Fitness, problem: Problem, sample: Sample
     ) -> tuple[list[Individual], Problem]:
         """Return the individuals to choose from, and the problem on which they were rated."""
-        n_rows, by_a_stand_in = len(sample.order), problem.validates and not problem.validator.traits.exact
-        if sample.size == n_rows and not by_a_stand_in:
+        n_rows, traits = len(sample.order), problem.validator.traits if problem.validates else Traits()
+        by_a_stand_in = not traits.exact
+        if (by_a_stand_in and not traits.finalists) or (sample.size == n_rows and not by_a_stand_in):
+            self.notes_ += [f"The search ran on a sample of {sample.size:,} of the {n_rows:,} rows."] * (sample.size < n_rows)
             return outcome.individuals, problem
-        individuals, judged = rescore(finalists_of(outcome.individuals, self.choose), fitness, sample)
+        finalists = finalists_of(outcome.individuals, self.choose, traits.finalists if by_a_stand_in else None)
+        individuals, judged = rescore(finalists, fitness, sample, problem)
         if sample.size < n_rows:
             self.notes_.append(
                 f"The search ran on a sample of {sample.size:,} of the {n_rows:,} rows; its {len(individuals)} "

@@ -26,14 +26,14 @@ class Breeder:
         self._draw = random.Random(int(context.rng.integers(2**63))).random
 
     def start(self, count: int) -> list[Subset]:
-        """Return the prior's starts and small subsets: beginnings of the filters' orders, and random draws."""
+        """Return the prior's starts and small subsets: beginnings of the filters' orders and, lacking an anchor, draws."""
         space = self._context.space
         batch = dict.fromkeys(space.repair(units, self._context.rng) for units in self._prior.starts)
         for order in self._prior.orders:
             prefixes = list(islice(space.prefixes(order), _SEED_SIZES[-1]))
             batch.update((prefixes[min(size, len(prefixes)) - 1], None) for size in _SEED_SIZES if prefixes)
         span = min(space.max_size - space.min_size + 1, _LARGEST_DRAWN)
-        for _ in range(max(count - len(batch), count // 2)):
+        for _ in range(0 if self._prior.anchor else max(count - len(batch), count // 2)):
             size = space.min_size - len(space.required) + int(self._draw() * span)
             batch[space.repair({self._unit() for _ in range(size)}, self._context.rng)] = None
         return list(batch)

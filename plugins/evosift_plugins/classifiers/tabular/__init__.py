@@ -1,1 +1,24 @@
 """The default's models, which take a table as it is: any scales, categories and gaps."""
+
+from typing import Any
+
+from evosift import Factories, hookimpl
+from evosift.scoring import Evaluator, FoldedData
+from evosift_plugins.classifiers.tabular.blend import MEMBERS, AutoClassifier, AutoRegressor
+from evosift_plugins.classifiers.tabular.judge import Judge
+
+
+@hookimpl
+def evosift_classifiers() -> Factories:
+    return {"auto": AutoClassifier, **MEMBERS}
+
+
+@hookimpl
+def evosift_evaluator(estimator: Any, data: FoldedData) -> Evaluator | None:
+    if type(estimator) in (AutoClassifier, AutoRegressor):
+        members = [name for name in MEMBERS if name in (estimator.blend or MEMBERS)]
+        return Judge(data, members or list(MEMBERS), balanced=estimator.priors == "equal")
+    for name, kind in MEMBERS.items():
+        if type(estimator) in (kind, type(kind().as_regressor())):
+            return Judge(data, [name])
+    return None

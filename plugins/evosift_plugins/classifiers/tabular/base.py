@@ -1,17 +1,19 @@
 """The scikit-learn side of a model that learns from a `Table`."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from evosift import InputError, check_options
+from evosift import InputError, Problem, check_options
 from evosift.scoring import Floats
 from evosift_plugins.classifiers.tabular.table import Goal, Table, levels_of
+from evosift_plugins.classifiers.tabular.tuning import Folds, enough_of
 
 State = dict[str, Any]
 """All that a model has learnt, as plain data. It holds no training row."""
@@ -28,6 +30,25 @@ class TableModel(BaseEstimator):
     def answer(self, state: State, table: Table) -> Floats:
         """Return each class's probability, or one column of values."""
         raise NotImplementedError
+
+    def tuned(self, folds: Folds) -> tuple[Self, Floats]:
+        """Return a copy with every setting chosen on `folds`, and its answers for their test rows."""
+        raise NotImplementedError
+
+    def for_selection(self, problem: Problem, columns: Sequence[int], in_folds: Sequence[Sequence[int]]) -> Self:
+        """Return a copy that is tuned for some columns, on the problem's own folds.
+
+        Where each fold has chosen columns of its own, they are used instead: the others have seen its test rows, and
+        would make the model too sure of itself.
+        """
+        model = clone(self)
+        goal = Goal.of(problem.target.encoded, 0 if problem.regression else len(np.unique(problem.y)), problem.weights)
+        if "priors" in model.get_params() and (problem.scoring == "balanced_accuracy" or model.priors == "equal"):
+            model, goal = model.set_params(priors="equal"), goal.balanced()
+        splits = enough_of(problem.splits)
+        chosen = [list(own) for own in in_folds[: len(splits)] or [columns] * len(splits)]
+        parts = (problem.X.iloc[:, own] if hasattr(problem.X, "iloc") else problem.X[:, own] for own in chosen)
+        return model.tuned(Folds(goal, splits, [Table.of(part, levels_of(part)) for part in parts]))[0]  # type: ignore[no-any-return]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from the rows `X`, which may hold text and gaps."""

@@ -117,5 +117,10 @@ class Goal:
         """A column for each class, 1 in its rows; or one column of the values."""
         return np.eye(self.n_classes)[self.y] if self.n_classes else self.y[:, None]
 
+    def balanced(self) -> "Goal":
+        """Return the goal with weights under which every class counts alike."""
+        totals = np.bincount(self.y, self.weights)[self.y] if self.n_classes else 1
+        return Goal.of(self.y, self.n_classes, self.weights / np.maximum(totals, 1e-300))
+
     def rows(self, rows: Any) -> "Goal":
         return Goal.of(self.y[rows], self.n_classes, self.weights[rows])

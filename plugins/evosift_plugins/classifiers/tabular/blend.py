@@ -1,0 +1,113 @@
+"""`auto`: a blend of the linear, kernel and boosting models, weighted by how they do on held-out training rows."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+
+from evosift import unknown
+from evosift.scoring import Floats
+from evosift_plugins.classifiers.tabular.base import Classifies, Regresses, State, TableModel
+from evosift_plugins.classifiers.tabular.boosting import BoostingClassifier, is_sound
+from evosift_plugins.classifiers.tabular.calibration import mixture
+from evosift_plugins.classifiers.tabular.kernel import KernelClassifier
+from evosift_plugins.classifiers.tabular.linear import LogisticClassifier
+from evosift_plugins.classifiers.tabular.table import Goal, Table
+from evosift_plugins.classifiers.tabular.tuning import Folds
+
+MEMBERS: dict[str, Any] = {"logistic": LogisticClassifier, "kernel": KernelClassifier, "boosting": BoostingClassifier}
+
+Recipe = Mapping[str, Mapping[str, Any]]
+"""For each member its `weight`, and its own options."""
+
+_LEAST_WEIGHT = 0.1
+
+
+def weights_of(answers: Mapping[str, Floats], goal: Goal) -> dict[str, float]:
+    """Return the best mixture of held-out answers, without the members that would add little but their cost."""
+    weights = dict(zip(answers, mixture(list(answers.values()), goal).tolist(), strict=True))
+    if min(weights.values()) >= _LEAST_WEIGHT:
+        return weights
+    return weights_of({name: answers[name] for name in answers if name != min(weights, key=weights.__getitem__)}, goal)
+
+
+class _Auto(TableModel):
+    def __init__(
+        self, *, blend: Recipe | None = None, priors: Literal["data", "equal"] = "data", random_state: int | None = None
+    ) -> None:
+        self.blend = blend
+        self.priors = priors
+        self.random_state = random_state
+
+    def tuned(self, folds: Folds) -> tuple[Self, Floats]:
+        if self.blend:
+            return self, np.empty(0)
+        settled = {name: self._member(name, {}).tuned(folds) for name in MEMBERS}
+        weights = weights_of({name: answers for name, (_, answers) in settled.items()}, folds.tested)
+        options = {name: settled[name][0].get_params() for name in weights}
+        blend = {
+            name: {"weight": weight} | {key: value for key, value in options[name].items() if key != "random_state"}
+            for name, weight in weights.items()
+        }
+        return clone(self).set_params(blend=blend), sum(weights[name] * settled[name][1] for name in weights)  # type: ignore[return-value]
+
+    def learn(self, table: Table, goal: Goal) -> State:
+        goal = goal.balanced() if self.priors == "equal" else goal
+        blend: Any = self.blend or self.tuned(Folds.of(table, goal, self.random_state))[0].blend
+        total = sum(recipe.get("weight", 1) for recipe in blend.values())
+        return {
+            name: {"weight": recipe.get("weight", 1) / total, "state": self._member(name, recipe).learn(table, goal)}
+            for name, recipe in blend.items()
+        }
+
+    def answer(self, state: State, table: Table) -> Floats:
+        answers = (part["weight"] * self._member(name, {}).answer(part["state"], table) for name, part in state.items())
+        return np.sum(list(answers), axis=0)
+
+    def _member(self, name: str, recipe: Mapping[str, Any]) -> Any:
+        if name not in MEMBERS:
+            raise unknown("member of a blend", name, MEMBERS)
+        options = {key: value for key, value in recipe.items() if key != "weight"}
+        member = MEMBERS[name](random_state=self.random_state or 0).set_params(**options)
+        return member if is_classifier(self) else member.as_regressor()
+
+    def describe(self) -> str:
+        """Name the fitted model."""
+        titles = {"logistic": "logistic regression" if is_classifier(self) else "ridge regression"}
+        titles |= {"kernel": "kernel ridge regression", "boosting": "boosted trees"}
+        ranked = sorted(self.state_, key=lambda name: -self.state_[name]["weight"])
+        parts = [f"{titles[name]} ({self.state_[name]['weight']:.0%})" for name in ranked]
+        return titles[ranked[0]] if len(parts) == 1 else f"a blend of {', '.join(parts[:-1])} and {parts[-1]}"
+
+    def has_sound_state(self) -> bool:
+        trees = getattr(self, "state_", {}).get("boosting")
+        return trees is None or is_sound(trees.get("state"), self.n_features_in_)
+
+
+class AutoClassifier(Classifies, _Auto):
+    """The default: logistic regression, a kernel model, boosted trees or their blend, whichever does best.
+
+    Parameters
+    ----------
+    blend : mapping, optional
+        For each member its weight and options, as in `{"kernel": {"weight": 2, "gamma": 1}, "logistic": {}}`. By
+        default all that is chosen on held-out training rows: by a selector, together with the subset.
+    priors : {"data", "equal"}
+        "equal" weighs the rows so that every class counts alike. A selector sets it for balanced accuracy.
+    random_state : int, optional
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> AutoClassifier().fit(X, y).predict(X[::50]).tolist()
+    [0, 1, 2]
+    """
+
+    def as_regressor(self) -> "AutoRegressor":
+        return AutoRegressor(**self.get_params())
+
+
+class AutoRegressor(Regresses, _Auto):
+    """What `auto` becomes for values."""

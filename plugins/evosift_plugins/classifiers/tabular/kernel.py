@@ -1,0 +1,185 @@
+"""Kernel ridge regression with a radial kernel, on random Fourier features (Rahimi and Recht 2007).
+
+The features take the place of the training rows, which the model therefore does not keep.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cho_factor, cho_solve
+from sklearn.base import clone
+
+from evosift import Count, InputError
+from evosift.scoring import Floats
+from evosift_plugins.classifiers.tabular.base import Classifies, Regresses, State, TableModel
+from evosift_plugins.classifiers.tabular.calibration import (
+    as_answers,
+    calibrated,
+    learn_calibration,
+    log_shares,
+    row_losses,
+)
+from evosift_plugins.classifiers.tabular.expansion import expand, learn_expansion
+from evosift_plugins.classifiers.tabular.linear import Penalty
+from evosift_plugins.classifiers.tabular.table import Goal, Table
+from evosift_plugins.classifiers.tabular.tuning import Folds
+
+Singles = NDArray[np.float32]
+
+_USUAL_GAMMA, _GAMMA_STEP, _MOST_GAMMA_STEPS = 0.5, 3, 2
+_PENALTIES = (3, 0.3, 0.03, 0.003)
+_CLEAR_GAIN = 10  # In rows' worth of loss: what another setting must save, so that few rows keep the usual one.
+_ROWS_AT_ONCE = 8192
+_MOST_FREQUENCY_CELLS = 2**26
+
+
+def squashed(Z: Floats) -> Singles:
+    """Draw in the tails of standardised columns, whose outliers would otherwise be far from every other row."""
+    return np.arcsinh(Z.astype(np.float32))
+
+
+def radial_kernel(A: Singles, B: Singles, gamma: float) -> Singles:
+    """Return exp(-gamma * squared distance) between the rows of `A` and of `B`."""
+    K = A @ (np.float32(2 * gamma) * B.T)
+    K -= np.float32(gamma) * np.einsum("ij,ij->i", A, A)[:, None]
+    K -= np.float32(gamma) * np.einsum("ij,ij->i", B, B)
+    return np.exp(np.maximum(K, -30, out=K), out=K)  # Smaller numbers would be denormal in products, and slow.
+
+
+def solve_ridge(gram: NDArray[Any], targets: NDArray[Any], penalty: Any) -> NDArray[Any]:
+    system = gram.copy()
+    system[np.diag_indices(len(system))] += penalty
+    return cho_solve(cho_factor(system.T, overwrite_a=True, check_finite=False), targets.astype(system.dtype), check_finite=False)
+
+
+def centred_targets(goal: Goal) -> tuple[Floats, Floats]:
+    means = goal.weights @ goal.matrix / len(goal.y)
+    return goal.matrix - means, means
+
+
+def _features(S: Singles, frequencies: Singles) -> Singles:
+    count = frequencies.shape[1]
+    angles, features = S @ frequencies, np.empty((len(S), 2 * count), np.float32)
+    np.cos(angles, out=features[:, :count])
+    np.sin(angles, out=features[:, count:])
+    features *= np.float32(count**-0.5)
+    return features
+
+
+def _coefficients(S: Singles, frequencies: Singles, goal: Goal, penalties: Sequence[float]) -> list[Floats]:
+    """Solve for each penalty, among the rows or among the features, whichever are fewer."""
+    roots = np.sqrt(goal.weights).astype(np.float32)[:, None]
+    targets = centred_targets(goal)[0] * roots
+    if len(S) <= 2 * frequencies.shape[1]:
+        features = _features(S, frequencies) * roots
+        gram = (features @ features.T).astype(np.float64)
+        return [features.T @ solve_ridge(gram, targets, penalty).astype(np.float32) for penalty in penalties]
+    gram, products = np.zeros((2 * frequencies.shape[1],) * 2), np.zeros((2 * frequencies.shape[1], targets.shape[1]))
+    for start in range(0, len(S), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        features = _features(S[rows], frequencies)
+        features *= roots[rows]
+        gram += features.T @ features
+        products += features.T @ targets[rows].astype(np.float32)
+    floor = 1e-6 * len(S)  # Below it, the rounding of single precision would outweigh the penalty.
+    return [solve_ridge(gram, products, max(penalty, floor)) for penalty in penalties]
+
+
+def _scores(S: Singles, frequencies: Singles, coefficients: Floats) -> Floats:
+    parts = np.array_split(S, len(S) // _ROWS_AT_ONCE + 1)
+    return np.vstack([_features(part, frequencies) @ coefficients.astype(np.float64) for part in parts])
+
+
+class _Kernel(TableModel):
+    def __init__(
+        self,
+        *,
+        gamma: Penalty | None = None,
+        penalty: Penalty | None = None,
+        calibration: Sequence[float] | None = None,
+        frequencies: Count = 512,
+        random_state: int | None = None,
+    ) -> None:
+        self.gamma = gamma
+        self.penalty = penalty
+        self.calibration = calibration
+        self.frequencies = frequencies
+        self.random_state = random_state
+
+    def tuned(self, folds: Folds) -> tuple[Self, Floats]:
+        """From the usual width, go wider or else narrower for as long as the held-out loss clearly falls."""
+        tables = [squashed(expand(learn_expansion(table.rows(train)), table)) for table, train, _ in folds.parts()]
+        margin = 1 + _CLEAR_GAIN / len(folds.tested.y) / 4
+        best = self._best_penalty(folds, tables, self.gamma or _USUAL_GAMMA, margin)
+        for step in () if self.gamma else (1 / _GAMMA_STEP, _GAMMA_STEP):
+            start = best
+            for _ in range(_MOST_GAMMA_STEPS):
+                if (other := self._best_penalty(folds, tables, best[1] * step, margin))[0] * margin >= best[0]:
+                    break
+                best = other
+            if best is not start:
+                break
+        _, gamma, penalty, scores = best
+        calibration = learn_calibration(scores, folds.tested) if folds.goal.n_classes else None
+        return clone(self).set_params(gamma=gamma, penalty=penalty, calibration=calibration), as_answers(scores, folds.tested)
+
+    def _best_penalty(self, folds: Folds, tables: list[Singles], gamma: float, margin: float) -> tuple[float, float, float, Floats]:
+        penalties, by_fold = [self.penalty] if self.penalty else _PENALTIES, []
+        for S, (_, train, test) in zip(tables, folds.parts(), strict=True):
+            frequencies, goal = self._draw(S[train], gamma), folds.goal.rows(train)
+            solved = np.hstack(_coefficients(S[train], frequencies, goal, penalties))
+            by_fold.append(_scores(S[test], frequencies, solved) + np.tile(centred_targets(goal)[1], len(penalties)))
+        scores = np.split(np.vstack(by_fold), len(penalties), axis=1)
+        losses = [float(row_losses(as_answers(one, folds.tested), folds.tested).sum()) for one in scores]
+        best = int(np.argmin([loss * margin ** (penalty != _PENALTIES[1]) for loss, penalty in zip(losses, penalties, strict=True)]))
+        return losses[best], gamma, penalties[best], scores[best]
+
+    def _draw(self, S: Singles, gamma: float) -> Singles:
+        """Draw frequencies for the kernel exp(-gamma * squared distance / total variance)."""
+        if S.shape[1] * self.frequencies > _MOST_FREQUENCY_CELLS:
+            raise InputError(f"The kernel model takes {_MOST_FREQUENCY_CELLS // self.frequencies:,} columns, not {S.shape[1]:,}.")
+        normal = np.random.default_rng(self.random_state or 0).standard_normal((S.shape[1], self.frequencies), np.float32)
+        return normal * np.float32(np.sqrt(2 * gamma / (S.var(axis=0).sum() or 1)))
+
+    def learn(self, table: Table, goal: Goal) -> State:
+        is_settled = self.gamma and self.penalty and (self.calibration is not None or not goal.n_classes)
+        settled: Any = self if is_settled else self.tuned(Folds.of(table, goal, self.random_state))[0]
+        expansion = learn_expansion(table)
+        S = squashed(expand(expansion, table))
+        frequencies = self._draw(S, settled.gamma)
+        (coefficients,) = _coefficients(S, frequencies, goal, [settled.penalty])
+        state = {"expansion": expansion, "frequencies": frequencies, "coefficients": coefficients}
+        if goal.n_classes:
+            state |= {"calibration": list(settled.calibration), "log_shares": log_shares(goal)}
+        return state | {"means": centred_targets(goal)[1]}
+
+    def answer(self, state: State, table: Table) -> Floats:
+        S = squashed(expand(state["expansion"], table))
+        scores = _scores(S, state["frequencies"], state["coefficients"]) + state["means"]
+        return calibrated(scores, state["calibration"], state["log_shares"]) if "calibration" in state else scores
+
+
+class KernelClassifier(Classifies, _Kernel):
+    """Kernel ridge regression on the classes, with calibrated probabilities and no training rows kept.
+
+    Parameters
+    ----------
+    gamma : float, optional
+        The kernel is exp(-gamma * mean squared difference) of standardised columns.
+    penalty : float, optional
+        The ridge. It and `gamma` are chosen by default on held-out training rows.
+    calibration : two floats, optional
+        The factors on the scores and on the log of the classes' shares, which are fitted on those rows by default.
+    frequencies : int
+        Each gives two features. More come nearer to the exact kernel.
+    random_state : int, optional
+    """
+
+    def as_regressor(self) -> "KernelRegressor":
+        return KernelRegressor(**self.get_params())
+
+
+class KernelRegressor(Regresses, _Kernel):
+    """Kernel ridge regression: what `kernel` becomes for values."""
