@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 
 from evosift.data.features import Feature
 from evosift.model.preparation import Steps, is_identity, leaves, without_samplers
-from evosift.plugins.capabilities import DescribesFeatures
+from evosift.plugins.capabilities import DescribesFeatures, KnowsLevels
 
 _ENCODERS = (preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder, preprocessing.TargetEncoder)
 _BY_COLUMN = (  # That a step keeps the columns' names is not enough: a Normalizer does.
@@ -38,11 +38,13 @@ def level_name(column: str, level: Any) -> str:
 def levels_of(steps: Steps) -> dict[str, list[Any]]:
     """Return the levels that each encoded column had in training."""
     encoders = [step for step in leaves(steps) if isinstance(step, _ENCODERS)]
-    return {
+    encoded = {
         name: levels.tolist()
         for encoder in encoders
         for name, levels in zip(getattr(encoder, "feature_names_in_", ()), encoder.categories_, strict=False)
     }
+    readers = [step for step in leaves(steps) if isinstance(step, KnowsLevels)]
+    return encoded | {name: levels for step in readers for name, levels in step.levels_by_name().items()}
 
 
 def origins_of(names: Sequence[str], steps: Steps, inputs: Sequence[str]) -> list[Feature]:

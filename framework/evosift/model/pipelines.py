@@ -18,6 +18,7 @@ from evosift.execution.seeding import cloned
 from evosift.model.origins import level_name
 from evosift.model.preparation import is_identity
 from evosift.model.procedure import SelectionPipeline
+from evosift.plugins.capabilities import takes_raw_columns
 from evosift.plugins.registry import resolve
 from evosift.scoring.column_settings import categorical_columns, is_about_columns
 from evosift.selection.named import for_task
@@ -26,12 +27,13 @@ from evosift.selection.selector import EvolutionarySelector
 Scale = Literal["auto", "before", "after", "none"]
 
 
-def features_for(dataset: Dataset, extractor: Any = "none", scale: Scale = "auto") -> Pipeline:
+def features_for(dataset: Dataset, extractor: Any = "none", scale: Scale = "auto", *, raw: bool = False) -> Pipeline:
     """Return the unfitted steps from a dataset's rows to the features that a selector chooses among.
 
     Numbers of a table are imputed by their mean, and text columns are one-hot encoded. Text and side columns bypass
     the extractor. `scale` standardises "before" or "after" the extractor. "auto" does so before it for a table,
     after it where side columns bring other units, and otherwise leaves signals and images in their own.
+    `raw` leaves text as it is, and the gaps that no extractor would meet, for a model that takes them.
     """
     if scale not in (choices := ("auto", "before", "after", "none")):
         raise unknown("scale", scale, choices)
@@ -47,7 +49,8 @@ def features_for(dataset: Dataset, extractor: Any = "none", scale: Scale = "auto
 
     def numeric(extract: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
         has_gaps = dataset.kind == "table" or np.isnan(dataset.X.sum())
-        impute = [("impute", SimpleImputer(keep_empty_features=True))] if has_gaps else []
+        keeps_gaps = raw and dense and all(is_identity(step) for _, step in extract)
+        impute = [("impute", SimpleImputer(keep_empty_features=True))] if has_gaps and not keeps_gaps else []
         scaler = [("scale", StandardScaler(with_mean=dense))] if scale != "none" else []
         return impute + (extract + scaler if scale == "after" else scaler + extract)
 
@@ -65,7 +68,7 @@ def features_for(dataset: Dataset, extractor: Any = "none", scale: Scale = "auto
         parts = [
             ("main", Pipeline(steps), ~is_text & ~is_side),
             ("side", Pipeline(side) if side else "passthrough", ~is_text & is_side),
-            ("text", encoder, is_text),
+            ("text", "passthrough" if raw else encoder, is_text),
         ]
         used = [(name, step, np.flatnonzero(mask).tolist()) for name, step, mask in parts if mask.any()]
         steps = [("columns", ColumnTransformer(used, verbose_feature_names_out=False))]
@@ -121,11 +124,12 @@ def pipeline_for(
         raise InputError(f"pipeline_for needs a Dataset, as from make('dataset', ...), not a {type(dataset).__name__}.")
     dataset = dataset.scored_by(selector.scoring)
     estimator, groups = estimator_for(dataset, selector.estimator), selector.feature_groups
-    features = features_for(dataset, extractor, scale)
+    raw = takes_raw_columns(estimator)
+    features = features_for(dataset, extractor, scale, raw=raw)
     keeps_columns = is_identity(resolve("extractor", extractor or "none")) and not sparse.issparse(dataset.X)
     if keeps_columns and any(is_about_columns(*setting) for setting in _settings_of(estimator)):
         features = _column_by_column(dataset, estimator, scale)
-    elif dataset.text_columns and (groups is None or isinstance(groups, Mapping)):
+    elif dataset.text_columns and not raw and (groups is None or isinstance(groups, Mapping)):
         grouped = {name for members in (groups or {}).values() for name in np.atleast_1d(members).tolist()}
         groups = {name: [name] for name in dataset.text_columns if name not in grouped} | dict(groups or {})
     selector = cloned(selector).set_params(

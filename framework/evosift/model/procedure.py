@@ -19,6 +19,7 @@ from evosift.model.fitted import FittedProcedure
 from evosift.model.origins import features_made_of, keeps_columns_apart, origins_of
 from evosift.model.preparation import Steps, names_out, prepare, without_samplers
 from evosift.model.training import Training, fit_with_groups
+from evosift.plugins.capabilities import IsTunedForASubset
 from evosift.plugins.registry import is_local, resolve
 from evosift.scoring.fitting import is_sampler
 from evosift.selection import named
@@ -81,7 +82,8 @@ class Procedure:
             is_ours = is_ours or not has_predictor
         if not has_predictor:
             after.append(("estimator", _own_estimator(selector, y)))
-        return cls(steps[:place], selector, after, name, _container(model), is_ours, not has_predictor)
+        follows = not has_predictor or (is_ours and len(after) == 1 and _is_tuned_by(selector, after[0][1], y))
+        return cls(steps[:place], selector, after, name, _container(model), is_ours, follows)
 
     @property
     def estimator(self) -> Any:
@@ -248,6 +250,14 @@ def _own_estimator(selector: Any, y: Any) -> Any:
     if not hasattr(estimator := getattr(selector, "estimator", None), "predict"):
         raise InputError(f"{type(selector).__name__} has no estimator to predict with: put one after it in a Pipeline.")
     return estimator
+
+
+def _is_tuned_by(selector: Any, estimator: Any, y: Any) -> bool:
+    """Tell whether an estimator is the selector's own, whose settings are chosen with the subset."""
+    if not isinstance(selector, EvolutionarySelector) or not isinstance(estimator, IsTunedForASubset):
+        return False
+    own = selector.estimator_for(y)
+    return type(own) is type(estimator) and vars(cloned(own)) == vars(cloned(estimator))
 
 
 def _settled(selector: EvolutionarySelector, regression: bool) -> EvolutionarySelector:

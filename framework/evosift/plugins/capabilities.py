@@ -46,6 +46,12 @@ def takes_raw_columns(estimator: Any) -> bool:
 
 
 @runtime_checkable
+class KnowsLevels(Protocol):
+    def levels_by_name(self) -> dict[str, list[Any]]:
+        """Return the values that a fitted estimator knows for each column of categories, a gap included."""
+
+
+@runtime_checkable
 class IsTunedForASubset(Protocol):
     def for_selection(self, problem: Any, columns: Sequence[int], in_folds: Sequence[Sequence[int]]) -> Any:
         """Return an unfitted copy with its settings chosen for the selected columns of a `Problem`.

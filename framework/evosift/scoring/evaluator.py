@@ -57,6 +57,8 @@ class FoldedData:
         The rows' weights, if the estimator is to be fitted with any.
     table : array, sparse matrix or DataFrame, optional
         The rows as the estimator would get them. Where they have text or gaps, `X` is only a likeness of them.
+    balanced : bool
+        Whether the scorer counts every class alike.
     """
 
     X: Any
@@ -66,6 +68,7 @@ class FoldedData:
     regression: bool = False
     weights: NDArray[np.float64] | None = None
     table: Any = None
+    balanced: bool = False
 
     @cached_property
     def test_rows(self) -> Indices:

@@ -152,7 +152,12 @@ class Metric:
             raise InputError(f"The scorer {self.name} takes no sample_weight: use one that does.") from error
 
     def replay(
-        self, outputs: dict[str, Any], classes: NDArray[Any] | None, y: NDArray[Any], weights: Floats | None = None, X: Any = None
+        self,
+        outputs: dict[str, Any],
+        classes: NDArray[Any] | None,
+        y: NDArray[Any],
+        weights: Floats | None = None,
+        X: Any = None,
     ) -> float:
         """Score stored `outputs`, keyed by the name of the method that gave them."""
         return self.score(_Recording(outputs, classes), X, y, weights)

@@ -104,6 +104,7 @@ class Validator:
             not is_classifier(estimator),
             fitting_weights,
             X,
+            self.metric.name == "balanced_accuracy",
         )
         tested = self.data.test_rows
         truth = (y if self.data.regression else codes)[tested]

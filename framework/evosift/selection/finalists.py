@@ -28,10 +28,15 @@ def finalists_of(individuals: Sequence[Individual], choose: Rule, count: int | N
     return list(dict.fromkeys(individual.units for individual in chosen))
 
 
-def rescore(finalists: Sequence[Subset], fitness: Fitness, sample: Sample, searched: Problem) -> tuple[list[Individual], Problem]:
+def rescore(
+    finalists: Sequence[Subset], fitness: Fitness, sample: Sample, searched: Problem
+) -> tuple[list[Individual], Problem]:
     """Rate subsets with the estimator's own answers, on as many rows as is affordable. Return that problem too."""
     by_refits = searched.validates and not searched.validator.traits.exact
-    n_rows, prior = sample.size * (1 if by_refits else _RESCORING_FACTOR), searched.prior if searched.anchor else Prior()
+    n_rows, prior = (
+        sample.size * (1 if by_refits else _RESCORING_FACTOR),
+        searched.prior if searched.anchor else Prior(),
+    )
     while True:
         problem = replace(sample.first(n_rows), exact=True, known_prior=prior)
         objective = fitness.prepare(problem)

@@ -11,9 +11,9 @@ from sklearn.base import is_classifier
 
 from evosift.data.arrays import numeric_view, take_rows
 from evosift.data.target import Target
-from evosift.plugins.registry import resolve
 from evosift.errors import InputError
 from evosift.genetic import Anchor, Objective, Prior, Space, Subset
+from evosift.plugins.registry import resolve
 from evosift.scoring import Floats, Indices, Split, Subsets, Validator
 from evosift.scoring.folds import restrict
 from evosift.selection.relevance import explained_share, units_by_merit, variances

@@ -4,9 +4,8 @@ import copy
 import logging
 import os
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, is_dataclass, replace
-from functools import cache, partial
 from numbers import Integral
 from typing import Annotated, Any, ClassVar, Self
 
@@ -25,7 +24,14 @@ from evosift.errors import InputError
 from evosift.execution.checkpoint import Checkpoint
 from evosift.execution.seeding import seed_of, seeded, seeded_splitter
 from evosift.genetic import Individual, Outcome, Rule, Search, Space, choose_point, front_of, rate, run_search
-from evosift.plugins.capabilities import EndsByItself, HasColumnBlocks, IsTunedForASubset, Refines, SaysIfRefinable
+from evosift.plugins.capabilities import (
+    EndsByItself,
+    HasColumnBlocks,
+    IsTunedForASubset,
+    Refines,
+    SaysIfRefinable,
+    takes_raw_columns,
+)
 from evosift.plugins.options import Count, NonNegative, Range, check_options, check_values, options_of
 from evosift.plugins.registry import resolve
 from evosift.scoring import make_splits
@@ -35,13 +41,12 @@ from evosift.selection import named
 from evosift.selection.budgets import budget_for
 from evosift.selection.constraints import build_space, names_in
 from evosift.selection.finalists import finalists_of, refinement_note, rescore, tuned_for
-from evosift.selection.problem import Fitness, PriorSource, Problem, joined_prior
+from evosift.selection.problem import Fitness, PriorSource, Problem
 from evosift.selection.result import Selection
 from evosift.selection.sampling import Sample
 from evosift.selection.score_log import logged
 
 _log = logging.getLogger(__name__)
-
 
 
 @dataclass(frozen=True, eq=False)
@@ -310,7 +315,8 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
     ) -> tuple[Rows, Sequence[int], list[str]]:
         """Check the input. Return the rows with any groups that they show, the columns to leave out, and why."""
         estimator = self.estimator_for(y)
-        rows = Rows.of(estimator, as_table(X, numeric=not takes_anything(estimator)), y, groups, weights)
+        may_hold_text = takes_anything(estimator) or takes_raw_columns(estimator)
+        rows = Rows.of(estimator, as_table(X, numeric=not may_hold_text), y, groups, weights)
         if checked is not None:
             return replace(rows, spans=checked.spans), checked.left_out, []
         names = titles or column_names(rows.X)
@@ -333,7 +339,9 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
             spans=rows.spans,
         )
         estimator = seeded(self.estimator_for(rows.y), seed)
-        whole = Problem(estimator, rows.X, rows.y, splits, self.scoring, space, self.n_jobs, rows.weights, priors=self.priors)
+        whole = Problem(
+            estimator, rows.X, rows.y, splits, self.scoring, space, self.n_jobs, rows.weights, priors=self.priors
+        )
         counted = rows.target.counted
         return Sample.of(whole.on_rows(counted), take_rows(rows.groups, counted), self.max_rows, rng)
 
@@ -344,7 +352,9 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         n_rows, traits = len(sample.order), problem.validator.traits if problem.validates else Traits()
         by_a_stand_in = not traits.exact
         if (by_a_stand_in and not traits.finalists) or (sample.size == n_rows and not by_a_stand_in):
-            self.notes_ += [f"The search ran on a sample of {sample.size:,} of the {n_rows:,} rows."] * (sample.size < n_rows)
+            self.notes_ += [f"The search ran on a sample of {sample.size:,} of the {n_rows:,} rows."] * (
+                sample.size < n_rows
+            )
             return outcome.individuals, problem
         finalists = finalists_of(outcome.individuals, self.choose, traits.finalists if by_a_stand_in else None)
         individuals, judged = rescore(finalists, fitness, sample, problem)
@@ -398,7 +408,9 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = _is_estimator(self.estimator) and takes_nan(self.estimator)
+        with suppress(InputError):  # An unknown name is for `fit` to refuse.
+            estimator = named.built(self.estimator)
+            tags.input_tags.allow_nan = _is_estimator(estimator) and takes_nan(estimator)
         return tags
 
 

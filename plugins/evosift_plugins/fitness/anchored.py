@@ -41,6 +41,8 @@ def anchored_objective(problem: Problem, anchor: Anchor, price: float) -> Object
     def objective(subsets: Sequence[Subset]) -> Ratings:
         loss, scores = losses(subsets)
         newcomers = np.array([len(set(subset) - kept) for subset in subsets])
-        return Ratings(-loss / unit - price * _PRICE * problem.loads(subsets) - toll * newcomers, scores.mean, scores.error)
+        return Ratings(
+            -loss / unit - price * _PRICE * problem.loads(subsets) - toll * newcomers, scores.mean, scores.error
+        )
 
     return objective

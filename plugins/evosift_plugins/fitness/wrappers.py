@@ -10,6 +10,7 @@ from scipy.special import xlogy
 from evosift import InputError, NonNegative, Problem, check_options
 from evosift.genetic import Objective, Ratings, Subset
 from evosift.scoring import Floats, Scores, Subsets
+from evosift_plugins.fitness.anchored import anchored_objective
 
 _SOUND_SHARE = 0.7
 _CANDIDATES = 8
@@ -60,6 +61,8 @@ class SoftTradeoff:
         check_options(self)
 
     def prepare(self, problem: Problem) -> Objective:
+        if problem.validator and problem.anchor:
+            return anchored_objective(problem, problem.anchor, self.price)
         smoother = _Smoother(problem)
 
         def objective(subsets: Sequence[Subset]) -> Ratings:
@@ -69,7 +72,7 @@ class SoftTradeoff:
         return objective
 
     def refine(self, problem: Problem, subset: Subset) -> Subset:
-        return _refine(problem, subset, self.price)
+        return subset if problem.anchor else _refine(problem, subset, self.price)
 
 
 @dataclass(frozen=True)

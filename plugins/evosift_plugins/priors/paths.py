@@ -1,4 +1,4 @@
-"""Cheap methods that put columns in order: the elastic net, forward selection, and elimination by a kernel or by trees."""
+"""Cheap methods that order columns: the elastic net, forward selection, and elimination by a kernel or by trees."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,7 +35,11 @@ class Candidates:
     @classmethod
     def of(cls, problem: Problem, judge: Judge) -> "Candidates":
         most = max(_MOST_CELLS // len(problem.y), _FEWEST_SCREENED)
-        columns = np.arange(problem.X.shape[1]) if problem.space.members is None else np.array(problem.space.columns(tuple(range(problem.space.n_units))))
+        columns = (
+            np.arange(problem.X.shape[1])
+            if problem.space.members is None
+            else np.array(problem.space.columns(tuple(range(problem.space.n_units))))
+        )
         columns = np.sort(columns[np.argsort(-problem.relevance[columns], kind="stable")[:most]])
         return cls(columns, problem.relevance[columns], judge.table(columns), judge.goal)
 
@@ -99,7 +103,8 @@ def by_least_squares(candidates: Candidates, rows: Indices, size: int) -> list[i
 def forward_order(Z: Singles, Y: Singles, size: int, ridge: float) -> list[int]:
     """Add the column that lowers the penalised squared error most, by updating a Cholesky factor."""
     norms = np.einsum("ij,ij->j", Z, Z).astype(np.float64) + ridge * len(Z)
-    products, factor, order = (Y.T @ Z).astype(np.float64), np.zeros((size, Z.shape[1])), []
+    products, factor = (Y.T @ Z).astype(np.float64), np.zeros((size, Z.shape[1]))
+    order: list[int] = []
     for step in range(min(size, Z.shape[1])):
         gains = np.einsum("kj,kj->j", products, products) / norms
         gains[order] = -1
@@ -123,7 +128,9 @@ def by_kernel(candidates: Candidates, rows: Indices, size: int) -> list[int]:
         K *= solved @ solved.T
         return (np.einsum("ij,ij->j", part, K @ part) - K.sum(axis=1) @ part**2)[np.argsort(np.argsort(kept))]
 
-    return candidates.sources(_eliminated(S.shape[1], merits, 0.85 if len(rows) < MOST_KERNEL_ROWS / 2 else 0.7)[: candidates.breadth(size)])
+    return candidates.sources(
+        _eliminated(S.shape[1], merits, 0.85 if len(rows) < MOST_KERNEL_ROWS / 2 else 0.7)[: candidates.breadth(size)]
+    )
 
 
 def by_boosting(candidates: Candidates, rows: Indices, size: int) -> list[int]:

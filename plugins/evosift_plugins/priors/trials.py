@@ -125,7 +125,9 @@ class _Contest:
             member = PATHS[method][1] if PATHS[method][1] in judge.members else judge.members[0]
             losses[method] = row_losses(judge.answers(member, self.columns(own, size)), judge.tested)
         best = min(losses.values(), key=np.mean)
-        return [method for method, own in losses.items() if own.mean() - best.mean() <= _CONTENDING * _error(own - best)]
+        return [
+            method for method, own in losses.items() if own.mean() - best.mean() <= _CONTENDING * _error(own - best)
+        ]
 
     def best_size(self, orders: Sequence[Order], is_wide: bool) -> tuple[int, float]:
         """Return the smallest size that is about as good as the best, and its held-out loss.
@@ -134,7 +136,9 @@ class _Contest:
         subset must then be clearly better.
         """
         judge, losses, n_too_small = self.judge, {}, 0
-        for size in reversed(_sizes(self.problem.space.min_size, self.largest, _SIZE_STEP**2 if is_wide else _SIZE_STEP)):
+        for size in reversed(
+            _sizes(self.problem.space.min_size, self.largest, _SIZE_STEP**2 if is_wide else _SIZE_STEP)
+        ):
             losses[size] = row_losses(judge.blended(judge.weights, self.columns(orders, size)), judge.tested)
             best = min(losses.values(), key=np.mean)
             n_too_small = n_too_small + 1 if _excess(losses[size], best) > 2 * _error(losses[size] - best) else 0
@@ -193,15 +197,27 @@ def _judge_for(problem: Problem) -> Judge:
     if isinstance(evaluator, Judge) and len(problem.splits) <= _MOST_SPLITS:
         return evaluator
     classes, codes = np.unique(problem.y, return_inverse=True)
-    data = FoldedData(problem.numbers, codes, classes, _at_most_five(problem.splits), problem.regression, problem.weights, problem.X)
+    data = FoldedData(
+        problem.numbers,
+        codes,
+        classes,
+        _at_most_five(problem.splits),
+        problem.regression,
+        problem.weights,
+        problem.X,
+        problem.scoring == "balanced_accuracy",
+    )
     members = getattr(evaluator, "members", ("logistic", "kernel", "boosting"))
-    return Judge(data, members, balanced=problem.scoring == "balanced_accuracy")
+    return Judge(data, members)
 
 
 def _at_most_five(splits: Sequence[Split]) -> Sequence[Split]:
     """Join the test rows of very many folds, as of leave-one-out."""
     if len(splits) <= _MOST_SPLITS:
         return splits
-    if any(split.given_train is not None for split in splits) or sum(len(split.test) for split in splits) > splits[0].n_rows:
+    if (
+        any(split.given_train is not None for split in splits)
+        or sum(len(split.test) for split in splits) > splits[0].n_rows
+    ):
         return splits[:5]
     return [Split(splits[0].n_rows, np.sort(np.concatenate([split.test for split in splits[n::5]]))) for n in range(5)]

@@ -26,7 +26,7 @@ class Breeder:
         self._draw = random.Random(int(context.rng.integers(2**63))).random
 
     def start(self, count: int) -> list[Subset]:
-        """Return the prior's starts and small subsets: beginnings of the filters' orders and, lacking an anchor, draws."""
+        """Return the prior's starts and small subsets: beginnings of its orders and, lacking an anchor, draws."""
         space = self._context.space
         batch = dict.fromkeys(space.repair(units, self._context.rng) for units in self._prior.starts)
         for order in self._prior.orders:

@@ -1,5 +1,6 @@
 """The default's models, which take a table as it is: any scales, categories and gaps."""
 
+from dataclasses import replace
 from typing import Any
 
 from evosift import Factories, hookimpl
@@ -17,7 +18,7 @@ def evosift_classifiers() -> Factories:
 def evosift_evaluator(estimator: Any, data: FoldedData) -> Evaluator | None:
     if type(estimator) in (AutoClassifier, AutoRegressor):
         members = [name for name in MEMBERS if name in (estimator.blend or MEMBERS)]
-        return Judge(data, members or list(MEMBERS), balanced=estimator.priors == "equal")
+        return Judge(replace(data, balanced=True) if estimator.priors == "equal" else data, members or list(MEMBERS))
     for name, kind in MEMBERS.items():
         if type(estimator) in (kind, type(kind().as_regressor())):
             return Judge(data, [name])

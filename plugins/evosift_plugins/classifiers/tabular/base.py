@@ -71,6 +71,10 @@ class TableModel(BaseEstimator):
         self.state_ = self.learn(table, goal)
         return self
 
+    def levels_by_name(self) -> dict[str, list[Any]]:
+        names = getattr(self, "feature_names_in_", None)
+        return {} if names is None else {names[column]: [*known, np.nan] for column, known in self.levels_.items()}
+
     def _answers(self, X: Any) -> Floats:
         check_is_fitted(self)
         return self.answer(self.state_, Table.of(self._checked(X, "no_validation", reset=False), self.levels_))

@@ -1,10 +1,12 @@
 """Gradient-boosted trees: `boost` for searches, and the estimators."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.utils import check_random_state
 
 from evosift import Range
@@ -12,21 +14,21 @@ from evosift.scoring import Floats, Indices
 from evosift_plugins.classifiers.tabular.base import Classifies, Regresses, State, TableModel
 from evosift_plugins.classifiers.tabular.bins import MOST_BINS, Bins, encoded
 from evosift_plugins.classifiers.tabular.table import Goal, Table
+from evosift_plugins.classifiers.tabular.tuning import Folds
 
 __all__ = ["FULL", "QUICK", "Bins", "Boosted", "BoostingClassifier", "BoostingRegressor", "boost"]
 
-QUICK: MappingProxyType[str, Any] = MappingProxyType({"rounds": 20, "rate": 0.3, "depth": 4})
+QUICK: MappingProxyType[str, Any] = MappingProxyType({"rounds": 30, "rate": 0.25, "depth": 4})
 """Settings of `boost` for ranking columns and comparing subsets. Every tree sees all rows and columns."""
 
 FULL: MappingProxyType[str, Any] = MappingProxyType(
     {"rounds": 500, "rate": 0.1, "depth": 5, "row_share": 0.7, "column_share": 0.6, "patience": 20}
 )
-"""The estimators' settings on 1,000 to 4,000 rows. With `patience`, the test rows choose the rounds, which flatters their loss."""
+"""The estimators' settings on a few thousand rows. The test rows choose the rounds, which flatters their loss."""
 
 _DEEPEST = 12
-_ENOUGH_HELD_OUT = 400
-_N_FOLDS = 5
-_MOST_WORK = 3e9
+_MOST_WORK = 1e9
+_MOST_STEPS = 2**23
 _FEWEST_ROUNDS = 40
 
 
@@ -77,31 +79,26 @@ def boost(
     return Boosted(booster.test_answers(), booster.gains, losses)
 
 
-def _run(boosters: list[Any], rounds: int, patience: int | None) -> Floats:
-    """Advance boosters in step, and return their mean test loss after each round."""
+def _run(boosters: list[Any], rounds: int, patience: int | None, at_best: Callable[[int], Any] = int) -> Floats:
+    """Advance boosters in step, and return their mean test loss after each round. `at_best` hears of each new best."""
     losses: list[float] = []
     best = 0
     for done in range(rounds):
         for booster in boosters:
             booster.add_tree()
         losses.append(sum(booster.test_loss() for booster in boosters) / len(boosters))
-        if losses[done] < losses[best] - 1e-4 * losses[0]:
-            best = done
+        if not done or losses[done] < losses[best] - 1e-4 * losses[0]:
+            at_best(best := done)
         if patience is not None and done - best >= patience:
             break
     return np.array(losses)
 
 
-def _held_out_splits(goal: Goal, rng: np.random.Generator) -> list[tuple[Indices, Indices]]:
-    """Return as many stratified folds as hold out enough rows. A class's only row is never held out."""
-    shuffled = rng.permutation(len(goal.y))
-    ordered = shuffled[np.argsort(goal.y[shuffled], kind="stable")]
-    folds = np.argsort(ordered) % _N_FOLDS
-    if goal.n_classes:
-        folds[np.bincount(goal.y)[goal.y] == 1] = -1
-    n_folds = min(_N_FOLDS, -(-_ENOUGH_HELD_OUT * _N_FOLDS // len(folds)))
-    splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(n_folds)]
-    return [(train, test) for train, test in splits if len(train) and len(test)]
+def _affordable_rounds(n_rows: int, n_columns: int, n_classes: int, depth: int) -> int:
+    """Bound a fit's time and a model's size: large problems take fewer and longer steps."""
+    by_time = _MOST_WORK / (n_rows * (n_columns + 8 * n_classes))  # A class costs about as much as eight columns.
+    by_size = _MOST_STEPS / (max(n_classes, 1) * 2 ** (depth + 1))
+    return int(np.clip(min(by_time, by_size), _FEWEST_ROUNDS, FULL["rounds"]))
 
 
 class _Boosting(TableModel):
@@ -118,29 +115,40 @@ class _Boosting(TableModel):
         self.depth = depth
         self.random_state = random_state
 
+    def tuned(self, folds: Folds) -> tuple[Self, Floats]:
+        """Add rounds for as long as the held-out loss falls."""
+        from evosift_plugins.classifiers.tabular.booster import Booster
+
+        goal, (n_rows, n_columns) = folds.goal, folds.tables[0].values.shape
+        affordable = _affordable_rounds(n_rows, n_columns, goal.n_classes, self._shape(goal)["depth"])
+        model = clone(self).set_params(rate=self.rate or FULL["rate"] * (FULL["rounds"] / affordable) ** 0.5)
+        bins = {table: Bins.of(table) for table in set(folds.tables)}
+        trials = [
+            Booster(bins[table], goal, np.arange(len(table.n_levels)), train, test, **model._shape(goal))
+            for table, train, test in folds.parts()
+        ]
+        slowness = max(FULL["rate"] / model.rate, 1)
+        best: dict[str, Any] = {}
+
+        def keep(done: int) -> None:
+            best.update(rounds=done + 1, answers=[trial.test_answers() for trial in trials])
+
+        _run(trials, self.rounds or int(affordable * slowness), int(FULL["patience"] * slowness), keep)
+        return model.set_params(rounds=self.rounds or best["rounds"]), np.vstack(best["answers"])
+
+    def _shape(self, goal: Goal) -> dict[str, Any]:
+        depth = self.depth or int(np.clip(np.log2(max(len(goal.y) ** 0.5, 4 * goal.n_classes)), 4, 8))
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        shares = {name: FULL[name] for name in ("row_share", "column_share")}
+        return {"rate": self.rate or FULL["rate"], "depth": depth, "seed": seed, **shares}
+
     def learn(self, table: Table, goal: Goal) -> State:
         from evosift_plugins.classifiers.tabular.booster import Booster
 
-        bins, (n_rows, n_columns) = Bins.of(table), table.values.shape
-        columns, seed = np.arange(n_columns), check_random_state(self.random_state).randint(2**31 - 1)
-        # A large table gets fewer and longer steps. A class costs about as much as eight columns.
-        affordable = int(
-            np.clip(_MOST_WORK / (n_rows * (n_columns + 8 * goal.n_classes)), _FEWEST_ROUNDS, FULL["rounds"])
-        )
-        rate = self.rate or FULL["rate"] * (FULL["rounds"] / affordable) ** 0.5
-        depth = self.depth or int(np.clip(np.log2(max(n_rows**0.5, 4 * goal.n_classes)), 4, 8))
-        shape = {"rate": rate, "depth": depth, "seed": seed} | {k: FULL[k] for k in ("row_share", "column_share")}
-        rounds = self.rounds
-        if rounds is None:
-            slowness = max(FULL["rate"] / rate, 1)
-            trials = [
-                Booster(bins, goal, columns, *split, **shape)
-                for split in _held_out_splits(goal, np.random.default_rng(seed))
-            ]
-            most, patience = int(affordable * slowness), int(FULL["patience"] * slowness)
-            rounds = int(_run(trials, most, patience).argmin()) + 1 if trials else 1
-            del trials
-        booster = Booster(bins, goal, columns, np.arange(n_rows), np.empty(0, np.intp), **shape)
+        settled: Any = self if self.rounds else self.tuned(Folds.of(table, goal, self.random_state))[0]
+        bins, shape = Bins.of(table), settled._shape(goal)
+        rounds, depth, (n_rows, n_columns) = settled.rounds, shape["depth"], table.values.shape
+        booster = Booster(bins, goal, np.arange(n_columns), np.arange(n_rows), np.empty(0, np.intp), **shape)
         trees = [booster.add_tree() for _ in range(rounds)]
         roots = np.cumsum([0, *(len(tree.child) for tree in trees[:-1])])
         used, column = np.unique(np.concatenate([tree.column for tree in trees]), return_inverse=True)

@@ -35,11 +35,11 @@ class Judge:
     finalists = 0  # The estimator is tuned for the chosen subset afterwards, which would be too slow for several.
     advice = "Use fewer rows, folds or evaluations."
 
-    def __init__(self, data: FoldedData, members: Sequence[str], balanced: bool = False) -> None:
+    def __init__(self, data: FoldedData, members: Sequence[str]) -> None:
         self.data, self.members, self.weights = data, tuple(members), dict.fromkeys(members, 1 / len(members))
         y, n_classes = (data.classes[data.codes], 0) if data.regression else (data.codes, len(data.classes))
         goal = Goal.of(y, n_classes, data.weights)
-        self.goal = goal.balanced() if balanced else goal
+        self.goal = goal.balanced() if data.balanced else goal
         self.tested = self.goal.rows(data.test_rows)
         self._known: dict[tuple[str, Columns, int], Floats] = {}
 
@@ -56,7 +56,11 @@ class Judge:
 
     def answers(self, member: str, by_split: Sequence[Columns]) -> Floats:
         """Return one member's answers for the test rows of all splits, given each split's columns."""
-        known = self._known if len(self._known) * self.tested.matrix.size < _MOST_KEPT_CELLS * len(by_split) else dict(self._known)
+        known = (
+            self._known
+            if len(self._known) * self.tested.matrix.size < _MOST_KEPT_CELLS * len(by_split)
+            else dict(self._known)
+        )
         for columns in dict.fromkeys(by_split):
             numbers = [n for n, own in enumerate(by_split) if own == columns and (member, columns, n) not in known]
             if numbers:
@@ -78,7 +82,11 @@ class Judge:
 
     @property
     def nominal_seconds(self) -> float:
-        return sum(_nominal_seconds(member, split, self.goal.n_classes) for member in self.members for split in self.data.splits)
+        return sum(
+            _nominal_seconds(member, split, self.goal.n_classes)
+            for member in self.members
+            for split in self.data.splits
+        )
 
     @property
     def evaluations(self) -> int:

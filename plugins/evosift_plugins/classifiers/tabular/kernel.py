@@ -35,7 +35,7 @@ _ROWS_AT_ONCE = 8192
 _MOST_FREQUENCY_CELLS = 2**26
 
 
-def squashed(Z: Floats) -> Singles:
+def squashed(Z: NDArray[Any]) -> Singles:
     """Draw in the tails of standardised columns, whose outliers would otherwise be far from every other row."""
     return np.arcsinh(Z.astype(np.float32))
 
@@ -51,7 +51,9 @@ def radial_kernel(A: Singles, B: Singles, gamma: float) -> Singles:
 def solve_ridge(gram: NDArray[Any], targets: NDArray[Any], penalty: Any) -> NDArray[Any]:
     system = gram.copy()
     system[np.diag_indices(len(system))] += penalty
-    return cho_solve(cho_factor(system.T, overwrite_a=True, check_finite=False), targets.astype(system.dtype), check_finite=False)
+    return cho_solve(
+        cho_factor(system.T, overwrite_a=True, check_finite=False), targets.astype(system.dtype), check_finite=False
+    )
 
 
 def centred_targets(goal: Goal) -> tuple[Floats, Floats]:
@@ -123,9 +125,13 @@ class _Kernel(TableModel):
                 break
         _, gamma, penalty, scores = best
         calibration = learn_calibration(scores, folds.tested) if folds.goal.n_classes else None
-        return clone(self).set_params(gamma=gamma, penalty=penalty, calibration=calibration), as_answers(scores, folds.tested)
+        return clone(self).set_params(gamma=gamma, penalty=penalty, calibration=calibration), as_answers(
+            scores, folds.tested
+        )
 
-    def _best_penalty(self, folds: Folds, tables: list[Singles], gamma: float, margin: float) -> tuple[float, float, float, Floats]:
+    def _best_penalty(
+        self, folds: Folds, tables: list[Singles], gamma: float, margin: float
+    ) -> tuple[float, float, float, Floats]:
         penalties, by_fold = [self.penalty] if self.penalty else _PENALTIES, []
         for S, (_, train, test) in zip(tables, folds.parts(), strict=True):
             frequencies, goal = self._draw(S[train], gamma), folds.goal.rows(train)
@@ -133,14 +139,22 @@ class _Kernel(TableModel):
             by_fold.append(_scores(S[test], frequencies, solved) + np.tile(centred_targets(goal)[1], len(penalties)))
         scores = np.split(np.vstack(by_fold), len(penalties), axis=1)
         losses = [float(row_losses(as_answers(one, folds.tested), folds.tested).sum()) for one in scores]
-        best = int(np.argmin([loss * margin ** (penalty != _PENALTIES[1]) for loss, penalty in zip(losses, penalties, strict=True)]))
+        best = int(
+            np.argmin(
+                [loss * margin ** (penalty != _PENALTIES[1]) for loss, penalty in zip(losses, penalties, strict=True)]
+            )
+        )
         return losses[best], gamma, penalties[best], scores[best]
 
     def _draw(self, S: Singles, gamma: float) -> Singles:
         """Draw frequencies for the kernel exp(-gamma * squared distance / total variance)."""
         if S.shape[1] * self.frequencies > _MOST_FREQUENCY_CELLS:
-            raise InputError(f"The kernel model takes {_MOST_FREQUENCY_CELLS // self.frequencies:,} columns, not {S.shape[1]:,}.")
-        normal = np.random.default_rng(self.random_state or 0).standard_normal((S.shape[1], self.frequencies), np.float32)
+            raise InputError(
+                f"The kernel model takes {_MOST_FREQUENCY_CELLS // self.frequencies:,} columns, not {S.shape[1]:,}."
+            )
+        normal = np.random.default_rng(self.random_state or 0).standard_normal(
+            (S.shape[1], self.frequencies), np.float32
+        )
         return normal * np.float32(np.sqrt(2 * gamma / (S.var(axis=0).sum() or 1)))
 
     def learn(self, table: Table, goal: Goal) -> State:

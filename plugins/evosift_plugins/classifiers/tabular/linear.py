@@ -39,24 +39,30 @@ class Axes:
         return (Z - self.centre) @ self.vectors
 
 
-def ridge_path(P: Floats, variances: Floats, goal: Goal, penalties: Sequence[float] | Floats) -> Iterator[tuple[Floats, Floats]]:
+def ridge_path(
+    P: Floats, variances: Floats, goal: Goal, penalties: Sequence[float] | Floats
+) -> Iterator[tuple[Floats, Floats]]:
     """Yield coefficients and intercepts of least squares on the principal coordinates `P`."""
     means = goal.weights @ goal.matrix / len(P)
     products = P.T @ ((goal.matrix - means) * goal.weights[:, None])
     return ((products / (variances + penalty)[:, None], means) for penalty in penalties)
 
 
-def logistic_path(P: Floats, variances: Floats, goal: Goal, penalties: Sequence[float] | Floats) -> Iterator[tuple[Floats, Floats]]:
+def logistic_path(
+    P: Floats, variances: Floats, goal: Goal, penalties: Sequence[float] | Floats
+) -> Iterator[tuple[Floats, Floats]]:
     """Yield those of multinomial logistic regression, each solved from the one before."""
     rows, labels = np.vstack([P.T, np.ones(len(P))]), np.ascontiguousarray(goal.matrix.T)
     solution = np.zeros((goal.n_classes, len(rows)))
     solution[:, -1] = log_shares(goal)
     for penalty in penalties:
         ridge = np.r_[np.full(len(variances), penalty), 1e-6]
-        scale = (np.r_[variances, len(P)] / goal.n_classes / 4 + ridge) ** -0.5  # About the inverse root of the Hessian.
+        scale = (
+            np.r_[variances, len(P)] / goal.n_classes / 4 + ridge
+        ) ** -0.5  # About the inverse root of the Hessian.
 
         def loss(scaled: Floats, ridge: Floats = ridge, scale: Floats = scale) -> tuple[float, Floats]:
-            W = scaled.reshape(solution.shape) * scale
+            W = scaled.reshape(goal.n_classes, -1) * scale
             shares = softmax((W @ rows).T).T
             own = np.maximum(shares[goal.y, np.arange(len(P))], 1e-300)
             gradient = ((shares - labels) * goal.weights) @ rows.T + ridge * W
@@ -77,7 +83,9 @@ class _Linear(TableModel):
         """Lower the penalty for as long as the held-out loss falls."""
         goal, paths = folds.tested, []
         penalties: Any = _PENALTIES_OF_CLASSES if goal.n_classes else _PENALTIES_OF_VALUES
-        penalties = penalties * max(folds.tables[0].values.shape[1] / 100, 1) if self.penalty is None else [self.penalty]
+        penalties = (
+            penalties * max(folds.tables[0].values.shape[1] / 100, 1) if self.penalty is None else [self.penalty]
+        )
         for table, train, test in folds.parts():
             expansion, own = learn_expansion(table.rows(train)), folds.goal.rows(train)
             Z = expand(expansion, table)
@@ -104,7 +112,9 @@ class _Linear(TableModel):
         return {"expansion": expansion, "coefficients": W, "intercepts": b - axes.centre @ W, "classes": goal.n_classes}
 
     def answer(self, state: State, table: Table) -> Floats:
-        return _linked(expand(state["expansion"], table) @ state["coefficients"] + state["intercepts"], state["classes"])
+        return _linked(
+            expand(state["expansion"], table) @ state["coefficients"] + state["intercepts"], state["classes"]
+        )
 
 
 def _path(goal: Goal) -> Any:

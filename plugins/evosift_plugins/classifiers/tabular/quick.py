@@ -36,7 +36,9 @@ def quick_linear(table: Table, goal: Goal, splits: Sequence[Split]) -> list[Floa
         products, variances = axes.T @ (rows.T @ targets), np.maximum(variances, 0)
         shrunk = variances + len(train) * _RIDGES[:, None]
         left = (targets**2).sum() - ((2 * shrunk - variances) / shrunk**2) @ (products**2).sum(axis=1)
-        freedom = np.maximum(len(train) - 1 - 1.4 * (variances / shrunk).sum(axis=1), 1e-9)  # 1.4 guards against overfit.
+        freedom = np.maximum(
+            len(train) - 1 - 1.4 * (variances / shrunk).sum(axis=1), 1e-9
+        )  # 1.4 guards against overfit.
         best = shrunk[np.argmin(np.maximum(left, 1e-12) / freedom**2)]
         scores.append((Z[split.test] - centre) @ (axes @ (products / best[:, None])) + means)
     return scores

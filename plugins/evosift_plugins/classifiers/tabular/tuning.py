@@ -44,4 +44,4 @@ class Folds:
 def enough_of(splits: Sequence[Split]) -> list[Split]:
     """Return the first splits, up to those that test enough rows to choose a few settings by."""
     tested = np.cumsum([len(split.test) for split in splits])
-    return list(splits[: np.searchsorted(tested, _ENOUGH_TEST_ROWS) + 1])
+    return list(splits[: int(np.searchsorted(tested, _ENOUGH_TEST_ROWS)) + 1])
