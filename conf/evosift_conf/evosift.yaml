@@ -2,7 +2,7 @@ defaults:
   - _self_
   - dataset: digits
   - extractor: none
-  - classifier: nn
+  - classifier: auto
   - fitness: soft_tradeoff
   - search: sparse
   - signatures # The options of the selector and of the tasks.

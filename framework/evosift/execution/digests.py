@@ -98,6 +98,7 @@ def _parts(value: Any) -> Iterable[Any]:
     kind: Any = type(value)
     takes_options = hasattr(value, "get_params") or is_dataclass(value)
     defaults = {name: option.default for name, option in options_of(kind).items()} if takes_options else {}
+    defaults |= getattr(kind, "first_defaults", {})  # For the same reason, a default that has changed counts as it was.
     changed = [
         (name, item)
         for name, item in settings.items()

@@ -149,9 +149,11 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         "checked": UNUSED,
     }
 
+    first_defaults: ClassVar[dict[str, Any]] = {"estimator": "nn"}  # A checkpoint's stamp leaves these out.
+
     def __init__(
         self,
-        estimator: Any = "nn",
+        estimator: Any = "auto",
         *,
         search: str | Search = "sparse",
         fitness: str | Fitness = "soft_tradeoff",
@@ -272,7 +274,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         return Selection(units, self.space_, self.estimator_, self.search_score_, self.notes_, self.max_rows)
 
     def estimator_for(self, y: Any) -> Any:
-        """Return the unfitted estimator that scores subsets. "nn" is a regressor if `y` or the scorer calls for one."""
+        """Return the unfitted estimator that scores subsets. "auto" is a regressor if `y` or the scorer calls for one."""
         regression = named.is_open_to_either_task(self.estimator) and is_regression(y, self.scoring)
         estimator = named.for_task(self.estimator, regression)
         if not _is_estimator(estimator):
