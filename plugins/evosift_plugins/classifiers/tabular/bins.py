@@ -15,7 +15,7 @@ _MOST_SORTED_ROWS = 20_000
 
 @dataclass(frozen=True, eq=False)
 class Bins:
-    """A table's `codes`, a row of them for each column, and the `edges` between each column's bins. No target is used."""
+    """A table's `codes`, a row of them for each column, and the `edges` between each column's bins."""
 
     codes: NDArray[np.uint8]
     edges: list[Floats]
@@ -24,6 +24,7 @@ class Bins:
 
     @classmethod
     def of(cls, table: Table) -> "Bins":
+        """Bin every column, with no use of the target."""
         edges = [
             np.arange(n_levels - 1) + 0.5 if n_levels else _edges(values)
             for values, n_levels in zip(table.values.T, table.n_levels, strict=True)

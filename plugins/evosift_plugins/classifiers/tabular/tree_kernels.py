@@ -221,7 +221,7 @@ def _partition(rows: Any, codes: Any, right: Any, node: int, spare: Any) -> int:
     """Move the rows that go left to the front, in order, and return their number."""
     n_left = n_right = 0
     for row in rows:
-        side = np.intp(_goes_right(right, node, codes[row]))
+        side: Any = np.intp(_goes_right(right, node, codes[row]))
         rows[np.uintp(n_left)] = spare[np.uintp(n_right)] = row
         n_left, n_right = n_left + 1 - side, n_right + side
     for place in range(n_right):
