@@ -9,6 +9,7 @@ from evosift import InputError, register, unregister
 from evosift.testing import check_classifier
 from evosift_plugins.classifiers.tabular.boosting import FULL, QUICK, Bins, BoostingClassifier, BoostingRegressor, boost
 from evosift_plugins.classifiers.tabular.table import Goal, Table
+from evosift_plugins.classifiers.tabular.tuning import Folds
 
 RIDGE, LEAF_ROWS = 0.3, 8
 
@@ -216,3 +217,22 @@ def test_a_stored_model_answers_as_before(kind):
     loaded = skops.io.loads(skops.io.dumps(model), trusted=[kind])
     assert loaded.has_sound_state()
     assert np.array_equal(loaded.predict(table), model.predict(table))
+
+
+@pytest.mark.parametrize("rounds", [None, 60])
+def test_tuning_reports_the_answers_of_the_model_that_it_returns(rounds):
+    X, y = crossed(200)
+    table, goal = Table.of(X[:, 2:], {}), Goal.of(y, 0)
+    folds = Folds.of(table, goal, 0)
+    model, answers = BoostingRegressor(rounds=rounds, depth=3).tuned(folds)
+    seed = np.random.RandomState(0).randint(2**31 - 1)
+    settings = {**FULL, "rounds": rounds or model.rounds, "depth": 3, "patience": None, "seed": seed}
+    expected = [boost(Bins.of(table), goal, range(4), *rows, **settings).answers for _, *rows in folds.parts()]
+    assert np.array_equal(answers, np.vstack(expected))
+
+
+@pytest.mark.parametrize("y", [[0], [0, 1], [0, 1, 2], [0, 0, 1], [1, 1, 1]])
+def test_a_few_rows_are_enough_to_fit(y):
+    X = np.arange(len(y))[:, None]
+    assert BoostingClassifier().fit(X, y).predict_proba(X).sum(axis=1) == pytest.approx(1)
+    assert BoostingRegressor().fit(X, y).predict(X).mean() == pytest.approx(np.mean(y), abs=0.1)

@@ -116,37 +116,41 @@ class _Boosting(TableModel):
         self.random_state = random_state
 
     def tuned(self, folds: Folds) -> tuple[Self, Floats]:
-        """Add rounds for as long as the held-out loss falls."""
+        """Add rounds for as long as the held-out loss falls, unless their number is given."""
         from evosift_plugins.classifiers.tabular.booster import Booster
 
-        goal, (n_rows, n_columns) = folds.goal, folds.tables[0].values.shape
-        affordable = _affordable_rounds(n_rows, n_columns, goal.n_classes, self._shape(goal)["depth"])
-        model = clone(self).set_params(rate=self.rate or FULL["rate"] * (FULL["rounds"] / affordable) ** 0.5)
+        shape, affordable = self._plan(folds.goal, len(folds.tables[0].n_levels))
         bins = {table: Bins.of(table) for table in set(folds.tables)}
         trials = [
-            Booster(bins[table], goal, np.arange(len(table.n_levels)), train, test, **model._shape(goal))
+            Booster(bins[table], folds.goal, np.arange(len(table.n_levels)), train, test, **shape)
             for table, train, test in folds.parts()
         ]
-        slowness = max(FULL["rate"] / model.rate, 1)
         best: dict[str, Any] = {}
 
         def keep(done: int) -> None:
             best.update(rounds=done + 1, answers=[trial.test_answers() for trial in trials])
 
-        _run(trials, self.rounds or int(affordable * slowness), int(FULL["patience"] * slowness), keep)
-        return model.set_params(rounds=self.rounds or best["rounds"]), np.vstack(best["answers"])
+        if self.rounds:
+            keep(len(_run(trials, self.rounds, None)) - 1)
+        else:
+            slowness = max(FULL["rate"] / shape["rate"], 1)
+            _run(trials, int(affordable * slowness), int(FULL["patience"] * slowness), keep)
+        return clone(self).set_params(rounds=best["rounds"], rate=shape["rate"]), np.vstack(best["answers"])
 
-    def _shape(self, goal: Goal) -> dict[str, Any]:
+    def _plan(self, goal: Goal, n_columns: int) -> tuple[dict[str, Any], int]:
+        """Return the settings of a `Booster`, and the most rounds that suit the table's size."""
         depth = self.depth or int(np.clip(np.log2(max(len(goal.y) ** 0.5, 4 * goal.n_classes)), 4, 8))
+        affordable = _affordable_rounds(len(goal.y), n_columns, goal.n_classes, depth)
+        rate = self.rate or FULL["rate"] * (FULL["rounds"] / affordable) ** 0.5
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         shares = {name: FULL[name] for name in ("row_share", "column_share")}
-        return {"rate": self.rate or FULL["rate"], "depth": depth, "seed": seed, **shares}
+        return {"rate": rate, "depth": depth, "seed": seed, **shares}, affordable
 
     def learn(self, table: Table, goal: Goal) -> State:
         from evosift_plugins.classifiers.tabular.booster import Booster
 
         settled: Any = self if self.rounds else self.tuned(Folds.of(table, goal, self.random_state))[0]
-        bins, shape = Bins.of(table), settled._shape(goal)
+        bins, shape = Bins.of(table), settled._plan(goal, len(table.n_levels))[0]
         rounds, depth, (n_rows, n_columns) = settled.rounds, shape["depth"], table.values.shape
         booster = Booster(bins, goal, np.arange(n_columns), np.arange(n_rows), np.empty(0, np.intp), **shape)
         trees = [booster.add_tree() for _ in range(rounds)]
