@@ -43,7 +43,7 @@ def recovery(kind):
         counts = []
         for seed in range(N_SEEDS):
             X, y, n_planted = planted(kind, seed)
-            support = EvolutionarySelector(fitness=name, random_state=seed).fit(X, y).get_support()
+            support = EvolutionarySelector("nn", fitness=name, random_state=seed).fit(X, y).get_support()
             counts.append([support[:n_planted].sum(), support[n_planted:].sum()])
         right, wrong = np.mean(counts, axis=0)
         print(f"{kind}, {name}: {right:.1f} of {n_planted} planted, {wrong:.1f} others")

@@ -46,7 +46,8 @@ run = partial(python, "-m", "evosift")
 
 def words(source):
     name, options = SOURCES[source]
-    return [f"dataset={name}", *(f"dataset.{option}={value}" for option, value in options.items())]
+    typed = (f"dataset.{option}={value}" for option, value in options.items())
+    return [f"dataset={name}", *typed, "classifier=nn"]
 
 
 def load(source):

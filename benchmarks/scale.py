@@ -22,11 +22,11 @@ FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 
 def rows():
     small, large = beats(), beats("all")
-    selector = EvolutionarySelector(random_state=0)
+    selector = EvolutionarySelector("nn", random_state=0)
     few, many = seconds(lambda: selector.fit(small.X, small.y), 2), seconds(lambda: selector.fit(large.X, large.y), 2)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     check = seconds(lambda: cross_val_score(KNeighborsClassifier(5), selector.transform(large.X), large.y), 1)
-    print(f"\nA default fit takes {few:.1f} s on 1,100 beats and {many:.1f} s on {len(large.y):,} ({many / few:.1f}x);")
+    print(f"\nA fit with nn takes {few:.1f} s on 1,100 beats and {many:.1f} s on {len(large.y):,} ({many / few:.1f}x);")
     print(f"one cross_val_score of its result takes {check:.1f} s. The process peaked at {peak:.2f} GB.")
 
 
@@ -34,7 +34,7 @@ def sample():
     data = beats("all")
     header("max_rows, on all beats", "Held-out balanced accuracy, 3 folds by beat", "Features", "Seconds")
     for max_rows in (500, 2000, 4000):
-        selector = EvolutionarySelector(scoring="balanced_accuracy", max_rows=max_rows, max_evaluations=1000)
+        selector = EvolutionarySelector("nn", scoring="balanced_accuracy", max_rows=max_rows, max_evaluations=1000)
         start = time.perf_counter()
         result = evaluate(selector, data.X, data.y, cv=3, baselines=False)
         size, took = np.mean([len(selection) for selection in result.selections]), time.perf_counter() - start
@@ -64,7 +64,7 @@ def planted(n_rows=200, n_columns=1000, n_classes=2):
 
 def unstalled(evaluations):
     return EvolutionarySelector(
-        search=make("search", "sparse", patience=10**6), max_evaluations=evaluations, random_state=0
+        "nn", search=make("search", "sparse", patience=10**6), max_evaluations=evaluations, random_state=0
     )
 
 

@@ -78,7 +78,7 @@ def fit():
 
     X, y = thesis_beats()
     table = make("dataset", "table", path=data_folder() / "tables" / "Prostate-GE.mat")
-    header("Whole default fit, 10 folds", "Peer, subsets/s", "evosift, subsets/s", "Ratio", "Two threads")
+    header("Whole fit with nn, 10 folds", "Peer, subsets/s", "evosift, subsets/s", "Ratio", "Two threads")
     for title, rows, labels in [
         ("1,100 x 256 beats", X, y),
         ("110 x 256 beats", X[::10], y[::10]),
@@ -86,7 +86,7 @@ def fit():
     ]:
         peer = GAFeatureSelectionCV(KNeighborsClassifier(5), cv=FOLDS, generations=4, verbose=False, n_jobs=1)
         theirs = seconds(partial(peer.fit, rows, labels), 1) / len(peer.fitness_cache)
-        one, two = (EvolutionarySelector(cv=FOLDS, random_state=0, n_jobs=n_jobs) for n_jobs in (1, 2))
+        one, two = (EvolutionarySelector("nn", cv=FOLDS, random_state=0, n_jobs=n_jobs) for n_jobs in (1, 2))
         alone, paired = (seconds(partial(selector.fit, rows, labels)) for selector in (one, two))
         ours = alone / one.n_evaluations_
         row(title, f"{1 / theirs:.0f}", f"{1 / ours:,.0f}", f"{theirs / ours:.0f}x", f"{alone / paired:.2f}x")

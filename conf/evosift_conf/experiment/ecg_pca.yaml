@@ -3,6 +3,7 @@
 defaults:
   - override /dataset: mitbih
   - override /extractor: pca
+  - override /classifier: nn
   - override /fitness: tradeoff
 
 cv: 10

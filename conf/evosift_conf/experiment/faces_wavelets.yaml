@@ -3,6 +3,7 @@
 defaults:
   - override /dataset: orl
   - override /extractor: best_basis
+  - override /classifier: nn
   - override /fitness: tradeoff
 
 cv: 10
