@@ -243,7 +243,7 @@ def test_the_stability_index_equals_kunchevas_for_subsets_of_one_size():
 def test_accuracy_that_hides_a_rare_class_is_called_out():
     result = evaluate(quick(max_evaluations=20), X, np.where(np.arange(150) < 9, "rare", "common"))
     assert any("hides a rare class" in caution and "'rare'" in caution for caution in result.cautions)
-    assert any("did not beat a constant answer" in caution for caution in result.cautions)
+    assert result.cautions[0].startswith("Nothing was found that clearly beats a constant answer")
 
 
 def test_the_permutation_test_repeats_the_selection():
