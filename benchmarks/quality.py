@@ -1,10 +1,10 @@
-"""Held-out accuracy of the default selector and of other methods, on the same splits of public tables.
+"""Held-out scores of the default and of its peers, on the same splits of public tables.
 
-    python benchmarks/quality.py [--classifier nn] [--tables colon,sonar] [--methods evosift,mRMR] [--shuffles 3]
+    python benchmarks/quality.py [--tables wide,everyday,large] [--methods evosift,LightGBM] [--shuffles 3] [--keep DIR]
 
-Columns are standardised on the training rows of each of 5 outer folds. The method `peer` is sklearn-genetic-opt 0.14
-(Python 3.12), which runs on the first shuffle only, for twice evosift's time and at least 5 s a fit. The
-method `longer` is evosift with 5,000 evaluations.
+A wide table has 5 folds a shuffle. The others have one split of 70 to 30, of at most 5,000 rows. A cell is the accuracy
+or R2, the number of features, and the processor seconds of a fit on one thread. `--keep` stores each fit's figures, and
+reuses them. The peers need lightgbm.
 """
 
 import argparse
@@ -12,130 +12,195 @@ import time
 import warnings
 
 import numpy as np
-from joblib import Parallel, delayed
+import pandas as pd
+from joblib import Memory, Parallel, delayed
 from scipy.io import loadmat
-from sklearn.base import clone
-from sklearn.datasets import load_breast_cancer, load_digits
-from sklearn.feature_selection import RFE, f_classif
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.model_selection import StratifiedKFold
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.feature_selection import RFECV
+from sklearn.linear_model import LogisticRegression, enet_path
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.model_selection import StratifiedKFold, train_test_split
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
 
 from common import data_folder, header, row
 from evosift import EvolutionarySelector, make
 
-SIZE = 30
-FAMILIES = {
-    "small": ["colon", "lung_small", "lymphoma", "Prostate-GE", "warpAR10P", "arcene", "ORL"],
-    "narrow": ["breast_cancer", "sonar", "digits", "ionosphere"],
-    "genes": ["colon", "lung_small", "lymphoma", "Prostate-GE"],
-    "hard": ["arrhythmia", "winequality"],
+SIZE, MOST_ROWS = 30, 5000
+GENES = ["gravier", "khan", "shipp", "pomeroy", "sorlie", "su"]
+TUNING = {
+    "wide": ["colon", "lymphoma", "warpAR10P", "arcene", "gravier", "khan", "shipp"],
+    "everyday": [
+        *["ad_data", "anneal", "cpu.act", "credit_data", "elevators", "hypothyroid", "meats", "segment", "vehicle"]
+    ],
     "large": ["madelon", "Isolet", "PCMAC"],
 }
-CLASSIFIERS = {
-    "nn": KNeighborsClassifier(5),
-    "nfl": make("classifier", "nfl"),
-    "logistic": LogisticRegression(max_iter=300),
-    "fda": make("classifier", "fda"),
-    "ridge": RidgeClassifier(),
-    "tree": DecisionTreeClassifier(random_state=0),
+APART = {
+    "wide": ["lung_small", "Prostate-GE", "ORL", "pomeroy", "sorlie", "su"],
+    "everyday": ["ames", "bank32nh", "credit.g", "dermatology", "housing", "kr.vs.kp", "mlc_churn", "spambase"],
+    "large": [],
 }
+TARGETS = {"ad_data": "Class", "mlc_churn": "churn", "credit_data": "Status", "ames": "Sale_Price", "meats": "fat"}
+PEERS = {
+    "wide": "evosift,start,nn,elastic_net,all_logistic",
+    "everyday": "evosift,start,LightGBM,RFECV,own_LightGBM",
+    "large": "evosift,start,nn,LightGBM",
+}
+
+
+def family_of(name):
+    return next(family for family in TUNING if name in TUNING[family] + APART[family])
 
 
 def load(name):
-    if name in ("breast_cancer", "digits"):
-        return (load_digits if name == "digits" else load_breast_cancer)(return_X_y=True)
-    if name in FAMILIES["narrow"]:
-        cells = np.loadtxt(data_folder() / "files" / f"{name}.csv", str, delimiter=",")
-        return cells[:, :-1].astype(float), np.unique(cells[:, -1], return_inverse=True)[1]
-    if name in FAMILIES["hard"]:
-        file = "arrhythmia.data" if name == "arrhythmia" else "winequality-red.csv"
-        data = make("dataset", "table", path=data_folder() / "files" / file)
-        X, rows = np.unique(data.X[:, ~np.isnan(data.X).any(axis=0)], axis=0, return_index=True)  # No gaps or copies.
-        return X, data.y[rows]
+    """Return the rows, the targets, and whether those are values."""
+    if family_of(name) == "everyday":
+        file, target = (f"{name}.csv", {"target": TARGETS[name]}) if name in TARGETS else (f"{name}.arff", {})
+        data = make("dataset", "table", path=data_folder() / "everyday" / file, **target)
+        X = pd.DataFrame(data.X, columns=data.feature_names).drop(columns=["water", "protein"], errors="ignore")
+        X = X.astype(dict.fromkeys(data.text_columns, "category"))
+        return X.set_axis([f"x{n}" for n in range(X.shape[1])], axis=1), data.y, data.task == "regression"
+    if name in GENES:
+        arrays = np.load(data_folder() / "genes" / f"{name}.npz")
+        return arrays["X"].astype(float), arrays["y"], False
     matrices = loadmat(data_folder() / "tables" / f"{name}.mat")
-    return matrices["X"].astype(float), matrices["Y"].ravel()
+    return matrices["X"].astype(float), matrices["Y"].ravel(), False
 
 
-def f_values(X, y):
-    return np.nan_to_num(f_classif(X, y)[0])
+def split(name, y, regression, shuffle, fold):
+    if family_of(name) == "wide":
+        return list(StratifiedKFold(5, shuffle=True, random_state=shuffle).split(y, y))[fold]
+    rows = np.random.default_rng(shuffle).permutation(len(y))[:MOST_ROWS]
+    can_stratify = not regression and np.unique(y[rows], return_counts=True)[1].min() > 1
+    return train_test_split(rows, test_size=0.3, random_state=shuffle, stratify=y[rows] if can_stratify else None)
 
 
-def mrmr(X, y, *_):
-    """F over the mean absolute correlation with the chosen columns (the FCQ form)."""
-    relevance, redundancy = f_values(X, y), np.zeros(X.shape[1])
-    chosen = [int(np.argmax(relevance))]
-    while len(chosen) < min(SIZE, X.shape[1]):
-        redundancy += np.maximum(np.abs(X.T @ X[:, chosen[-1]]) / len(X), 0.001)
-        merit = relevance / redundancy
-        merit[chosen] = -1
-        chosen.append(int(np.argmax(merit)))
-    return chosen
+def lightgbm(regression):
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    return (LGBMRegressor if regression else LGBMClassifier)(n_jobs=1, verbose=-1, random_state=0)
 
 
-def ours(X, y, classifier, seed, **options):
-    return EvolutionarySelector(classifier, random_state=seed, **options).fit(X, y).get_support(indices=True)
+# A method returns a function that predicts, and the columns that it reads.
 
 
-def peer(X, y, classifier, seed):
-    from sklearn_genetic import GAFeatureSelectionCV
-    from sklearn_genetic.callbacks import TimerStopping
+def ours(X, y, regression, seed, estimator="auto", **options):
+    scoring = "r2" if regression else "accuracy"
+    selector = EvolutionarySelector(estimator, scoring=scoring, random_state=seed, n_jobs=1, **options)
+    columns = selector.fit(X, y).get_support(indices=True)
+    model = selector.estimator_.fit(columns_of(X, columns), y)
+    return lambda new: model.predict(columns_of(new, columns)), columns
 
-    start = time.perf_counter()
-    ours(X, y, classifier, seed)
-    timer = TimerStopping(max(5, int(2 * (time.perf_counter() - start)) + 1))
-    search = GAFeatureSelectionCV(classifier, verbose=False, n_jobs=1, random_state=seed)
-    return np.flatnonzero(search.fit(X, y, callbacks=timer).support_)
+
+def columns_of(X, columns):
+    return X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns]
+
+
+def nn(X, y, regression, seed):
+    scaler = StandardScaler().fit(X)
+    predict, columns = ours(scaler.transform(X), y, regression, seed, "nn")
+    return lambda new: predict(scaler.transform(new)), columns
+
+
+def logistic(X, y, columns):
+    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)).fit(X[:, columns], y)
+    return lambda new: model.predict(new[:, columns]), columns
+
+
+def elastic_net(X, y, *_):
+    """The 30 largest coefficients, at the first penalty that leaves as many. All classes share their columns."""
+    Z, Y = StandardScaler().fit_transform(X), pd.get_dummies(y).to_numpy(float)
+    Y = (Y - Y.mean(axis=0))[:, 1 if Y.shape[1] == 2 else slice(None)]
+    largest, coefficients = np.linalg.norm((Z.T @ Y).reshape(Z.shape[1], -1), axis=1).max() / len(Z) / 0.5, None
+    for alpha in largest * 0.9 ** np.arange(1, 80):
+        coefficients = enet_path(Z, Y, l1_ratio=0.5, alphas=[alpha], coef_init=coefficients, tol=1e-3)[1][..., 0]
+        sizes = np.linalg.norm(coefficients.reshape(-1, Z.shape[1]), axis=0)
+        if np.count_nonzero(sizes) >= SIZE:
+            break
+    return logistic(X, y, np.argsort(-sizes)[:SIZE])
+
+
+def rfecv(X, y, regression, _):
+    """RFECV takes only numbers, so categories are their codes."""
+
+    def coded(table):
+        return table.apply(lambda cells: cells.cat.codes if cells.dtype == "category" else cells).to_numpy(float)
+
+    search = RFECV(lightgbm(regression)).fit(coded(X), y)
+    return lambda new: search.predict(coded(new)), search.get_support(indices=True)
 
 
 METHODS = {
     "evosift": ours,
-    "longer": lambda *given: ours(*given, max_evaluations=5000),
-    "all": lambda X, *_: range(X.shape[1]),
-    "ANOVA": lambda X, y, *_: np.argsort(-f_values(X, y))[:SIZE],
-    "mRMR": mrmr,
-    "RFE": lambda X, y, *_: RFE(RidgeClassifier(), n_features_to_select=SIZE, step=0.1).fit(X, y).get_support(True),
-    "forward": lambda *given: ours(
-        *given, search="sequential", fitness=make("fitness", "tradeoff", w_d=0), max_features=SIZE
-    ),
-    "peer": peer,
+    "start": lambda *given: ours(*given, max_evaluations=1),
+    "longer": lambda *given: ours(*given, max_evaluations=1000),
+    "nn": nn,
+    "elastic_net": elastic_net,
+    "all_logistic": lambda X, y, *_: logistic(X, y, np.arange(X.shape[1])),
+    "LightGBM": lambda X, y, regression, _: (lightgbm(regression).fit(X, y).predict, np.arange(X.shape[1])),
+    "RFECV": rfecv,
+    "own_LightGBM": lambda X, y, regression, seed: ours(X, y, regression, seed, lightgbm(regression)),
 }
 
 
-def one_fold(table, method, classifier, shuffle, fold):
+def one_fit(name, method, shuffle, fold):
+    """Return the held-out score, the processor seconds, and which columns were used."""
     warnings.simplefilter("ignore")  # Constant columns, and classes smaller than the fold count.
-    X, y = load(table)
-    train, test = list(StratifiedKFold(5, shuffle=True, random_state=shuffle).split(X, y))[fold]
-    X = StandardScaler().fit(X[train]).transform(X)
-    X = X[:, list(METHODS[method](X[train], y[train], CLASSIFIERS[classifier], shuffle))]
-    return clone(CLASSIFIERS[classifier]).fit(X[train], y[train]).score(X[test], y[test]), X.shape[1]
+    X, y, regression = load(name)
+    train, test = split(name, y, regression, shuffle, fold)
+    rows = X.iloc if hasattr(X, "iloc") else X
+    with threadpool_limits(1):
+        start = time.process_time()
+        predict, columns = METHODS[method](rows[train], y[train], regression, shuffle)
+        seconds = time.process_time() - start
+    score = (r2_score if regression else accuracy_score)(y[test], predict(rows[test]))
+    return score, seconds, np.isin(np.arange(X.shape[1]), columns)
 
 
-def cells(results):
-    return [f"{accuracy:.3f} ({size:,.0f})" for accuracy, size in results]
+def summarised(fits):
+    """Return the mean score and size, the median seconds, the share of the columns, and Nogueira's stability."""
+    scores, seconds, used = map(np.array, zip(*fits, strict=True))
+    share = used.mean()
+    stability = 1 - used.var(axis=0, ddof=1).mean() / (share * (1 - share)) if share < 1 and len(used) > 1 else 1
+    return scores.mean(), used.sum(axis=1).mean(), np.median(seconds), share, stability
+
+
+def report_means(title, results):
+    means = np.mean(results, axis=0)
+    row(
+        f"**{title}**",
+        *(
+            f"**{score:.3f}** ({size:,.1f}; {share:.0%}; stability {steady:.2f})"
+            for score, size, _, share, steady in means
+        ),
+    )
+
+
+def report(family, names, methods, shuffles, fit, n_jobs):
+    header(family, *methods)
+    folds, results = [(shuffle, fold) for shuffle in shuffles for fold in range(5 if family == "wide" else 1)], {}
+    for name in names:
+        by_method = (Parallel(n_jobs)(delayed(fit)(name, method, *fold) for fold in folds) for method in methods)
+        results[name] = [summarised(fits) for fits in by_method]
+        row(name, *(f"{score:.3f} ({size:,.0f}) {seconds:.2f} s" for score, size, seconds, *_ in results[name]))
+    for title, some in {"Tuned on": TUNING[family], "Apart": APART[family], "Genes": GENES, "All": names}.items():
+        if some and set(some) <= set(names):
+            report_means(title, [results[name] for name in some])
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--classifier", default="nn", choices=CLASSIFIERS)
-    parser.add_argument("--tables", default="small,narrow,hard,large", help="names of tables or of their families")
-    parser.add_argument("--methods", default=",".join(method for method in METHODS if method != "longer"))
+    parser.add_argument("--tables", default=",".join(TUNING), help="names of tables or of their families")
+    parser.add_argument("--tuning", action="store_true", help="leave out the tables that are reported apart")
+    parser.add_argument("--methods", help=f"any of {', '.join(METHODS)}")
     parser.add_argument("--shuffles", type=int, default=3)
     parser.add_argument("--first-shuffle", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--keep")
     given = parser.parse_args()
-    methods = given.methods.split(",")
-    header("Accuracy (features)", *methods)
-    for family in given.tables.split(","):
-        results = []
-        for table in FAMILIES.get(family, [family]):
-            results.append([])
-            for method in methods:
-                shuffles = given.first_shuffle + np.arange(1 if method == "peer" else given.shuffles)
-                folds = [(int(shuffle), fold) for shuffle in shuffles for fold in range(5)]
-                found = Parallel(-1)(delayed(one_fold)(table, method, given.classifier, *fold) for fold in folds)
-                results[-1].append(np.mean(found, axis=0))
-            row(table, *cells(results[-1]))
-        if family in FAMILIES:
-            row(f"**Mean, {family}**", *cells(np.mean(results, axis=0)))
+    wanted, fit = given.tables.split(","), Memory(given.keep, verbose=0).cache(one_fit)
+    shuffles = range(given.first_shuffle, given.first_shuffle + given.shuffles)
+    for family in TUNING:
+        offered = TUNING[family] + ([] if given.tuning else APART[family])
+        if names := [name for name in offered if name in wanted or family in wanted]:
+            report(family, names, (given.methods or PEERS[family]).split(","), shuffles, fit, given.jobs)
