@@ -141,6 +141,12 @@ class EndsByItself(Protocol):
 
 
 @runtime_checkable
+class BeginsAtThePrior(Protocol):
+    begins_at_the_prior: bool
+    """True says that a search rates the prior's starts first, so that a short one will do where they are proved."""
+
+
+@runtime_checkable
 class SaysIfRefinable(Protocol):
     refinable: bool
     """False keeps the fitness from refining this search's result."""

@@ -142,7 +142,7 @@ class Traits:
     finalists : int
         How many of a stand-in's best subsets are refitted. With 0, its own ranking stands, under any scorer.
     evaluations : int, optional
-        The default budget of a search.
+        The default budget of a search that begins at an anchor.
     takes_weights : bool
         Whether it fits with `FoldedData.weights`, as the estimator would.
     takes_raw_columns : bool
@@ -160,7 +160,7 @@ class Traits:
     """
 
     exact: bool = True
-    finalists: int = 4
+    finalists: int = 3
     evaluations: int | None = None
     takes_weights: bool = False
     takes_raw_columns: bool = False

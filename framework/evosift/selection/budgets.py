@@ -1,7 +1,7 @@
 """How many subsets a search may score."""
 
 from evosift.genetic import Budget, Search
-from evosift.plugins.capabilities import EndsByItself
+from evosift.plugins.capabilities import BeginsAtThePrior, EndsByItself
 from evosift.selection.problem import Problem
 
 _FAST_BUDGET = 5000
@@ -19,16 +19,17 @@ def budget_for(search: Search, problem: Problem, max_evaluations: int | None, ma
     if max_evaluations is None and isinstance(search, EndsByItself):
         evaluations = search.planned_evaluations(problem.space)
     elif max_evaluations is None and problem.validates:
-        evaluations = _default_evaluations(problem)
+        evaluations = _default_evaluations(search, problem)
     if problem.validates:
         problem.validator.refuse_if_too_long(min(evaluations, problem.space.count()))
     return Budget(evaluations)
 
 
-def _default_evaluations(problem: Problem) -> int:
+def _default_evaluations(search: Search, problem: Problem) -> int:
     validator = problem.validator
     if validator.traits.evaluations is not None:
-        return validator.traits.evaluations
+        begins_well = problem.is_anchored and isinstance(search, BeginsAtThePrior) and search.begins_at_the_prior
+        return validator.traits.evaluations if begins_well else _SLOW_BUDGET
     most = min(NOMINAL_SECONDS / max(validator.nominal_seconds, 1e-9), _FAST_BUDGET)
     if not validator.has_margins:
         most = min(most, _EVALUATIONS_PER_ROW * len(problem.y))  # On few rows, more generalise no better.

@@ -85,6 +85,11 @@ class Problem:
         return self.prior.anchor if may_have_one else None
 
     @property
+    def is_anchored(self) -> bool:
+        """Whether a fitness has asked for the anchor, and got one."""
+        return "prior" in vars(self) and self.anchor is not None
+
+    @property
     def _suited_priors(self) -> Sequence[str]:
         return self.validator.traits.priors if self.validates else ()
 

@@ -16,11 +16,13 @@ def anchored_objective(problem: Problem, anchor: Anchor, price: float) -> Object
     """Rate a subset by minus its loss, in units of what the start would lose on new rows, less two charges.
 
     Each feature has a small price. Each that the start lacks also pays what the luckiest useless feature would gain
-    on these rows, (2 ln D + ln n) / n as in the extended BIC.
+    on these rows, (2 ln D + ln n) / n as in the extended BIC. Dropping one pays too, as far as these rows flatter the
+    start: they then make any part of it look sufficient.
     """
     validator, kept = problem.validator, set(anchor.subset)
     n_rows = len(validator.data.test_rows)
     toll = (2 * np.log(problem.space.n_units) + np.log(n_rows)) / n_rows
+    flattery = 1 - 1 / anchor.optimism
 
     def losses(subsets: Sequence[Subset]) -> tuple[Floats, Scores]:
         scores = validator(problem.columns(subsets), soft=True)
@@ -40,9 +42,9 @@ def anchored_objective(problem: Problem, anchor: Anchor, price: float) -> Object
 
     def objective(subsets: Sequence[Subset]) -> Ratings:
         loss, scores = losses(subsets)
-        newcomers = np.array([len(set(subset) - kept) for subset in subsets])
+        changes = np.array([len(set(subset) - kept) + flattery * len(kept - set(subset)) for subset in subsets])
         return Ratings(
-            -loss / unit - price * _PRICE * problem.loads(subsets) - toll * newcomers, scores.mean, scores.error
+            -loss / unit - price * _PRICE * problem.loads(subsets) - toll * changes, scores.mean, scores.error
         )
 
     return objective

@@ -18,7 +18,7 @@ from evosift_plugins.classifiers.tabular.table import Goal, Table
 
 _MOST_CELLS = 4_000_000  # Past it, ANOVA chooses the columns that the methods see,
 _FEWEST_SCREENED, _MOST_FOR_TREES = 1000, 512  # but never fewer than the first. Trees see no more than the second.
-_CAUTIOUS_RIDGE, _BOLD_RIDGE = 3, 1e-4  # Times the rows.
+_CAUTIOUS_RIDGE, _BOLD_RIDGE = 10, 1e-4  # Times the rows.
 _KERNEL_GAMMA, _KERNEL_PENALTY = 1.25, 1
 _MANY = 60
 

@@ -16,7 +16,7 @@ import numpy as np
 from evosift import Problem, check_options
 from evosift.genetic import Anchor, Prior, Space, Subset
 from evosift.scoring import Floats, FoldedData, Split
-from evosift_plugins.classifiers.tabular.blend import weights_of
+from evosift_plugins.classifiers.tabular import blend
 from evosift_plugins.classifiers.tabular.calibration import row_losses
 from evosift_plugins.classifiers.tabular.judge import Judge
 from evosift_plugins.priors.paths import PATHS, Candidates
@@ -64,7 +64,7 @@ class Trials:
         judge, space, n_rows = _judge_for(problem), problem.space, len(problem.y)
         affordable = int(np.clip(n_rows // _ROWS_PER_FEATURE, _USUAL_SIZE, _LARGEST_SIZE))
         largest = int(np.clip(affordable + len(space.required), space.min_size, space.max_size))
-        is_wide = space.n_units > n_rows and affordable == _USUAL_SIZE
+        is_wide = blend.is_wide(n_rows, space.n_units)
         contest = _Contest(problem, judge, Candidates.of(problem, judge), largest)
         orders = {method: contest.orders_by(method) for method in self.methods or _methods_for(judge.members, is_wide)}
 
@@ -72,7 +72,7 @@ class Trials:
         contenders = list(orders) if is_wide else contest.contenders(orders, usual)
         by_fold = [contest.consensus(own) for own in zip(*(orders[method] for method in contenders), strict=True)]
         answers = {member: judge.answers(member, contest.columns(by_fold, usual)) for member in judge.members}
-        judge.weights = weights_of(answers, judge.tested)
+        judge.weights = blend.weights_of(answers, judge.tested)
         size, held_out = contest.best_size(by_fold, is_wide)
 
         # All rows have as much say as the folds together, or near-equal columns that the folds split between would win.
@@ -207,7 +207,7 @@ def _judge_for(problem: Problem) -> Judge:
         problem.X,
         problem.scoring == "balanced_accuracy",
     )
-    members = getattr(evaluator, "members", ("logistic", "kernel", "boosting"))
+    members = getattr(evaluator, "members", None) or blend.members_for(*problem.X.shape)
     return Judge(data, members)
 
 

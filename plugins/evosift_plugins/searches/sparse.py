@@ -1,7 +1,7 @@
 """Genetic searches that start small and move by adding, dropping and swapping features."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from deap import tools
 
@@ -37,6 +37,7 @@ class SparseSearch:
     guidance: Share = 0.7
     patience: Count = 20
     operators: Operators = Operators()  # noqa: RUF009 (it is frozen)
+    begins_at_the_prior: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check_options(self)

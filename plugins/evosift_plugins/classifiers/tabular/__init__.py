@@ -5,8 +5,9 @@ from typing import Any
 
 from evosift import Factories, hookimpl
 from evosift.scoring import Evaluator, FoldedData
-from evosift_plugins.classifiers.tabular.blend import MEMBERS, AutoClassifier, AutoRegressor
+from evosift_plugins.classifiers.tabular.blend import MEMBERS, AutoClassifier, AutoRegressor, members_for
 from evosift_plugins.classifiers.tabular.judge import Judge
+from evosift_plugins.classifiers.tabular.stand_in import forest_evaluator
 
 
 @hookimpl
@@ -17,9 +18,9 @@ def evosift_classifiers() -> Factories:
 @hookimpl
 def evosift_evaluator(estimator: Any, data: FoldedData) -> Evaluator | None:
     if type(estimator) in (AutoClassifier, AutoRegressor):
-        members = [name for name in MEMBERS if name in (estimator.blend or MEMBERS)]
-        return Judge(replace(data, balanced=True) if estimator.priors == "equal" else data, members or list(MEMBERS))
+        members = [name for name in MEMBERS if name in (estimator.blend or ())] or members_for(*data.X.shape)
+        return Judge(replace(data, balanced=True) if estimator.priors == "equal" else data, members)
     for name, kind in MEMBERS.items():
         if type(estimator) in (kind, type(kind().as_regressor())):
             return Judge(data, [name])
-    return None
+    return forest_evaluator(estimator, data)

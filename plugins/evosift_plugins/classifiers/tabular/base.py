@@ -48,7 +48,8 @@ class TableModel(BaseEstimator):
         splits = enough_of(problem.splits)
         chosen = [list(own) for own in in_folds[: len(splits)] or [columns] * len(splits)]
         parts = (problem.X.iloc[:, own] if hasattr(problem.X, "iloc") else problem.X[:, own] for own in chosen)
-        return model.tuned(Folds(goal, splits, [Table.of(part, levels_of(part)) for part in parts]))[0]  # type: ignore[no-any-return]
+        tables = [Table.of(part, levels_of(part)) for part in parts]
+        return model.tuned(Folds(goal, splits, tables, problem.X.shape[1]))[0]  # type: ignore[no-any-return]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from the rows `X`, which may hold text and gaps."""

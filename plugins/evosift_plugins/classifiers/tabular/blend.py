@@ -22,6 +22,16 @@ Recipe = Mapping[str, Mapping[str, Any]]
 """For each member its `weight`, and its own options."""
 
 _LEAST_WEIGHT = 0.1
+_FEW_ROWS = 450
+
+
+def is_wide(n_rows: int, n_columns: int) -> bool:
+    """Tell whether the rows are few, and fewer than the columns. Trees then fit by chance."""
+    return n_rows < min(n_columns, _FEW_ROWS)
+
+
+def members_for(n_rows: int, n_columns: int) -> list[str]:
+    return [name for name in MEMBERS if name != "boosting" or not is_wide(n_rows, n_columns)]
 
 
 def weights_of(answers: Mapping[str, Floats], goal: Goal) -> dict[str, float]:
@@ -43,7 +53,9 @@ class _Auto(TableModel):
     def tuned(self, folds: Folds) -> tuple[Self, Floats]:
         if self.blend:
             return self, np.empty(0)
-        settled = {name: self._member(name, {}).tuned(folds) for name in MEMBERS}
+        settled = {
+            name: self._member(name, {}).tuned(folds) for name in members_for(len(folds.goal.y), folds.n_offered)
+        }
         weights = weights_of({name: answers for name, (_, answers) in settled.items()}, folds.tested)
         options = {name: settled[name][0].get_params() for name in weights}
         blend = {

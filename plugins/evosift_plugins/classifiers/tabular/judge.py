@@ -15,7 +15,7 @@ from evosift_plugins.classifiers.tabular.table import Goal, Table, levels_of
 Columns = tuple[int, ...]
 
 _MOST_KEPT_CELLS = 2**23
-_SECONDS_OF_SEARCH = 0.2
+_SECONDS_OF_SEARCH = 0.1
 _FEWEST_EVALUATIONS, _MOST_EVALUATIONS = 20, 300
 _TYPICAL_WIDTH = 20
 
@@ -96,7 +96,7 @@ class Judge:
 
 def _nominal_seconds(member: str, split: Split, n_classes: int) -> float:
     if member == "boosting":
-        return 2e-4 + split.n_train * (_TYPICAL_WIDTH + 8 * n_classes) * 5e-8
+        return 1e-3 + split.n_train * (_TYPICAL_WIDTH + 8 * n_classes) * 5e-8
     if member == "kernel":
-        return 1e-4 + min(split.n_train, MOST_KERNEL_ROWS) * split.n_rows * 4e-9
-    return 1e-4 + split.n_rows * _TYPICAL_WIDTH * 5e-9
+        return 5e-4 + min(split.n_train, MOST_KERNEL_ROWS) * split.n_rows * 4e-9
+    return 5e-4 + split.n_rows * _TYPICAL_WIDTH * 5e-9

@@ -4,7 +4,7 @@ The features take the place of the training rows, which the model therefore does
 """
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,8 +29,9 @@ from evosift_plugins.classifiers.tabular.tuning import Folds
 Singles = NDArray[np.float32]
 
 _USUAL_GAMMA, _GAMMA_STEP, _MOST_GAMMA_STEPS = 0.5, 3, 2
-_PENALTIES = (3, 0.3, 0.03, 0.003)
-_CLEAR_GAIN = 10  # In rows' worth of loss: what another setting must save, so that few rows keep the usual one.
+_USUAL_PENALTY, _PENALTIES = 0.3, (0.003, 0.03, 0.3, 3)
+_CLEAR_GAIN = 2.5  # In rows' worth of loss: what another setting must save, so that few rows keep the usual one.
+_LEAST_PENALTY = 1e-6  # For each row. Below it, the rounding of single precision would outweigh the penalty.
 _ROWS_AT_ONCE = 8192
 _MOST_FREQUENCY_CELLS = 2**26
 
@@ -51,9 +52,8 @@ def radial_kernel(A: Singles, B: Singles, gamma: float) -> Singles:
 def solve_ridge(gram: NDArray[Any], targets: NDArray[Any], penalty: Any) -> NDArray[Any]:
     system = gram.copy()
     system[np.diag_indices(len(system))] += penalty
-    return cho_solve(
-        cho_factor(system.T, overwrite_a=True, check_finite=False), targets.astype(system.dtype), check_finite=False
-    )
+    factor = cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
+    return cho_solve(factor, targets.astype(system.dtype), check_finite=False)
 
 
 def centred_targets(goal: Goal) -> tuple[Floats, Floats]:
@@ -74,24 +74,32 @@ def _coefficients(S: Singles, frequencies: Singles, goal: Goal, penalties: Seque
     """Solve for each penalty, among the rows or among the features, whichever are fewer."""
     roots = np.sqrt(goal.weights).astype(np.float32)[:, None]
     targets = centred_targets(goal)[0] * roots
+    penalties = np.maximum(penalties, _LEAST_PENALTY * len(S)).tolist()
     if len(S) <= 2 * frequencies.shape[1]:
         features = _features(S, frequencies) * roots
-        gram = (features @ features.T).astype(np.float64)
-        return [features.T @ solve_ridge(gram, targets, penalty).astype(np.float32) for penalty in penalties]
-    gram, products = np.zeros((2 * frequencies.shape[1],) * 2), np.zeros((2 * frequencies.shape[1], targets.shape[1]))
+        gram = features @ features.T
+        return [features.T @ solve_ridge(gram, targets, penalty) for penalty in penalties]
+    width = 2 * frequencies.shape[1]
+    gram, products = np.zeros((width, width), np.float32), np.zeros((width, targets.shape[1]))
     for start in range(0, len(S), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
         features = _features(S[rows], frequencies)
         features *= roots[rows]
         gram += features.T @ features
         products += features.T @ targets[rows].astype(np.float32)
-    floor = 1e-6 * len(S)  # Below it, the rounding of single precision would outweigh the penalty.
-    return [solve_ridge(gram, products, max(penalty, floor)) for penalty in penalties]
+    return [solve_ridge(gram, products, penalty) for penalty in penalties]
 
 
 def _scores(S: Singles, frequencies: Singles, coefficients: Floats) -> Floats:
     parts = np.array_split(S, len(S) // _ROWS_AT_ONCE + 1)
     return np.vstack([_features(part, frequencies) @ coefficients.astype(np.float64) for part in parts])
+
+
+class _Trial(NamedTuple):
+    loss: float
+    gamma: float
+    penalty: float
+    scores: Floats
 
 
 class _Kernel(TableModel):
@@ -113,38 +121,37 @@ class _Kernel(TableModel):
     def tuned(self, folds: Folds) -> tuple[Self, Floats]:
         """From the usual width, go wider or else narrower for as long as the held-out loss clearly falls."""
         tables = [squashed(expand(learn_expansion(table.rows(train)), table)) for table, train, _ in folds.parts()]
-        margin = 1 + _CLEAR_GAIN / len(folds.tested.y) / 4
-        best = self._best_penalty(folds, tables, self.gamma or _USUAL_GAMMA, margin)
-        for step in () if self.gamma else (1 / _GAMMA_STEP, _GAMMA_STEP):
-            start = best
+        margin = 1 + _CLEAR_GAIN / len(folds.tested.y)
+
+        def best_of(gamma: float, penalties: Sequence[float], usual: float) -> _Trial:
+            trials = self._trials(folds, tables, gamma, [self.penalty] if self.penalty else sorted(set(penalties)))
+            return min(trials, key=lambda trial: trial.loss * (1 if trial.penalty == usual else margin))
+
+        start = best = best_of(self.gamma or _USUAL_GAMMA, _PENALTIES, _USUAL_PENALTY)
+        for direction in () if self.gamma else (-1, 1):
             for _ in range(_MOST_GAMMA_STEPS):
-                if (other := self._best_penalty(folds, tables, best[1] * step, margin))[0] * margin >= best[0]:
+                # A wider kernel is smoother by itself, and may need less of a penalty.
+                place = int(np.clip(np.searchsorted(_PENALTIES, best.penalty) + direction, 0, len(_PENALTIES) - 1))
+                other = best_of(best.gamma * _GAMMA_STEP**direction, [best.penalty, _PENALTIES[place]], best.penalty)
+                if other.loss * margin >= best.loss:
                     break
                 best = other
             if best is not start:
                 break
-        _, gamma, penalty, scores = best
-        calibration = learn_calibration(scores, folds.tested) if folds.goal.n_classes else None
-        return clone(self).set_params(gamma=gamma, penalty=penalty, calibration=calibration), as_answers(
-            scores, folds.tested
-        )
+        calibration = learn_calibration(best.scores, folds.tested) if folds.goal.n_classes else None
+        settled = clone(self).set_params(gamma=best.gamma, penalty=best.penalty, calibration=calibration)
+        return settled, as_answers(best.scores, folds.tested)
 
-    def _best_penalty(
-        self, folds: Folds, tables: list[Singles], gamma: float, margin: float
-    ) -> tuple[float, float, float, Floats]:
-        penalties, by_fold = [self.penalty] if self.penalty else _PENALTIES, []
+    def _trials(self, folds: Folds, tables: list[Singles], gamma: float, penalties: Sequence[float]) -> list[_Trial]:
+        by_fold, tested = [], folds.tested
         for S, (_, train, test) in zip(tables, folds.parts(), strict=True):
             frequencies, goal = self._draw(S[train], gamma), folds.goal.rows(train)
             solved = np.hstack(_coefficients(S[train], frequencies, goal, penalties))
             by_fold.append(_scores(S[test], frequencies, solved) + np.tile(centred_targets(goal)[1], len(penalties)))
-        scores = np.split(np.vstack(by_fold), len(penalties), axis=1)
-        losses = [float(row_losses(as_answers(one, folds.tested), folds.tested).sum()) for one in scores]
-        best = int(
-            np.argmin(
-                [loss * margin ** (penalty != _PENALTIES[1]) for loss, penalty in zip(losses, penalties, strict=True)]
-            )
-        )
-        return losses[best], gamma, penalties[best], scores[best]
+        return [
+            _Trial(float(row_losses(as_answers(scores, tested), tested).sum()), gamma, penalty, scores)
+            for penalty, scores in zip(penalties, np.split(np.vstack(by_fold), len(penalties), axis=1), strict=True)
+        ]
 
     def _draw(self, S: Singles, gamma: float) -> Singles:
         """Draw frequencies for the kernel exp(-gamma * squared distance / total variance)."""

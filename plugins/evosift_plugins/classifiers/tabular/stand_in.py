@@ -32,7 +32,8 @@ class BoostingEvaluator:
     takes_weights = True
     takes_raw_columns = True
     decides_by_log_odds = True
-    priors = ("trials",)
+    priors, members = ("trials",), ("boosting",)
+    evaluations = 40  # A good start is seldom left.
     advice = "Use fewer rows, folds or evaluations."
 
     def __init__(self, data: FoldedData, *, class_weight: Any = None, depth: int | None = None) -> None:

@@ -16,11 +16,15 @@ _MOST_FOLDS = 5
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """Splits of some rows. Each has its own `tables`, whose columns may have been chosen on its training rows."""
+    """Splits of some rows. Each has its own `tables`, whose columns may have been chosen on its training rows.
+
+    `n_offered` counts the columns that they were chosen from.
+    """
 
     goal: Goal
     splits: Sequence[Split]
     tables: Sequence[Table]
+    n_offered: int
 
     @classmethod
     def of(cls, table: Table, goal: Goal, seed: int | None) -> "Folds":
@@ -28,9 +32,9 @@ class Folds:
             rows = np.sort(np.random.default_rng(seed or 0).permutation(len(goal.y))[:_MOST_ROWS])
             table, goal = table.rows(rows), goal.rows(rows)
         if len(goal.y) == 1:
-            return cls(goal, [Split(1, np.zeros(1, np.intp), np.zeros(1, np.intp))], [table])
+            return cls(goal, [Split(1, np.zeros(1, np.intp), np.zeros(1, np.intp))], [table], len(table.n_levels))
         splits = enough_of(make_splits(_MOST_FOLDS, None, goal.y, stratify=bool(goal.n_classes), seed=seed or 0))
-        return cls(goal, splits, [table] * len(splits))
+        return cls(goal, splits, [table] * len(splits), len(table.n_levels))
 
     @cached_property
     def tested(self) -> Goal:
