@@ -34,6 +34,6 @@ register("search", "mu_plus_lambda", MuPlusLambda)
 check_search("mu_plus_lambda")
 
 X, y = load_wine(return_X_y=True, as_frame=True)
-selector = EvolutionarySelector(search="mu_plus_lambda", random_state=0)
+selector = EvolutionarySelector("nn", search="mu_plus_lambda", random_state=0)
 result = evaluate(make_pipeline(StandardScaler(), selector), X, y, cv=3)
 print(result)

@@ -15,7 +15,7 @@ for number, (image, digit) in enumerate(zip(digits.images[:520], digits.target[:
     Image.fromarray((image * 15).astype(np.uint8)).save(folder / f"{number}.png")
 
 data = make("dataset", "images", path="digits")
-selector = EvolutionarySelector(max_features=12, max_evaluations=500, random_state=0)
+selector = EvolutionarySelector(max_features=12, random_state=0)
 result = evaluate(pipeline_for(data, selector, "pca"), data, refit=True)
 print(result, result.selected)
 print(write_report(result, "images_report", data))

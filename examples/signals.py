@@ -16,7 +16,7 @@ np.savetxt("bursts.tsv", rows[:120], fmt="%.4g", delimiter="\t")  # One signal a
 np.savetxt("new_bursts.tsv", rows[120:], fmt="%.4g", delimiter="\t")
 
 data = make("dataset", "signals", path="bursts.tsv")
-selector = EvolutionarySelector(max_features=4, max_evaluations=500, random_state=0)
+selector = EvolutionarySelector(max_features=4, random_state=0)
 result = evaluate(pipeline_for(data, selector, "discriminant_basis"), data, refit=True)
 print(result, result.selected)
 print(write_report(result, "signals_report", data))

@@ -14,7 +14,7 @@ table[:500].to_csv("masses.csv", index=False)
 table[500:].drop(columns="diagnosis").to_csv("new_masses.csv", index=False)
 
 data = make("dataset", "table", path="masses.csv", target="diagnosis")
-selector = EvolutionarySelector(max_features=5, max_evaluations=500, random_state=0)
+selector = EvolutionarySelector(max_features=5, random_state=0)
 result = evaluate(pipeline_for(data, selector), data, refit=True)
 print(result, result.selected)
 print(write_report(result, "table_report", data))

@@ -101,7 +101,7 @@ def test_it_works_inside_another_hydra_app(tmp_path):
 
 
 def selector(seed, search):
-    return EvolutionarySelector(search=search, max_evaluations=300, random_state=seed)
+    return EvolutionarySelector("nn", search=search, max_evaluations=300, random_state=seed)
 
 
 def fit(seed, search):

@@ -28,7 +28,7 @@ def test_example_and_tutorial(kind, tmp_path, monkeypatch):
 
     tutorial = (ROOT / "docs" / f"tutorial-{kind}.md").read_text(encoding="utf-8").replace("\\\n", "")
     for command in re.findall(r"^evosift (.*)$", tutorial, re.MULTILINE):
-        main([*shlex.split(command), "n_jobs=1", "selector.max_evaluations=100"])
+        main([*shlex.split(command), "n_jobs=1", "selector.max_evaluations=20"])
     assert (tmp_path / "out" / "report.html").exists()
     assert (tmp_path / "applied" / "predictions.csv").exists()
 

@@ -48,7 +48,7 @@ def broken_off(selector, evaluations, error=KeyboardInterrupt):
     seed=st.sampled_from([0, None]),
 )
 def test_a_fit_goes_on_as_if_unbroken_and_scores_nothing_twice(tmp_path_factory, search, stop, seed):
-    selector = EvolutionarySelector(search=search, max_evaluations=90, random_state=seed)
+    selector = EvolutionarySelector("nn", search=search, max_evaluations=90, random_state=seed)
     selector.set_params(checkpoint=tmp_path_factory.mktemp("kept"))
     reached, scored, score = broken_off(selector, stop), [], Validator.__call__
     with pytest.MonkeyPatch.context() as patch:

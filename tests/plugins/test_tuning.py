@@ -150,7 +150,7 @@ def test_verdicts_count_a_miss_as_the_whole_budget_and_admit_defeat():
 def test_a_selection_ignores_test_rows_and_the_number_of_jobs():
     data = replace(planted(), test_mask=np.arange(90) >= 60)
     spoiled = replace(data, X=np.where(data.test_mask[:, None], 1e6, data.X), y=data.y ^ data.test_mask)
-    pipeline = pipeline_for(data, EvolutionarySelector(cv=3))
+    pipeline = pipeline_for(data, EvolutionarySelector("nn", cv=3))
     first, second = tune(pipeline, data, **SMALL, n_jobs=1), tune(pipeline, spoiled, **SMALL, n_jobs=2)
     assert (first.samples, first.contenders) == (second.samples, second.contenders)
     assert np.array_equal(first.surface, second.surface)

@@ -34,16 +34,22 @@ def planted(n_rows=200, n_columns=30, seed=0):
 X, y = planted()
 
 
-def quick(*args, **options):
-    return EvolutionarySelector(*args, **{"max_evaluations": 300, "random_state": 0} | options)
+def quick(estimator="auto", **options):
+    budget = 20 if estimator == "auto" else 300
+    return EvolutionarySelector(estimator, **{"max_evaluations": budget, "random_state": 0} | options)
+
+
+both_kinds = pytest.mark.parametrize("estimator", ["auto", "nn"])
 
 
 def excused(selector):
+    if selector.estimator != "nn":
+        return {}
     why = "nn takes no weights, and copies of a row would be each other's neighbours"
     return {f"check_sample_weight_equivalence_on_{kind}_data": why for kind in ("dense", "sparse")}
 
 
-@parametrize_with_checks([EvolutionarySelector(max_evaluations=20)], expected_failed_checks=excused)
+@parametrize_with_checks([EvolutionarySelector(max_evaluations=20), EvolutionarySelector("nn", max_evaluations=20)], expected_failed_checks=excused)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -71,7 +77,7 @@ def test_every_point_of_the_front_has_the_score_of_its_own_subset(estimator, sco
     assert selector.n_evaluations_ == selector.history_[-1].evaluations == 25
 
 
-@pytest.mark.parametrize(("estimator", "budget"), [("nn", 1000), (ExtraTreesClassifier(2), 20)])
+@pytest.mark.parametrize(("estimator", "budget"), [("auto", 20), ("nn", 1000), (ExtraTreesClassifier(2), 20)])
 def test_one_seed_gives_one_result_and_leaves_global_state_alone(estimator, budget):
     before = random.getstate(), pickle.dumps(np.random.get_state())  # noqa: NPY002
     settings = {"max_evaluations": budget, "cv": KFold(3, shuffle=True)}
@@ -83,9 +89,10 @@ def test_one_seed_gives_one_result_and_leaves_global_state_alone(estimator, budg
     assert before == (random.getstate(), pickle.dumps(np.random.get_state()))  # noqa: NPY002
 
 
-def test_fits_in_two_threads_equal_fits_alone_and_print_nothing(capfd):
+@both_kinds
+def test_fits_in_two_threads_equal_fits_alone_and_print_nothing(estimator, capfd):
     def fit(seed):
-        return quick(random_state=seed).fit(X, y).front_
+        return quick(estimator, random_state=seed).fit(X, y).front_
 
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(fit, range(4))) == list(map(fit, range(4)))
@@ -99,7 +106,7 @@ def test_a_refit_on_other_labels_reuses_no_score():
 
 def test_names_string_labels_set_output_and_pickle():
     frame = pd.DataFrame(X).add_prefix("gene ")
-    selector = quick(max_evaluations=1500).set_output(transform="pandas").fit(frame, np.where(y, "ill", "well"))
+    selector = quick().set_output(transform="pandas").fit(frame, np.where(y, "ill", "well"))
     reduced = pickle.loads(pickle.dumps(selector)).transform(frame)
     pd.testing.assert_frame_equal(reduced, frame[["gene 3", "gene 7", "gene 11"]])
     assert selector.selected_.names == ("gene 3", "gene 7", "gene 11")
@@ -114,7 +121,7 @@ def test_groups_are_routed_through_a_grid_search():
             seen.append(len(set(groups)))
             return super().split(X, y, groups)
 
-    pipeline = make_pipeline(StandardScaler(), quick(cv=Spy(2), max_evaluations=40), KNeighborsClassifier())
+    pipeline = make_pipeline(StandardScaler(), quick(cv=Spy(2)), KNeighborsClassifier())
     with config_context(enable_metadata_routing=True):
         grid = GridSearchCV(pipeline, {"evolutionaryselector__max_features": [1, 3]}, cv=GroupKFold(2))
         grid.fit(X, y, groups=groups)
@@ -122,22 +129,25 @@ def test_groups_are_routed_through_a_grid_search():
     assert grid.best_params_ == {"evolutionaryselector__max_features": 3}
 
 
-def test_whole_groups_are_held_out():
+@both_kinds
+def test_whole_groups_are_held_out(estimator):
     groups = np.repeat(np.arange(40), 10)
     rng = np.random.default_rng(0)
     copies, labels = rng.normal(size=(40, 3))[groups] + rng.normal(size=(400, 3)) / 100, groups % 2
-    assert quick(independent=True).fit(copies, labels).search_score_ > 0.95
-    assert quick().fit(copies, labels, groups=groups).search_score_ < 0.75
+    assert quick(estimator, independent=True).fit(copies, labels).search_score_ > 0.95
+    assert quick(estimator).fit(copies, labels, groups=groups).search_score_ < 0.75
 
 
-def test_sparse_input_gives_the_dense_result():
+@both_kinds
+def test_sparse_input_gives_the_dense_result(estimator):
     thin = np.where(np.abs(X) > 0.5, X, 0)
-    fronts = [[(p.columns, p.score) for p in quick().fit(table, y).front_] for table in (sparse.csr_matrix(thin), thin)]
+    fronts = [[(p.columns, p.score) for p in quick(estimator).fit(table, y).front_] for table in (sparse.csr_matrix(thin), thin)]
     assert fronts[0] == fronts[1]
 
 
-def test_a_continuous_target_turns_nn_into_a_regressor():
-    selector = quick(max_evaluations=1500).fit(X, 1000 * (X[:, 2] + X[:, 5]))
+@both_kinds
+def test_a_continuous_target_turns_a_named_classifier_into_a_regressor(estimator):
+    selector = quick(estimator, max_evaluations=None).fit(X, 1000 * (X[:, 2] + X[:, 5]))
     assert selector.get_support(indices=True).tolist() == [2, 5]
 
 
@@ -147,19 +157,27 @@ def test_nan_reaches_an_estimator_that_takes_it():
     np.testing.assert_array_equal(selector.transform(gaps), gaps[:, [3]])
 
 
-def test_a_class_smaller_than_the_fold_count_is_no_obstacle():
-    assert {3, 7} <= set(quick().fit(X, np.r_[2, 3, 3, y[3:]]).get_support(indices=True))
+@both_kinds
+def test_a_class_smaller_than_the_fold_count_is_no_obstacle(estimator):
+    assert {3, 7} <= set(quick(estimator).fit(X, np.r_[2, 3, 3, y[3:]]).get_support(indices=True))
 
 
 @pytest.mark.parametrize("cv", [5, TimeSeriesSplit(3)])
 def test_many_rows_are_sampled_and_the_finalists_rescored(cv):
     many, labels = planted(3000, 15)
-    selector = quick(max_rows=300, cv=cv).fit(many, labels)
+    selector = quick("nn", max_rows=300, cv=cv).fit(many, labels)
     assert selector.get_support(indices=True).tolist() == [3, 7, 11]
     assert "sample of 300 of the 3,000 rows" in selector.notes_[0]
     if cv != 5:
         expected = cross_val_score(KNeighborsClassifier(), many[:, [3, 7, 11]], labels, cv=cv).mean()
         assert selector.search_score_ == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("cv", [5, TimeSeriesSplit(3)])
+def test_the_default_finds_the_planted_features_in_a_sample(cv):
+    selector = quick(max_rows=300, cv=cv).fit(*planted(3000, 15))
+    assert {3, 7, 11} <= set(selector.get_support(indices=True))
+    assert "sample of 300 of the 3,000 rows" in selector.notes_[0]
 
 
 def test_a_sample_keeps_rare_classes_and_every_group():
@@ -254,6 +272,12 @@ def test_bad_settings_name_their_cause(options, message):
         quick(**options).fit(X, y)
 
 
+def test_a_cell_that_holds_a_list_is_named():
+    frame = pd.DataFrame(X[:, :3], columns=list("abc")).assign(tags=[["old", "new"]] * 200)
+    with pytest.raises(TypeError, match="Column 'tags' holds a list"):
+        quick().fit(frame, y)
+
+
 def test_a_series_is_read_by_its_index():
     table = pd.DataFrame(np.eye(4), columns=list("abcd"))
     backwards = list("dcba")
@@ -282,8 +306,8 @@ def test_a_sample_keeps_the_few_rows_that_a_splitter_tests(most_training_rows):
 
 def test_options_of_parts_given_by_name():
     counts = np.random.default_rng(0).poisson(np.exp(2 + 0.7 * X[:, 3]))
-    tuned = clone(quick().set_params(estimator__k=5, fitness__price=1.0, search__population=100))
-    assert tuned.fit(X, counts).front_ == quick().fit(X, counts).front_
+    tuned = clone(quick("nn").set_params(estimator__k=5, fitness__price=1.0, search__population=100))
+    assert tuned.fit(X, counts).front_ == quick("nn").fit(X, counts).front_
     assert tuned.set_params(estimator__k=3, fitness__price=2).estimator_for(counts).n_neighbors == 3
     assert tuned.set_params(**tuned.get_params()).estimator_for(counts).n_neighbors == 3
     assert tuned.fitness == make("fitness", "soft_tradeoff", price=2)

@@ -1,6 +1,7 @@
 """One way to handle the tables that users pass: arrays, sparse matrices and DataFrames."""
 
 import math
+from collections.abc import Hashable
 from numbers import Real
 from typing import Any
 
@@ -36,6 +37,18 @@ def as_table(X: Any, *, numeric: bool = False) -> Any:
     if is_frame(X):
         return X
     return check_array(X, accept_sparse="csc", dtype="numeric" if numeric else None, ensure_all_finite=False)
+
+
+def refuse_nested_cells(X: Any) -> None:
+    """Refuse a table with a list, a dict or the like in a cell, by the TypeError that scikit-learn expects."""
+    for position, dtype in enumerate(X.dtypes if is_frame(X) else [X.dtype] * X.shape[1]):
+        kinds = set(map(type, np.asarray(take_columns(X, position)))) if dtype == np.dtype(object) else ()
+        for kind in kinds:
+            if not issubclass(kind, Hashable):
+                raise TypeError(
+                    f"Column {column_names(X)[position]!r} holds a {kind.__name__}, but each cell of the argument must "
+                    "be a string, a number or a gap."
+                )
 
 
 def as_numbers(X: Any) -> Any:

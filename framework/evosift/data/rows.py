@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evosift.data.arrays import as_groups, as_table, is_frame, take_rows
+from evosift.data.arrays import as_groups, as_table, is_frame, refuse_nested_cells, take_rows, takes_anything
 from evosift.data.target import Target
 from evosift.errors import InputError
 
@@ -37,6 +37,8 @@ class Rows:
         """Check what a user gave for `estimator` to learn from."""
         _refuse_another_order(X, y=y, groups=groups, sample_weight=weights)
         X = as_table(X)
+        if not takes_anything(estimator):
+            refuse_nested_cells(X)
         return cls(X, Target.of(y, X.shape[0], estimator, weights), as_groups(groups, X.shape[0]))
 
     @property

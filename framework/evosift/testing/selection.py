@@ -94,7 +94,7 @@ def check_observer(plugin: object, /) -> None:
     X, y = table()
 
     def study(n_jobs: int) -> Any:
-        selector = EvolutionarySelector(max_evaluations=40, cv=2, random_state=0)
+        selector = EvolutionarySelector("nn", max_evaluations=40, cv=2, random_state=0)
         result = evaluate(selector, X, y, cv=2, baselines=False, n_jobs=n_jobs)
         return result.selections, result.estimate, selector.fit(X, y).front_
 

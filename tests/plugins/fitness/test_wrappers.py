@@ -23,10 +23,10 @@ def only(columns, *args, **options):
 
 def test_tradeoff_is_equation_33():
     accuracy = cross_val_score(KNeighborsClassifier(), X[:, [1, 4, 5]], y, cv=FOLDS).mean()
-    assert only([1, 4, 5], fitness="tradeoff").fitness == pytest.approx(accuracy - 3 / 10)
+    assert only([1, 4, 5], "nn", fitness="tradeoff").fitness == pytest.approx(accuracy - 3 / 10)
     weighted = make("fitness", "tradeoff", w_acc=2, w_d=0.5)
-    assert only([1, 4, 5], fitness=weighted).fitness == pytest.approx(2 * accuracy - 0.5 * 3 / 10)
-    costly = only([1, 4, 5], fitness="tradeoff", feature_costs={"x1": 11})
+    assert only([1, 4, 5], "nn", fitness=weighted).fitness == pytest.approx(2 * accuracy - 0.5 * 3 / 10)
+    costly = only([1, 4, 5], "nn", fitness="tradeoff", feature_costs={"x1": 11})
     assert costly.fitness == pytest.approx(accuracy - 13 / 20)
 
 
@@ -53,8 +53,9 @@ def test_soft_tradeoff_follows_its_definition(scoring):
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1e6])
-def test_the_units_of_the_table_and_of_the_target_do_not_matter(unit):
-    assert EvolutionarySelector(random_state=0).fit(X * unit, y).selected_.columns == (1, 4)
+@pytest.mark.parametrize("classifier", ["auto", "nn"])
+def test_the_units_of_the_table_and_of_the_target_do_not_matter(classifier, unit):
+    assert EvolutionarySelector(classifier, random_state=0).fit(X * unit, y).selected_.columns == (1, 4)
     target = X[:, 1] + X[:, 4] + np.sin(np.arange(120))
     selector = EvolutionarySelector(Ridge(), scoring="neg_mean_squared_error", max_evaluations=60, random_state=0)
     scaled, plain = (selector.fit(X, factor * target).selected_ for factor in (unit, 1))
@@ -74,9 +75,10 @@ def test_on_hard_data_a_nearly_constant_column_does_not_win(classifier):
     assert 8 not in chosen
 
 
-def test_a_cheap_copy_is_preferred_to_a_dear_original():
+@pytest.mark.parametrize("classifier", ["auto", "nn"])
+def test_a_cheap_copy_is_preferred_to_a_dear_original(classifier):
     doubled = np.column_stack([X, X[:, 1]])
-    assert EvolutionarySelector(feature_costs={"x1": 5}, random_state=0).fit(doubled, y).selected_.columns == (4, 10)
+    assert EvolutionarySelector(classifier, feature_costs={"x1": 5}, random_state=0).fit(doubled, y).selected_.columns == (4, 10)
 
 
 NOISE = {
@@ -95,7 +97,7 @@ def two_useful_columns(noise, seed):
 @pytest.mark.parametrize("fitness", ["soft_tradeoff", "pareto"])
 @pytest.mark.parametrize("noise", NOISE)
 def test_columns_that_only_part_the_rows_into_strata_are_left_out(noise, fitness):
-    fits = [EvolutionarySelector(fitness=fitness, random_state=0).fit(*two_useful_columns(noise, s)) for s in range(10)]
+    fits = [EvolutionarySelector("nn", fitness=fitness, random_state=0).fit(*two_useful_columns(noise, s)) for s in range(10)]
     assert all(fit.support_[:2].all() for fit in fits)
     useless = np.mean([max(fit.front_, key=lambda point: point.fitness).size - 2 for fit in fits])
     assert useless > 1
@@ -104,12 +106,12 @@ def test_columns_that_only_part_the_rows_into_strata_are_left_out(noise, fitness
 
 def test_refining_keeps_the_limits_and_says_what_it_dropped():
     table = two_useful_columns("binary", 0)
-    free = EvolutionarySelector(random_state=0).fit(*table)
+    free = EvolutionarySelector("nn", random_state=0).fit(*table)
     assert (free.selected_.names, free.selected_.refined) == (("x0", "x1"), True)
     assert free.notes_[0].startswith("Refining the fittest subset dropped x")
     assert free.with_choice(4).with_choice("best").selected_ == free.selected_
-    assert EvolutionarySelector(include=[7], random_state=0).fit(*table).selected_.names == ("x0", "x1", "x7")
-    assert EvolutionarySelector(min_features=4, random_state=0).fit(*table).selected_.size == 4
+    assert EvolutionarySelector("nn", include=[7], random_state=0).fit(*table).selected_.names == ("x0", "x1", "x7")
+    assert EvolutionarySelector("nn", min_features=4, random_state=0).fit(*table).selected_.size == 4
 
 
 def test_a_rare_class_does_not_leave_only_a_column_that_always_votes_for_the_common_one():
@@ -119,7 +121,7 @@ def test_a_rare_class_does_not_leave_only_a_column_that_always_votes_for_the_com
         useful, smokes = rng.normal(size=(400, 2)), rng.random(400) < 0.3
         table = np.column_stack([useful, smokes, NOISE["one-hot"](rng)])
         events = useful @ [2, 1.2] + 1.5 * smokes + rng.logistic(0, 0.9, 400) > 3.6
-        selector = EvolutionarySelector(feature_groups=[[3, 4, 5], [6, 7, 8]], random_state=0)
+        selector = EvolutionarySelector("nn", feature_groups=[[3, 4, 5], [6, 7, 8]], random_state=0)
         kept.append(selector.fit(table, events).support_[:2])
     assert np.all(kept, axis=0)[0]
     assert np.sum(kept) >= 14
