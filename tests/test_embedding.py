@@ -49,7 +49,7 @@ def test_it_prints_nothing_imports_no_hydra_and_leaves_global_state_alone(tmp_pa
         before = state()
         import evosift
         data = evosift.make("dataset", "digits")
-        selector = evosift.EvolutionarySelector(max_evaluations=60, max_rows=300)
+        selector = evosift.EvolutionarySelector(max_evaluations=10, max_rows=300)
         result = evosift.evaluate(evosift.pipeline_for(data, selector, "pca"), data, cv=2, refit=True, n_jobs=2)
         assert os.listdir() == ["app.py"]
         evosift.write_report(result, "report", data)

@@ -14,7 +14,8 @@ from pathlib import Path
 from evosift import hookimpl
 from evosift.cli import main
 
-SMALL = ["dataset=breast_cancer", "selector.max_evaluations=40", "cv=3", "baselines=false"]
+SMALL = ["dataset=breast_cancer", "classifier=nn", "selector.max_evaluations=40", "cv=3", "baselines=false"]
+BY_DEFAULT = ["dataset=breast_cancer", "selector.max_evaluations=10", "cv=3", "baselines=false"]
 
 
 @dataclass(frozen=True)

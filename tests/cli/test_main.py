@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cli.driving import SMALL, evosift, findings, started
+from cli.driving import BY_DEFAULT, SMALL, evosift, findings, started
 from evosift.cli.configs import experiments
 from evosift.plugins.registry import registry
 from evosift.tasks.settings import KINDS
@@ -20,7 +20,7 @@ def _in_own_folder(tmp_path, monkeypatch):
 
 def test_a_run_prints_its_answer_and_leaves_the_process_as_it_was():
     before = dict(os.environ), list(sys.argv), signal.getsignal(signal.SIGTERM), gc.get_threshold()
-    ended = evosift(*SMALL)
+    ended = evosift(*BY_DEFAULT)
     (folder,) = Path("outputs").glob("*/*")
     assert ended.status == 0
     assert f"{findings(folder)['estimate']['score']:.3f}" in ended.out
@@ -98,6 +98,11 @@ def test_bad_input_gets_one_line(typed, named):
     assert named in ended.error
     assert "EVOSIFT_TRACEBACK" not in ended.error
     assert ended.out == ""
+
+
+def test_an_option_that_the_default_lacks_leads_to_the_classifiers_that_have_it():
+    error = evosift(*BY_DEFAULT, "classifier.k=3").error
+    assert all(words in error for words in ["no option 'k'", "classifier=nn", "classifier=nfl"])
 
 
 def test_the_traceback_is_there_on_request(monkeypatch):

@@ -19,7 +19,7 @@ selector: {max_evaluations: 5}
 cv: 2
 baselines: false
 """
-TYPED = ["dataset=table", "dataset.path=iris.csv", "dataset.target=target", "classifier.k=9", "cv=2"]
+TYPED = ["dataset=table", "dataset.path=iris.csv", "dataset.target=target", "classifier=nn", "classifier.k=9", "cv=2"]
 TYPED += ["selector.max_evaluations=5", "baselines=false"]
 OWN = ["--config-dir", "conf", "--config-name", "mine"]
 
@@ -94,7 +94,7 @@ def test_each_flag_finds_the_config():
 def test_own_groups_are_chosen_as_in_any_hydra_program():
     write("classifier/wide.yaml", "defaults: [nn, _self_]\nk: 15")
     write("effort/low.yaml", "# @package _global_\ncv: 2")
-    assert shown("-cd", "conf", "classifier=wide", "+effort=low") == shown("classifier.k=15", "cv=2")
+    assert shown("-cd", "conf", "classifier=wide", "+effort=low") == shown("classifier=nn", "classifier.k=15", "cv=2")
     assert "wide" in done("-cd", "conf", "--help").out
 
 

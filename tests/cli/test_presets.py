@@ -56,5 +56,8 @@ def test_the_search_on_360_eigenfaces_reaches_0_90(real_data):
     faces = make("dataset", "orl", path=real_data / "orl")
     X = make("extractor", "eigenfaces", keep=360).fit_transform(faces.X)
     options = {"search": make("search", "sparse", population=400, patience=40), "max_evaluations": 40_000, "cv": 10}
-    fits = [EvolutionarySelector("nn", fitness="tradeoff", random_state=seed, **options).fit(X, faces.y) for seed in range(3)]
+    fits = [
+        EvolutionarySelector("nn", fitness="tradeoff", random_state=seed, **options).fit(X, faces.y)
+        for seed in range(3)
+    ]
     assert sum(fit.selected_.fitness for fit in fits) / 3 >= 0.90

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cli.driving import SMALL, Watcher, evosift, findings, press_ctrl_c, started, wait_for
+from cli.driving import BY_DEFAULT, SMALL, Watcher, evosift, findings, press_ctrl_c, started, wait_for
 from evosift import InputError, registered
 
 LONG = [*SMALL, "permutations=8"]
@@ -61,6 +61,15 @@ def test_the_best_subset_so_far_is_not_one_from_shuffled_labels(unbroken):
     assert evosift(*shlex.split(ended.err.partition("To go on:")[2])[1:]).status == 0
     (folder,) = Path("outputs").glob("*/*")
     assert findings(folder) == unbroken
+
+
+def test_the_default_goes_on_as_if_unbroken_on_other_cores():
+    assert evosift(*BY_DEFAULT, "n_jobs=1", "hydra.run.dir=unbroken").status == 0
+    interrupted(*BY_DEFAULT, "hydra.run.dir=out")
+    with registered(watcher := Watcher()):
+        assert evosift(*BY_DEFAULT, "n_jobs=2", "hydra.run.dir=out").status == 0
+    assert watcher.already_done == 2
+    assert findings("out") == findings("unbroken")
 
 
 def test_a_sweep_goes_on_after_a_kill_and_after_ctrl_c(unbroken):

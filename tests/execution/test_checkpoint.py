@@ -4,7 +4,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
@@ -46,9 +46,11 @@ def broken_off(selector, evaluations, error=KeyboardInterrupt):
     search=st.sampled_from(["sparse", "sga", "random", "sequential"]),
     stop=st.integers(1, 30),
     seed=st.sampled_from([0, None]),
+    estimator=st.just("nn"),
 )
-def test_a_fit_goes_on_as_if_unbroken_and_scores_nothing_twice(tmp_path_factory, search, stop, seed):
-    selector = EvolutionarySelector("nn", search=search, max_evaluations=90, random_state=seed)
+@example(search="sparse", stop=2, seed=None, estimator="auto")
+def test_a_fit_goes_on_as_if_unbroken_and_scores_nothing_twice(tmp_path_factory, search, stop, seed, estimator):
+    selector = EvolutionarySelector(estimator, search=search, max_evaluations=90, random_state=seed)
     selector.set_params(checkpoint=tmp_path_factory.mktemp("kept"))
     reached, scored, score = broken_off(selector, stop), [], Validator.__call__
     with pytest.MonkeyPatch.context() as patch:
@@ -64,7 +66,7 @@ def test_a_fit_goes_on_as_if_unbroken_and_scores_nothing_twice(tmp_path_factory,
 
 @pytest.fixture
 def selector(tmp_path):
-    return EvolutionarySelector(max_evaluations=40, random_state=0, checkpoint=tmp_path / "kept")
+    return EvolutionarySelector("nn", max_evaluations=40, random_state=0, checkpoint=tmp_path / "kept")
 
 
 def test_other_data_labels_groups_or_settings_are_refused(selector):

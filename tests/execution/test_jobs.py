@@ -116,5 +116,5 @@ def test_the_last_folds_take_the_cores_that_would_idle(cores, shares, monkeypatc
         return run(job, n_jobs, checkpoint)
 
     monkeypatch.setattr(FoldJob, "run", noting)
-    evaluate(EvolutionarySelector(max_evaluations=24, cv=2), X, y, baselines=False, n_jobs=cores)
+    evaluate(EvolutionarySelector("nn", max_evaluations=24, cv=2), X, y, baselines=False, n_jobs=cores)
     assert [given[fold] for fold in range(5)] == shares

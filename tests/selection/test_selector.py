@@ -49,7 +49,10 @@ def excused(selector):
     return {f"check_sample_weight_equivalence_on_{kind}_data": why for kind in ("dense", "sparse")}
 
 
-@parametrize_with_checks([EvolutionarySelector(max_evaluations=20), EvolutionarySelector("nn", max_evaluations=20)], expected_failed_checks=excused)
+@parametrize_with_checks(
+    [EvolutionarySelector(max_evaluations=20), EvolutionarySelector("nn", max_evaluations=20)],
+    expected_failed_checks=excused,
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -141,7 +144,10 @@ def test_whole_groups_are_held_out(estimator):
 @both_kinds
 def test_sparse_input_gives_the_dense_result(estimator):
     thin = np.where(np.abs(X) > 0.5, X, 0)
-    fronts = [[(p.columns, p.score) for p in quick(estimator).fit(table, y).front_] for table in (sparse.csr_matrix(thin), thin)]
+    fronts = [
+        [(p.columns, p.score) for p in quick(estimator).fit(table, y).front_]
+        for table in (sparse.csr_matrix(thin), thin)
+    ]
     assert fronts[0] == fronts[1]
 
 

@@ -36,13 +36,22 @@ def test_a_stored_model_predicts_as_it_did(name, expected):
 @pytest.mark.parametrize(("run", "table"), [("run", "mixed.csv"), ("regression", "amounts.csv")])
 def test_a_stored_run_is_printed_again_and_applied(run, table, expected):
     with registered(watcher := Watcher()):
-        ended = evosift(*expected["commands"][run])
+        ended = evosift(*expected["commands"][run], "classifier=nn")
     assert (ended.status, watcher.searches) == (0, 0), ended.err
     assert f"{findings(run)['estimate']['score']:.3f}  (95% interval" in ended.out
     ended = evosift("task=apply", f"run={run}", f"dataset.path={table}", "hydra.run.dir=now")
     assert ended.status == 0, ended.err
     for name in ("predictions.csv", "reduced.csv"):
         pd.testing.assert_frame_equal(pd.read_csv(f"now/{name}"), pd.read_csv(f"{run}-applied/{name}"))
+
+
+@pytest.mark.parametrize("run", ["run", "interrupted"])
+def test_what_was_stored_with_nn_is_not_mixed_with_todays_default(run, expected):
+    files = {path: path.read_bytes() for path in Path(run).rglob("*") if path.is_file()}
+    error = evosift(*expected["commands"][run]).error
+    assert "other settings" in error
+    assert "classifier=nn" in error
+    assert files == {path: path.read_bytes() for path in Path(run).rglob("*") if path.is_file()}
 
 
 def test_a_stored_checkpoint_is_resumed(expected, monkeypatch):
@@ -53,7 +62,7 @@ def test_a_stored_checkpoint_is_resumed(expected, monkeypatch):
 
     monkeypatch.setattr("evosift.selection.selector.logged", counting)
     with registered(watcher := Watcher()):
-        ended = evosift(*expected["commands"]["interrupted"])
+        ended = evosift(*expected["commands"]["interrupted"], "classifier=nn")
     assert ended.status == 0, ended.err
     assert watcher.already_done == 1
     assert 0 < sum(scored) < then["n_evaluations"]  # Only the rest of the last fold's search.

@@ -20,7 +20,7 @@ SCALED = make_pipeline(StandardScaler(), KNeighborsClassifier())
 
 
 def test_set_ups_share_folds_and_only_real_differences_are_significant():
-    selecting = make_pipeline(StandardScaler(), EvolutionarySelector(max_evaluations=100))
+    selecting = make_pipeline(StandardScaler(), EvolutionarySelector(max_evaluations=10))
     result = compare({"selecting": selecting, "scaled": SCALED, "constant": DummyClassifier()}, X, y)
     assert len({tuple(evaluation.folds) for evaluation in result.evaluations.values()}) == 1
     assert [(pair.a, pair.b, pair.p_corrected < 0.05) for pair in result.pairs] == [

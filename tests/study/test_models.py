@@ -46,7 +46,7 @@ y = (VALUE > 0).astype(int)
 
 
 def selector(*estimator, **options):
-    return EvolutionarySelector(*estimator, **{"max_evaluations": 30, "random_state": 0} | options)
+    return EvolutionarySelector(*estimator, **{"max_evaluations": 30 if estimator else 10, "random_state": 0} | options)
 
 
 def fitted(model, X, y=y, **options):
@@ -125,7 +125,7 @@ def test_the_report_tells_the_search_from_the_estimate(tmp_path):
     result = fitted(model, X, scoring="roc_auc", cv=TimeSeriesSplit(2))
     write_report(result, tmp_path, X, y)
     methods = json.loads((tmp_path / "result.json").read_text(encoding="utf-8"))["methods"]
-    assert all(words in methods for words in ["of “nn”", "scored by f1", "after standardisation", "TimeSeriesSplit("])
+    assert all(words in methods for words in ["of “auto”", "scored by f1", "after standardisation", "TimeSeriesSplit("])
     assert not any("held-out" in line.get_label() for line in plot_front(result).lines)
 
 

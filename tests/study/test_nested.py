@@ -28,8 +28,12 @@ NAMES = tuple(f"f{column}" for column in range(12))
 FOLDS = KFold(3, shuffle=True, random_state=0)
 
 
-def quick(*args, **options):
-    return EvolutionarySelector(*args, **{"max_evaluations": 150, "random_state": 0} | options)
+def quick(estimator="nn", **options):
+    budget = 10 if estimator == "auto" else 150
+    return EvolutionarySelector(estimator, **{"max_evaluations": budget, "random_state": 0} | options)
+
+
+both_kinds = pytest.mark.parametrize("estimator", ["auto", "nn"])
 
 
 def test_predictions_and_baselines_equal_scikit_learns():
@@ -127,7 +131,8 @@ def test_steps_that_are_fed_bare_numbers_end_as_in_a_pipeline(output):
         transform(prepared, table.iloc[:, ::-1])
 
 
-def test_no_step_is_fitted_on_a_held_out_row_or_group():
+@both_kinds
+def test_no_step_is_fitted_on_a_held_out_row_or_group(estimator):
     groups, fitted_on, inner = np.arange(150) // 10, [], []
 
     class Spy(TransformerMixin, BaseEstimator):
@@ -144,7 +149,7 @@ def test_no_step_is_fitted_on_a_held_out_row_or_group():
             return super().split(X, y, groups)
 
     tagged = np.column_stack([groups, X])
-    result = evaluate(make_pipeline(Spy(), quick(cv=SpyFolds(2))), tagged, y, groups, cv=3)
+    result = evaluate(make_pipeline(Spy(), quick(estimator, cv=SpyFolds(2))), tagged, y, groups, cv=3)
     others = [set(groups[result.folds != fold]) for fold in range(3)]
     assert fitted_on == others
     assert inner == [(seen, len(seen)) for seen in others]
@@ -196,6 +201,18 @@ def test_regression():
     assert (result.scoring, result.confusion) == ("r2", None)
 
 
+@pytest.mark.parametrize(
+    ("target", "scoring"),
+    [(y, "balanced_accuracy"), (y, "f1_macro"), (y, "roc_auc"), (y, "neg_log_loss"), (X[:, 1] * 3 + X[:, 2], "r2")],
+)
+def test_the_default_is_estimated_as_scikit_learn_would_cross_validate_it(target, scoring):
+    dataset = Dataset(X=X, y=target, feature_names=NAMES, task="regression" if scoring == "r2" else "classification")
+    pipeline = pipeline_for(dataset, quick("auto", scoring=scoring))
+    result = evaluate(pipeline, dataset, cv=FOLDS, baselines=False)
+    expected = cross_val_score(pipeline, pd.DataFrame(X, columns=NAMES), target, cv=FOLDS, scoring=scoring).mean()
+    assert result.estimate.score == pytest.approx(expected, abs=0.01)  # Some scores pool the folds.
+
+
 @pytest.mark.parametrize("cv", [LeaveOneOut(), RepeatedKFold(n_splits=2, n_repeats=3, random_state=0)])
 def test_other_splitters(cv):
     selector = quick(max_evaluations=15)
@@ -205,10 +222,11 @@ def test_other_splitters(cv):
     assert result.estimate.low < result.estimate.score == pytest.approx(expected)
 
 
-def test_a_datasets_own_split_is_used_and_its_test_rows_shape_nothing():
+@both_kinds
+def test_a_datasets_own_split_is_used_and_its_test_rows_shape_nothing(estimator):
     def run(X, y):
         dataset = Dataset(X=X, y=y, feature_names=NAMES, test_mask=np.arange(150) >= 100, scoring="balanced_accuracy")
-        return evaluate(pipeline_for(dataset, quick()), dataset, refit=True)
+        return evaluate(pipeline_for(dataset, quick(estimator)), dataset, refit=True)
 
     result, spoiled = run(X, y), run(np.vstack([X[:100], X[100:] * 9 + 5]), np.r_[y[:100], y[100:][::-1]])
     assert result.rows.tolist() == list(range(100, 150))
@@ -217,14 +235,15 @@ def test_a_datasets_own_split_is_used_and_its_test_rows_shape_nothing():
     assert result.stability is None
 
 
-def test_text_columns_are_selected_whole_under_their_own_name():
+@pytest.mark.parametrize(("estimator", "n_columns"), [("auto", 1), ("nn", 4)])
+def test_text_columns_are_selected_whole_under_their_own_name(estimator, n_columns):
     frame = pd.DataFrame(X[:, :3], columns=["a", "b", "c"]).mask(X[:, 4:7] > 1.5)
     frame["colour"] = np.where(y == "ill", np.array(["red", "rose"])[np.arange(150) % 2], "blue")
     frame.loc[0, "colour"] = "seen once"
     dataset = Dataset(X=frame, y=y, feature_names=tuple(frame), text_columns=("colour",))
-    result = evaluate(pipeline_for(dataset, quick()), dataset, refit=True)
+    result = evaluate(pipeline_for(dataset, quick(estimator)), dataset, refit=True)
     assert result.selected == ["colour"]
-    assert result.model["select"].get_support().sum() == 4
+    assert result.model["select"].get_support().sum() == n_columns
 
 
 def test_refitted_components_have_no_stability():

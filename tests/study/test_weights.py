@@ -63,7 +63,7 @@ def test_whole_weights_rank_columns_as_copies_of_rows_do(container, regression):
 
 
 @pytest.mark.parametrize(
-    "estimator", ["nn", LogisticRegression(), make_pipeline(StandardScaler(), LogisticRegression())]
+    "estimator", ["auto", "nn", LogisticRegression(), make_pipeline(StandardScaler(), LogisticRegression())]
 )
 def test_the_search_follows_the_weights(estimator):
     assert one_feature(estimator).fit(X, y).selected_.columns == (0,)

@@ -45,7 +45,8 @@ class Checkpoint:
         found = _stamp_in(self.folder)
         other = next((key for key in stamp if found.get(key) != stamp[key]), None)
         if other and holds_work(self.folder):
-            raise InputError(f"The checkpoint in {self.folder} is from other {other}: use another folder.")
+            hint = " If release 0.1 began it, its default was classifier=nn." if other == "settings" else ""
+            raise InputError(f"The checkpoint in {self.folder} is from other {other}: use another folder.{hint}")
         if other and "error" in found:
             _remove_work(self.folder, found)
         self.is_trusted = digest_tells_all(settings)

@@ -119,7 +119,8 @@ class Job:
         found = load_document(self.folder)
         same_data = found["dataset"]["fingerprint"] == header["dataset"]["fingerprint"]
         if not same_data or not self.settings.match(found["config"] or {}):
-            other = "settings" if same_data else "data"
+            components = self.settings.other_components(found["config"] or {})
+            other = "data" if not same_data else f"settings ({' '.join(components)})" if components else "settings"
             raise InputError(f"{self.folder} holds a finished run with other {other}: choose another hydra.run.dir.")
         return found
 

@@ -109,6 +109,8 @@ class Settings:
             suited = preset.get(kind, {}).get(section[NAME], {})
             section.update({option: value for option, value in suited.items() if f"{kind}.{option}" not in given})
             values[kind] = _filled(section)
+            if kind != "dataset" and kind not in typed:
+                _refuse_others_options(kind, section)
         is_demo = values["dataset"][NAME] == default_names()["dataset"]
         if "dataset.path" in given and is_demo and not declared(task).reads_new_rows:
             raise InputError(
@@ -206,9 +208,23 @@ class Settings:
             )
         return plain(then) == plain(now)
 
+    def other_components(self, stored: Section) -> list[str]:
+        """Return the components in which a recorded config differs from this one, as they are typed."""
+        then = {kind: stored[kind][NAME] for kind in KINDS if kind in stored}
+        return [f"{kind}={name}" for kind, name in then.items() if name != self.name(kind)]
+
 
 def _filled(section: Section) -> dict[str, Any]:
     return {option: value for option, value in section.items() if value != MISSING}
+
+
+def _refuse_others_options(kind: str, section: Section) -> None:
+    """Name the components that have an option which the one in use lacks, as the user may have meant one of them."""
+    own = options_of(registry().find(kind, section[NAME]).factory)
+    for option in section.keys() - own.keys():
+        if owners := [part.name for part in registry().components(kind) if option in options_of(part.factory)]:
+            choices = " or ".join(f"{kind}={name}" for name in owners)
+            raise InputError(f"{kind}={section[NAME]} has no option {option!r}: add {choices}.")
 
 
 def _drop_others_options(kind: str, section: dict[str, Any], written: set[str]) -> None:

@@ -60,7 +60,7 @@ def test_dates_that_a_file_stores_as_such(tmp_path, in_stretches, suffix):
 
 def test_unrelated_walks_predict_nothing(save):
     data = table(save(WALKS.assign(date=DAYS)))
-    model = pipeline_for(data, EvolutionarySelector(max_evaluations=40))
+    model = pipeline_for(data, EvolutionarySelector("nn", max_evaluations=40))
     assert evaluate(model, data, baselines=False).estimate.low < 0
 
 

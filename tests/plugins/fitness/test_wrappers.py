@@ -78,7 +78,9 @@ def test_on_hard_data_a_nearly_constant_column_does_not_win(classifier):
 @pytest.mark.parametrize("classifier", ["auto", "nn"])
 def test_a_cheap_copy_is_preferred_to_a_dear_original(classifier):
     doubled = np.column_stack([X, X[:, 1]])
-    assert EvolutionarySelector(classifier, feature_costs={"x1": 5}, random_state=0).fit(doubled, y).selected_.columns == (4, 10)
+    assert EvolutionarySelector(classifier, feature_costs={"x1": 5}, random_state=0).fit(
+        doubled, y
+    ).selected_.columns == (4, 10)
 
 
 NOISE = {
@@ -97,7 +99,10 @@ def two_useful_columns(noise, seed):
 @pytest.mark.parametrize("fitness", ["soft_tradeoff", "pareto"])
 @pytest.mark.parametrize("noise", NOISE)
 def test_columns_that_only_part_the_rows_into_strata_are_left_out(noise, fitness):
-    fits = [EvolutionarySelector("nn", fitness=fitness, random_state=0).fit(*two_useful_columns(noise, s)) for s in range(10)]
+    fits = [
+        EvolutionarySelector("nn", fitness=fitness, random_state=0).fit(*two_useful_columns(noise, s))
+        for s in range(10)
+    ]
     assert all(fit.support_[:2].all() for fit in fits)
     useless = np.mean([max(fit.front_, key=lambda point: point.fitness).size - 2 for fit in fits])
     assert useless > 1
