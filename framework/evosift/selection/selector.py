@@ -274,7 +274,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         return Selection(units, self.space_, self.estimator_, self.search_score_, self.notes_, self.max_rows)
 
     def estimator_for(self, y: Any) -> Any:
-        """Return the unfitted estimator that scores subsets. "auto" is a regressor if `y` or the scorer calls for one."""
+        """Return the unfitted estimator that scores subsets: "auto" is a regressor if `y` or the scorer needs one."""
         regression = named.is_open_to_either_task(self.estimator) and is_regression(y, self.scoring)
         estimator = named.for_task(self.estimator, regression)
         if not _is_estimator(estimator):

@@ -129,7 +129,7 @@ def test_sequential_equals_scikit_learns(direction):
 def test_ranked_follows_anova():
     X, y = np.random.default_rng(0).normal(size=(90, 25)), np.repeat([0, 1, 2], [50, 30, 10])
     order = np.argsort(-f_classif(X, y)[0])
-    front = EvolutionarySelector(search="ranked").fit(X, y).front_
+    front = EvolutionarySelector("nn", search="ranked").fit(X, y).front_
     assert [set(point.columns) for point in front] == [set(order[:size]) for size in range(1, 26)]
 
 
