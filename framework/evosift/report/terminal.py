@@ -90,8 +90,11 @@ def framed(result: Document, body: list[str]) -> list[str]:
 
 
 def _equivalents_text(equivalents: Document) -> str:
-    """Name the closest equivalent of the first few features."""
-    shown = [f"{next(iter(others))} for {name}" for name, others in equivalents.items()][:_MOST_EQUIVALENTS]
+    """Name the closest equivalent of the first few features, each only once."""
+    stands_for: dict[str, str] = {}
+    for name, others in equivalents.items():
+        stands_for.setdefault(next(iter(others)), name)
+    shown = [f"{other} for {name}" for other, name in stands_for.items()][:_MOST_EQUIVALENTS]
     n_more = sum(map(len, equivalents.values())) - len(shown)
     return "; ".join(shown) + (f"; {n_more} more in selected.csv" if n_more else "")
 
