@@ -21,7 +21,8 @@ class Lead:
 
     @property
     def is_clear(self) -> bool:
-        return self.score > self.constant and self.p_value < LEVEL
+        """Whether it passes the one-sided test. `p_value` is two-sided, as everywhere in a report."""
+        return self.score > self.constant and self.p_value / 2 < LEVEL
 
     def __str__(self) -> str:
         name = self.scoring.replace("_", " ")
