@@ -201,6 +201,7 @@ def test_where_most_features_help_a_random_search_neither_sets_an_easy_target_no
         ([EvolutionarySelector()], {}, "data is missing"),
         ([LogisticRegression(), planted()], {}, "no search to tune"),
         ([EvolutionarySelector("svm"), planted()], {}, "no fast path"),
+        ([EvolutionarySelector(), planted()], {}, "use classifier=nn"),
     ],
 )
 def test_bad_input_is_refused(arguments, options, message):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from evosift.data.arrays import is_frame
+from evosift.data.arrays import is_frame, take_rows
 from evosift.data.task_rule import default_scoring, is_regression
 from evosift.errors import InputError
 
@@ -166,6 +166,13 @@ class Dataset:
         if task == self.task:
             return self
         return replace(self, task=task, scoring=scoring, notes=(*self.notes, f"The scorer {scoring} makes it {task}."))
+
+    def take(self, rows: NDArray[np.intp]) -> "Dataset":
+        """Return some of the rows, as a dataset with no split of its own."""
+        by_row = {name: getattr(self, name) for name in ("y", "groups", "weights", "ids")}
+        taken: dict[str, Any] = {name: np.asarray(own)[rows] for name, own in by_row.items() if own is not None}
+        clues = {name: own[rows] for name, own in self.clues.items()}
+        return replace(self, X=take_rows(self.X, rows), clues=clues, test_mask=None, **taken)
 
     @property
     def layout(self) -> Layout:

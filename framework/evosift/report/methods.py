@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.impute import SimpleImputer
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from evosift.data.dataset import Dataset
 from evosift.model.preparation import is_identity, leaves
@@ -109,7 +109,8 @@ def _step(step: Any) -> str | None:
         return "standardisation"
     if isinstance(step, OneHotEncoder):
         return "one-hot encoding of text columns"
-    if is_identity(step):
+    is_passthrough = isinstance(step, FunctionTransformer) and step.func is None
+    if is_identity(step) or is_passthrough:
         return None
     return f"the transform {named('extractor', step, wavelet='wavelet_', level='level_')}"
 

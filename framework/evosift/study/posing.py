@@ -29,17 +29,19 @@ def pose(model: Any, X: Any, y: Any = None, groups: Any = None, seed: int = 0) -
     dataset = X if isinstance(X, Dataset) else None
     if X is None or (y is None and dataset is None):
         raise InputError("The data is missing: pass X and y, or a Dataset as X.")
-    labels, scoring = (dataset.y if y is None else y, dataset.scoring) if dataset else (y, None)
+    notes = []
+    if dataset and dataset.test_mask is not None:  # First of all, or the checks for dependent rows would see them.
+        dataset = replace(dataset, **{name: own for name, own in [("y", y), ("groups", groups)] if own is not None})
+        X, y, groups = dataset.take(np.flatnonzero(np.logical_not(dataset.test_mask))), None, None
+        notes.append(f"Only the dataset's {len(X.y):,} training rows were used.")
+    labels, scoring = (X.y if y is None else y, dataset.scoring) if dataset else (y, None)
     procedure = Procedure.of(model, labels, scoring).with_defaults(seed, scoring)
     if (selector := procedure.evolutionary) is None:
         raise InputError(f"{model!r} has no search to tune: pass a selector, or a Pipeline that holds one.")
     design = Design.of(
         selector.estimator_for(labels), X, y, groups, selector.cv, selector.scoring, seed, **checks_for([procedure], X)
     )
-    procedure, rows, notes = replace(procedure, left_out=design.left_out), design.data, design.remarks
-    if dataset and dataset.test_mask is not None:
-        rows = rows.take(np.flatnonzero(~dataset.test_mask))
-        notes.append(f"Only the dataset's {len(rows):,} training rows were used.")
+    procedure, rows, notes = replace(procedure, left_out=design.left_out), design.data, notes + design.remarks
     with one_blas_thread():
         problem = procedure.pose(rows)
     if len(problem.y) < len(rows):

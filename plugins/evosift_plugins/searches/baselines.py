@@ -118,6 +118,8 @@ def _best_neighbor(
 class RankedSearch:
     """The first 1, 2, 3, ... features by ANOVA, or by correlation for regression.
 
+    Where "anova" is not among the priors, as with the default classifier, the first prior's ranking takes its place.
+
     Parameters
     ----------
     steps : int

@@ -24,14 +24,16 @@ class SelectionProblem:
         return self.posed.fitness.prepare(replace(self.posed.problem))
 
     def refuse_if_too_long(self, n_subsets: int, *, asked_for: bool) -> None:
-        """Refuse hours of work, and refitting an estimator so often unless the user `asked_for` that many."""
+        """Refuse hours of work, and so many fits of an estimator or its stand-in unless the user `asked_for` them."""
         problem = replace(self.posed.problem)
         self.posed.fitness.prepare(problem)
         if not problem.validates:
             return
         problem.validator.refuse_if_too_long(n_subsets)
-        if problem.validator.evaluator is None and not asked_for:
+        is_slow = problem.validator.evaluator is None or not problem.validator.traits.exact
+        if is_slow and not asked_for:
             raise InputError(
                 f"Tuning would cross-validate {type(problem.estimator).__name__} on up to {n_subsets:,} subsets, with "
-                "no fast path: use nn or a filter fitness, or set the tuner's evaluations to go ahead."
+                "no fast path for so many: use classifier=nn or a filter fitness, or set the tuner's evaluations to go "
+                "ahead."
             )

@@ -219,7 +219,8 @@ def _read_like(
     numbers = [name for name in names if name not in source["categories"]]
     matrix, words = _as_trained(cells, cells.number_matrix(numbers), source), {}
     empty = list(compress(numbers, (matrix != matrix).sum(axis=0) == len(cells)))  # Only NaN differs from itself.
-    for name, known in source["categories"].items():
+    for name in (name for name in names if name in source["categories"]):
+        known = source["categories"][name]
         text = cells.text(name, known)
         words[name] = text.objects()
         if known and (unseen := sorted(set(text.levels) - set(known))):
