@@ -12,7 +12,8 @@ from evosift.cli import main
     [
         (["selector.include=[3]"], ["age"], ["age"]),
         (["selector.include=[AGE]"], ["age"], ["age"]),
-        (["selector.include=[1]"], ["site"], ["site=a", "site=b", "site=c"]),
+        (["selector.include=[1]"], ["site"], ["site"]),
+        (["selector.include=[1]", "classifier=nn"], ["site"], ["site=a", "site=b", "site=c"]),
         (["selector.include=[both]", "selector.feature_groups={both:[2,3]}"], ["both"], ["weight", "age"]),
     ],
 )

@@ -105,6 +105,12 @@ def test_an_option_that_the_default_lacks_leads_to_the_classifiers_that_have_it(
     assert all(words in error for words in ["no option 'k'", "classifier=nn", "classifier=nfl"])
 
 
+def test_compared_classifiers_share_an_option_that_the_default_lacks():
+    ended = evosift(*BY_DEFAULT, "task=curve", "curve.dimensions=1", "classifier=nn,nfl", "classifier.k=3")
+    assert ended.status == 0, ended.err
+    assert "nfl" in ended.out
+
+
 def test_the_traceback_is_there_on_request(monkeypatch):
     monkeypatch.setenv("EVOSIFT_TRACEBACK", "1")
     with pytest.raises(ValueError, match="nnn"):

@@ -12,7 +12,7 @@ from sklearn.datasets import load_iris
 from cli.driving import evosift, findings
 
 MINE = """
-defaults: [evosift, override dataset: table, _self_]
+defaults: [evosift, override dataset: table, override classifier: nn, _self_]
 dataset: {path: iris.csv, target: target}
 classifier: {k: 9}
 selector: {max_evaluations: 5}
@@ -99,7 +99,7 @@ def test_own_groups_are_chosen_as_in_any_hydra_program():
 
 
 def test_a_component_of_the_users_experiment_can_be_replaced():
-    write("experiment/mine.yaml", "# @package _global_" + MINE.replace("evosift, override ", "override /"))
+    write("experiment/mine.yaml", "# @package _global_" + MINE.replace("evosift, ", "").replace("override ", "override /"))
     with pytest.warns(UserWarning, match="fda has no option k"):
         done("-cd", "conf", "experiment=mine", "task=curve", "classifier=fda", "hydra.run.dir=out")
     assert findings("out")["config"]["classifier"]["_name_"] == "fda"

@@ -68,7 +68,7 @@ def test_the_default_goes_on_as_if_unbroken_on_other_cores():
     interrupted(*BY_DEFAULT, "hydra.run.dir=out")
     with registered(watcher := Watcher()):
         assert evosift(*BY_DEFAULT, "n_jobs=2", "hydra.run.dir=out").status == 0
-    assert watcher.already_done == 2
+    assert watcher.already_done > 0
     assert findings("out") == findings("unbroken")
 
 

@@ -84,6 +84,8 @@ def prepare(line: CommandLine, configs: Configs) -> Invocation:
     if has_setups and (varied := {key: found for key, found in values.items() if len(expanded(found)) > 1}):
         values = {key: found for key, found in values.items() if key not in varied} | {"setups": [as_setups(varied)]}
         signs["setups"] = "++"
+        if "classifier" in varied:  # The options that these share, such as k, need not be the default's.
+            values["classifier"] = expanded(varied["classifier"])[:1]
 
     swept: Values = {}
     if multirun:
