@@ -99,7 +99,9 @@ def test_own_groups_are_chosen_as_in_any_hydra_program():
 
 
 def test_a_component_of_the_users_experiment_can_be_replaced():
-    write("experiment/mine.yaml", "# @package _global_" + MINE.replace("evosift, ", "").replace("override ", "override /"))
+    write(
+        "experiment/mine.yaml", "# @package _global_" + MINE.replace("evosift, ", "").replace("override ", "override /")
+    )
     with pytest.warns(UserWarning, match="fda has no option k"):
         done("-cd", "conf", "experiment=mine", "task=curve", "classifier=fda", "hydra.run.dir=out")
     assert findings("out")["config"]["classifier"]["_name_"] == "fda"

@@ -143,7 +143,7 @@ def test_the_binomial_test_refuses_to_count_a_row_twice():
 
 def test_a_grid_search_gets_the_groups_that_its_splitter_needs():
     groups, outer = np.arange(150) // 10, GroupKFold(2)
-    inner = make_pipeline(selector(), KNeighborsClassifier())
+    inner = make_pipeline(selector("nn"), KNeighborsClassifier())
     grid = GridSearchCV(inner, {"evolutionaryselector__estimator__k": [1, 9]}, cv=GroupKFold(2))
     result = evaluate(grid, X, y, groups, cv=outer)
     expected = cross_val_predict(grid, X, y, groups=groups, cv=outer, params={"groups": groups})
@@ -158,7 +158,7 @@ def test_rows_sorted_by_label_do_as_well_as_shuffled_ones(regression):
     symptoms = (rng.random((2400, 8)) < np.where(sick[:, None] & (np.arange(8) < 3), 0.65, 0.06)) * 1.0
     target = rng.normal(sick, 0.2) if regression else np.where(sick, "case", "control")
     shuffled, by_label = (
-        fitted(selector(max_features=3, max_evaluations=100), symptoms[rows], target[rows])
+        fitted(selector("nn", max_features=3, max_evaluations=100), symptoms[rows], target[rows])
         for rows in (np.arange(600), np.argsort(target[:600], kind="stable"))
     )
     assert by_label.selected == shuffled.selected == ["x0", "x1", "x2"]
@@ -207,13 +207,14 @@ def test_the_predictions_file_gives_the_reported_area_again(estimator, column, t
     assert "shuffled only within" in result.notes[-1]
 
 
-def test_a_stored_model_knows_its_missing_marks_and_warns_of_new_levels(tmp_path):
+@pytest.mark.parametrize("estimator", ["auto", "nn"])
+def test_a_stored_model_knows_its_missing_marks_and_warns_of_new_levels(estimator, tmp_path):
     table = X.mask(np.eye(150, 6, dtype=bool), -999).assign(site=["None", "some"] * 75, label=y)
     table.to_csv(path := tmp_path / "rows.csv", index=False)
     data = make("dataset", "table", path=path, missing=-999)
-    write_report(fitted(pipeline_for(data, selector(include=["a", "site"])), data, None), tmp_path, data)
+    write_report(fitted(pipeline_for(data, selector(estimator, include=["a", "site"])), data, None), tmp_path, data)
     model = load_model(tmp_path)
-    np.testing.assert_allclose(model.features(table), model.features(model.read(path).X), atol=1e-12)
+    pd.testing.assert_frame_equal(model.features(table), model.features(model.read(path).X), atol=1e-12)
     with pytest.warns(UserWarning, match="'site' has 75 value"):
         model.predict(pd.read_csv(path))
 
@@ -259,7 +260,7 @@ def test_on_sorted_rows_with_ties_the_estimate_is_that_of_the_pipelines_own_fit(
     sick = np.sort(rng.random(600) < 0.4)[::-1]
     symptoms = (rng.random((600, 6)) < np.where(sick[:, None] & (np.arange(6) < 3), 0.65, 0.06)) * 1.0
     data, folds = Dataset(X=symptoms, y=sick, feature_names=tuple("abcdef")), StratifiedKFold(3)
-    chooser, table = selector(max_features=3), pd.DataFrame(symptoms, columns=list("abcdef"))
+    chooser, table = selector("nn", max_features=3), pd.DataFrame(symptoms, columns=list("abcdef"))
     written, built = make_pipeline(chooser, make("classifier", "nn")), pipeline_for(data, chooser)
     results = [evaluate(model, table, sick, cv=folds, baselines=False) for model in (written, built)]
     for model, result in zip((written, built), results, strict=True):

@@ -111,7 +111,7 @@ class Model(FittedProcedure):
         return table.set_axis(X.index) if is_frame(X) else table
 
     def features(self, X: Any) -> Any:
-        """Return the selected features as the estimator sees them: imputed, scaled and encoded."""
+        """Return the selected features as the estimator sees them: scaled, and imputed and encoded if it needs that."""
         return self.chosen(self.conformed(X))
 
     @property

@@ -27,7 +27,7 @@ def best_model(problem: Problem, columns: Sequence[int], names: Sequence[str]) -
         return _plain_linear(problem.regression, sparse.issparse(X)).fit(X, problem.y, linear__sample_weight=weights)
     sample = sampled(problem)
     splits = enough_of(sample.splits)
-    folds = Folds(goal_of(sample), splits, [table_of(sample, columns)] * len(splits))
+    folds = Folds(goal_of(sample), splits, [table_of(sample, columns)] * len(splits), len(columns))
     models = [MEMBERS[name](random_state=0) for name in names]
     tuned = [(model.as_regressor() if problem.regression else model).tuned(folds) for model in models]
     best = min(tuned, key=lambda trial: row_losses(trial[1], folds.tested).sum())[0].fit(X, problem.y, weights)
