@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -14,6 +14,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from evosift.errors import InputError
+from evosift.execution.blas import one_blas_thread
 from evosift.execution.checkpoint import STAMP, Checkpoint, release
 from evosift.execution.workers import abandoned, count_workers, received, sent_once, shared_processes
 from evosift.plugins.registry import registry
@@ -124,24 +125,3 @@ def _run_remotely(number: int, job: Job, rows: Any, folder: Path | None) -> Numb
 def _run(number: int, job: Job, n_jobs: int | None, folder: Path | None) -> Numbered:
     with one_blas_thread():
         return number, job.run(n_jobs, folder)
-
-
-_blas_lock = threading.Lock()
-_blas_users: list[Any] = []
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Keep BLAS to one thread, since its rounding depends on their number and folds already fill the cores.
-
-    The limit holds for the whole process, so the first thread in sets it and the last one out lifts it.
-    """
-    with _blas_lock:
-        _blas_users.append(_blas_users[0] if _blas_users else threadpool_limits(1, "blas"))
-    try:
-        yield
-    finally:
-        with _blas_lock:
-            limits = _blas_users.pop()
-            if not _blas_users:
-                limits.restore_original_limits()

@@ -1,5 +1,6 @@
 """Cross-validated scores of subsets: the generic path, and the protocol for fast evaluators."""
 
+from evosift.execution.blas import one_blas_thread
 from evosift.scoring.evaluator import Evaluator, FoldedData, HeldOut, Subsets
 from evosift.scoring.folds import Indices, Split, make_splits
 from evosift.scoring.formulas import Floats
@@ -21,4 +22,5 @@ __all__ = [
     "cross_val_subsets",
     "make_splits",
     "naming_failures",
+    "one_blas_thread",
 ]

@@ -18,13 +18,14 @@ _FLATTERED = 1.1  # The optimism from which the selected columns would mislead a
 def finalists_of(individuals: Sequence[Individual], choose: Rule, count: int | None = None) -> list[Subset]:
     """Return the fittest subsets and the best of many sizes, the size that the user wants included.
 
-    Where refitting is dear, `count` limits them to the best of so many sizes.
+    Where refitting is dear, `count` limits them to the best of so many sizes, or else the next fittest.
     """
     by_size = best_of_each_size(individuals)
     wanted = [individual for individual in by_size if len(individual.units) == choose]
     smallest = sorted(by_size, key=lambda individual: len(individual.units))[: _FINALIST_SIZES // 3]
     chosen = [*individuals[:_FITTEST_FINALISTS], *by_size[: _FINALIST_SIZES - len(smallest)], *smallest, *wanted]
-    chosen = chosen if count is None else [*by_size[:count], *wanted]
+    if count is not None:
+        chosen = [*list({i.units: i for i in [*by_size[:count], *individuals[:count]]}.values())[:count], *wanted]
     return list(dict.fromkeys(individual.units for individual in chosen))
 
 

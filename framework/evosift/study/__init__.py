@@ -1,6 +1,5 @@
 """Honest figures: the nested estimate, its baselines and stability, comparisons and curves."""
 
-from evosift.execution.jobs import one_blas_thread
 from evosift.execution.seeding import seed_of
 from evosift.model.pipelines import features_for, pipeline_for
 from evosift.plugins.registry import report_progress
@@ -33,7 +32,6 @@ __all__ = [
     "features_for",
     "holm",
     "leading_columns",
-    "one_blas_thread",
     "pipeline_for",
     "pose",
     "report_progress",

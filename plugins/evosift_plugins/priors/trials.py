@@ -15,7 +15,7 @@ import numpy as np
 
 from evosift import Problem, check_options
 from evosift.genetic import Anchor, Prior, Space, Subset
-from evosift.scoring import Floats, FoldedData, Split
+from evosift.scoring import Floats, FoldedData, Split, one_blas_thread
 from evosift_plugins.classifiers.tabular import blend
 from evosift_plugins.classifiers.tabular.calibration import row_losses
 from evosift_plugins.classifiers.tabular.judge import Judge
@@ -60,6 +60,7 @@ class Trials:
     def __post_init__(self) -> None:
         check_options(self)
 
+    @one_blas_thread()
     def suggest(self, problem: Problem) -> Prior:
         judge, space, n_rows = _judge_for(problem), problem.space, len(problem.y)
         affordable = int(np.clip(n_rows // _ROWS_PER_FEATURE, _USUAL_SIZE, _LARGEST_SIZE))

@@ -12,7 +12,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from evosift import make
 from evosift.genetic import Budget, Context, Individual, Run, Search, run_search
-from evosift.study import one_blas_thread
+from evosift.scoring import one_blas_thread
 from evosift_plugins.tuning.functions import Function
 from evosift_plugins.tuning.problems import SelectionProblem
 

@@ -13,8 +13,8 @@ from scipy import stats
 from sklearn.metrics import r2_score
 
 from evosift import InputError, Range, check_values, make, unknown
-from evosift.scoring import Floats, Indices
-from evosift.study import LEVEL, holm, one_blas_thread, pose, report_progress, seed_of
+from evosift.scoring import Floats, Indices, one_blas_thread
+from evosift.study import LEVEL, holm, pose, report_progress, seed_of
 from evosift_plugins.tuning.functions import FUNCTIONS
 from evosift_plugins.tuning.model import (
     LEVELS,

@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evosift import InputError, Problem, check_options
-from evosift.scoring import Floats
+from evosift.scoring import Floats, one_blas_thread
 from evosift_plugins.classifiers.tabular.table import Goal, Table, levels_of
 from evosift_plugins.classifiers.tabular.tuning import Folds, enough_of
 
@@ -35,6 +35,7 @@ class TableModel(BaseEstimator):
         """Return a copy with every setting chosen on `folds`, and its answers for their test rows."""
         raise NotImplementedError
 
+    @one_blas_thread()
     def for_selection(self, problem: Problem, columns: Sequence[int], in_folds: Sequence[Sequence[int]]) -> Self:
         """Return a copy that is tuned for some columns, on the problem's own folds.
 
@@ -69,7 +70,8 @@ class TableModel(BaseEstimator):
         table, goal = Table.of(X, self.levels_), Goal.of(y, n_classes, weights)
         if not goal.weights.all():
             table, goal = table.rows(goal.weights > 0), goal.rows(goal.weights > 0)
-        self.state_ = self.learn(table, goal)
+        with one_blas_thread():
+            self.state_ = self.learn(table, goal)
         return self
 
     def levels_by_name(self) -> dict[str, list[Any]]:

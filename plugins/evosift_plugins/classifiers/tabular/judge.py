@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from evosift.scoring import Floats, FoldedData, HeldOut, Split, Subsets
+from evosift.scoring import Floats, FoldedData, HeldOut, Split, Subsets, one_blas_thread
 from evosift_plugins.classifiers.tabular.calibration import as_answers
 from evosift_plugins.classifiers.tabular.quick import MOST_KERNEL_ROWS, NEED_CALIBRATION, QUICK_MEMBERS
 from evosift_plugins.classifiers.tabular.table import Goal, Table, levels_of
@@ -72,6 +72,7 @@ class Judge:
     def blended(self, weights: Mapping[str, float], by_split: Sequence[Columns]) -> Floats:
         return np.sum([weight * self.answers(member, by_split) for member, weight in weights.items()], axis=0)
 
+    @one_blas_thread()
     def __call__(self, subsets: Subsets, *, soft: bool, probabilities: bool) -> HeldOut:
         n_splits = len(self.data.splits)
         table = np.array([self.blended(self.weights, [tuple(columns.tolist())] * n_splits) for columns in subsets])
