@@ -29,7 +29,6 @@ class SelectionProblem:
         self.posed.fitness.prepare(problem)
         if not problem.validates:
             return
-        problem.validator.refuse_if_too_long(n_subsets)
         is_slow = problem.validator.evaluator is None or not problem.validator.traits.exact
         if is_slow and not asked_for:
             raise InputError(
@@ -37,3 +36,4 @@ class SelectionProblem:
                 "no fast path for so many: use classifier=nn or a filter fitness, or set the tuner's evaluations to go "
                 "ahead."
             )
+        problem.validator.refuse_if_too_long(n_subsets)
