@@ -29,6 +29,7 @@ _SIZE_STEP = 1.25
 _RANK_OFFSET = 10
 _CONTENDING = 1.5  # Standard errors behind the best method.
 _TOLERANCE = 0.01  # The share of the loss that a smaller subset may cost, besides a standard error.
+_NEGLIGIBLE = 0.01  # Of the loss of a constant answer.
 _MOST_SPLITS = 10
 
 
@@ -134,7 +135,7 @@ class _Contest:
         """Return the smallest size that is about as good as the best, and its held-out loss.
 
         With more columns than rows, no few are clearly the right ones and many average their errors out. A smaller
-        subset must then be clearly better.
+        subset must then be clearly no worse.
         """
         judge, losses, n_too_small = self.judge, {}, 0
         for size in reversed(
@@ -147,7 +148,9 @@ class _Contest:
                 break
         if is_wide:
             full = losses[self.largest]
-            size = min(losses, key=lambda size: losses[size].mean() + 2 * _error(losses[size] - full))
+            at_worst = {size: own.mean() + 2 * _error(own - full) for size, own in losses.items()}
+            slack = _NEGLIGIBLE * judge.tested.matrix.var(axis=0).sum()
+            size = min(size for size, loss in at_worst.items() if loss <= min(at_worst.values()) + slack)
         else:
             size = min(size for size, own in losses.items() if _excess(own, best) <= _error(own - best))
         return size, float(losses[size].mean())

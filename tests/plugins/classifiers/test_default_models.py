@@ -24,11 +24,15 @@ def model(name, regression=False, **options):
 
 @pytest.mark.parametrize("n_columns", [4, 400])
 def test_logistic_is_scikit_learns(n_columns):
-    X, y = make_classification(150, n_columns, n_informative=3, n_redundant=0, n_classes=3, n_clusters_per_class=1, random_state=0)
+    X, y = make_classification(
+        150, n_columns, n_informative=3, n_redundant=0, n_classes=3, n_clusters_per_class=1, random_state=0
+    )
     weights = np.random.default_rng(0).uniform(0.2, 1.8, 150)
     weights, Z = weights / weights.mean(), StandardScaler().fit_transform(X)
     theirs = LogisticRegression(C=0.1, tol=1e-8, max_iter=1000).fit(Z, y, weights).predict_proba(Z)
-    np.testing.assert_allclose(model("logistic", penalty=10).fit(X * 7 + 3, y, weights).predict_proba(X * 7 + 3), theirs, atol=5e-3)
+    np.testing.assert_allclose(
+        model("logistic", penalty=10).fit(X * 7 + 3, y, weights).predict_proba(X * 7 + 3), theirs, atol=5e-3
+    )
 
 
 def test_ridge_is_scikit_learns():
