@@ -27,9 +27,11 @@ class Layout:
     n_side_columns: int = 0
     target_name: str = "class"
     reading: dict[str, Any] = field(default_factory=dict)
+    rate: float | None = None
+    channels: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for name in ("feature_names", "text_columns", "sample_shape"):  # JSON gives them back as lists.
+        for name in ("feature_names", "text_columns", "sample_shape", "channels"):  # JSON gives them back as lists.
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, tuple(getattr(self, name)))
 
@@ -93,7 +95,12 @@ class Dataset:
         Tables are standardised by default; signals and images keep their units.
     sample_shape : tuple of int, optional
         `(length,)` or `(length, channels)` of a signal, `(height, width)` or `(height, width, channels)`
-        of an image. A row, less its side columns, is that array flattened in C order.
+        of an image. A row, less its side columns, is that array flattened in C order, so channels come last.
+        A signal that is shorter than `length` ends in NaN.
+    rate : float, optional
+        A signal's samples a second.
+    channels : tuple of str
+        The name of each channel of a signal. The default is ch0, ch1 and so on, or none for a single channel.
     task : {"classification", "regression"}
         The default is classification, as a guess.
     task_is_guessed : bool
@@ -109,7 +116,7 @@ class Dataset:
     notes : tuple of str
         Sentences that the reader of a result must see, such as rows that were left out.
     reading : dict
-        JSON values that the dataset's reader needs to read new rows alike, such as a sampling rate.
+        JSON values that the dataset's reader needs to read new rows alike, such as the length of a window.
         "missing" may list further marks of a missing value, which a stored model honours too.
     """
 
@@ -128,6 +135,8 @@ class Dataset:
     group_copies: bool = True
     kind: Literal["table", "signals", "images"] = "table"
     sample_shape: tuple[int, ...] | None = None
+    rate: float | None = None
+    channels: tuple[str, ...] = ()
     task: Literal["classification", "regression"] = None  # type: ignore[assignment]
     task_is_guessed: bool = False
     scoring: str = ""
@@ -152,6 +161,8 @@ class Dataset:
                 object.__setattr__(self, "X", self.X.to_numpy(np.float64, na_value=np.nan))
             except (TypeError, ValueError) as error:
                 raise InputError(f"The dataset holds more than numbers ({error}): name its text_columns.") from error
+        if self.kind == "signals" and self.sample_shape is not None:
+            object.__setattr__(self, "channels", _channel_names(self.channels, self.sample_shape))
         if self.task is None:
             object.__setattr__(self, "task", "classification")
             object.__setattr__(self, "task_is_guessed", True)
@@ -200,3 +211,12 @@ class Dataset:
         if self.weights is not None:
             digest.update(np.ascontiguousarray(self.weights, dtype=np.float64).data)
         return digest.hexdigest()
+
+
+def _channel_names(given: tuple[str, ...], shape: tuple[int, ...]) -> tuple[str, ...]:
+    n_channels = (*shape, 1)[1]
+    if not given:
+        return tuple(f"ch{channel}" for channel in range(n_channels)) if len(shape) > 1 else ()
+    if len(set(given)) != n_channels or len(given) != n_channels:
+        raise InputError(f"A sample_shape of {shape}, which is (length, channels), needs {n_channels} channel name(s).")
+    return tuple(given)

@@ -94,7 +94,7 @@ def to_shape(series: Signals, shape: tuple[int, ...], resize: str, notes: list[s
     check_size("The signals", (len(series), *shape), "set a smaller dataset.length")
     if isinstance(series, np.ndarray) and series.shape[1:] == (length, n_channels):
         return np.ascontiguousarray(series).reshape(len(series), -1)
-    X = np.empty((len(series), length, n_channels))
+    X = np.full((len(series), length, n_channels), np.nan)
     for row, signal in enumerate(series):
         if signal.shape[1] != n_channels:
             raise InputError(
@@ -102,14 +102,20 @@ def to_shape(series: Signals, shape: tuple[int, ...], resize: str, notes: list[s
                 "the first training signal: give all the same channels. An array needs three axes for channels, "
                 "and dataset.channel_axis names theirs."
             )
-        if len(signal) != length:
+        if len(signal) != length and resize != "keep":
             times = np.linspace(0, len(signal) - 1, length) if resize == "resample" else np.arange(length)
             signal = _interpolate(signal, times)
-        X[row] = signal
-    if other := [len(signal) for signal in series if len(signal) != length]:
-        how = "Resampled" if resize == "resample" else "Cut, or padded with their last value,"
-        lengths = " to ".join(map(str, sorted({min(other), max(other)})))
-        notes.append(f"{how} {counted(len(other), 'signal')} of {lengths} samples to {length}.")
+        X[row, : len(signal)] = signal[:length]
+    lengths = np.array([len(signal) for signal in series])
+    changes = {
+        "keep": {"Cut": lengths > length, "Padded, with missing values,": lengths < length},
+        "pad": {"Cut, or padded with their last value,": lengths != length},
+        "resample": {"Resampled": lengths != length},
+    }
+    for how, changed in changes[resize].items():
+        if len(other := lengths[changed]):
+            extremes = " to ".join(map(str, sorted({other.min(), other.max()})))
+            notes.append(f"{how} {counted(len(other), 'signal')} of {extremes} samples to {length}.")
     return X.reshape(len(series), -1)
 
 

@@ -11,7 +11,8 @@ _FACTOR = 8
 
 def amplitude(X: NDArray[np.float64]) -> list[float]:
     """Return the least, the median and the greatest range of values among a spread of the rows."""
-    return np.quantile(np.ptp(X[:: -(-len(X) // _PROBED_ROWS)], axis=1), [0, 0.5, 1]).tolist()
+    rows = X[:: -(-len(X) // _PROBED_ROWS)]
+    return np.quantile(np.nanmax(rows, axis=1) - np.nanmin(rows, axis=1), [0, 0.5, 1]).tolist()
 
 
 def amplitude_note(X: NDArray[np.float64], reading: dict[str, Any]) -> list[str]:

@@ -42,7 +42,8 @@ def signals(
     path: PathLike,
     test_path: PathLike | None = None,
     length: Annotated[int, Range(2)] | None = None,
-    resize: Literal["resample", "pad"] = "resample",
+    resize: Literal["keep", "resample", "pad"] = "keep",
+    rate: Annotated[float, Range(1e-9)] | None = None,
     target: Column | None = None,
     groups: Column | None = None,
     weights: Column | None = None,
@@ -61,9 +62,12 @@ def signals(
     path : path
         A file, or a folder that holds NAME_TRAIN and perhaps NAME_TEST.
     length : int, optional
-        Samples in a signal. By default the median length of the training signals, or the greatest to pad.
-    resize : {"resample", "pad"}
-        Stretch a signal to that length, or cut its end or repeat its last value.
+        Samples in a signal. By default the greatest length of the training signals, or the median to resample.
+    resize : {"keep", "resample", "pad"}
+        "keep" cuts a longer signal and ends a shorter one in missing values; "pad" repeats its last value instead.
+        "resample" stretches it, which changes its pitch.
+    rate : float, optional
+        Samples a second, so that features are named in Hz and seconds.
     target : column, optional
         By default the column called class, label or target, or else the end column with fewer values.
     channel_axis : {1, 2}, optional
@@ -84,7 +88,7 @@ def signals(
     samples, screened = _find_samples(cells, roles, labels, notes)
     series = signals_of(cells, samples, notes)
     lengths = np.sort([len(signal) for signal in series])
-    length = length or int(lengths[-1 if resize == "pad" else len(lengths) // 2])
+    length = length or int(lengths[len(lengths) // 2 if resize == "resample" else -1])
     n_channels = series[0].shape[1]
     shape = (length,) if n_channels == 1 else (length, n_channels)
     source: dict[str, Any] = describe(cells, labels.name, roles.weights) | {
@@ -118,6 +122,7 @@ def signals(
         weights=read_weights(parts, roles.weights, notes),
         kind="signals",
         sample_shape=shape,
+        rate=rate,
         task=labels.task,
         task_is_guessed=labels.task_is_guessed,
         test_mask=None if test_file is None else np.arange(len(y)) >= len(cells),

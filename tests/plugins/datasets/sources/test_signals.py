@@ -71,15 +71,18 @@ def test_channels_are_the_last_axis(save, tmp_path):
 )
 def test_unequal_lengths(save, text):
     path = save(text, "a.txt")
-    assert signals(path).X.tolist() == [[0, 2, 4], [1, 2, 3], [0, 2, 5]]
+    gap = np.nan
+    np.testing.assert_array_equal(signals(path).X, [[0, 4, gap, gap, gap], [1, 2, 3, gap, gap], [0, 1, 2, 3, 5]])
+    assert signals(path, length=2).X.tolist() == [[0, 4], [1, 2], [0, 1]]
+    assert signals(path, resize="resample").X.tolist() == [[0, 2, 4], [1, 2, 3], [0, 2, 5]]
     assert signals(path, resize="pad").X.tolist() == [[0, 4, 4, 4, 4], [1, 2, 3, 3, 3], [0, 1, 2, 3, 5]]
     assert signals(path, resize="pad", length=2).X.tolist() == [[0, 4], [1, 2], [0, 1]]
-    assert "Resampled 2 signals of 2 to 5 samples to 3." in signals(path).notes
+    assert "Resampled 2 signals of 2 to 5 samples to 3." in signals(path, resize="resample").notes
 
 
 def test_the_longest_signal_may_come_last(save):
     lines = [f"{i % 2},{np.sin(i)},0.5,{np.cos(i)}" for i in range(100)] + ["1,0,1,2,3,4"]
-    assert signals(save(joined(lines, "\n"))).X[-1].tolist() == [0, 2, 4]
+    assert signals(save(joined(lines, "\n"))).X[-1].tolist() == [0, 1, 2, 3, 4]
 
 
 def test_a_folder_gives_its_split_and_test_rows_set_no_length(save, tmp_path):
@@ -117,7 +120,9 @@ def test_new_signals_with_or_without_labels(save, read_new, training):
         rows = read_new("signals", data, save(text, name))
         np.testing.assert_allclose(rows.X, flat)
         assert (None if rows.y is None else rows.y.tolist()) == y
-    np.testing.assert_allclose(read_new("signals", data, save("0,14\n")).X, [range(0, 15, 2)])
+    np.testing.assert_allclose(read_new("signals", data, save("0,14\n")).X, [[0, 14, *[np.nan] * 6]])
+    stretching = signals(save(labelled, "a.tsv").with_name(training), resize="resample")
+    np.testing.assert_allclose(read_new("signals", stretching, save("0,14\n")).X, [range(0, 15, 2)])
     with pytest.raises(InputError, match="2 channels, not 1"):
         read_new("signals", data, save(ts(X), "b.ts"))
 
@@ -146,7 +151,7 @@ def test_bad_files(save, text, message):
         ("ECG200", 100, 100, (96,)),
         ("GunPoint", 50, 150, (150,)),
         ("ItalyPowerDemand", 67, 1029, (24,)),
-        ("PickupGestureWiimoteZ", 50, 50, (141,)),
+        ("PickupGestureWiimoteZ", 50, 50, (361,)),
     ],
 )
 def test_archives(real_data, name, n_train, n_test, shape):
@@ -209,7 +214,8 @@ def test_counted_headings_may_differ_in_length_order_and_company(save, read_new,
     training = recordings()
     training.loc[0, "s7"] = np.nan if ragged else 0
     new = recordings(length).assign(recording_id=np.arange(72) + 500)
-    rows = read_new("signals", signals(save(training)), save(new[sorted(new, reverse=True)], "new.csv"))
+    data = signals(save(training), resize="resample")
+    rows = read_new("signals", data, save(new[sorted(new, reverse=True)], "new.csv"))
     np.testing.assert_allclose(rows.X, recordings().iloc[:, :8])
     assert rows.y.tolist() == new.label.tolist()
 
