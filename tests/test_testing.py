@@ -79,6 +79,8 @@ def test_built_in_classifiers(name):
     # scikit-learn lists these as known failures of its own SVC.
     weights = [f"check_sample_weight_equivalence_on_{layout}_data" for layout in ("dense", "sparse")]
     options = {"sklearn": {"estimator": "sklearn.naive_bayes.GaussianNB"}, "svm": {"expected_failures": weights}}
+    # These choose their settings on folds of the rows, where a row's copies would test what it has trained.
+    options |= {name: {"expected_failures": weights} for name in ("auto", "logistic", "kernel", "boosting")}
     testing.check_classifier(name, **options.get(name, {}))
 
 

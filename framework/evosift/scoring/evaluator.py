@@ -116,6 +116,12 @@ class HeldOut:
     margins: NDArray[Any] | None = None
     probabilities: NDArray[Any] | None = None
 
+    def __post_init__(self) -> None:
+        # A sum's last digit depends on the layout in memory, which would depend on how threads shared the batch.
+        for name, answers in vars(self).items():
+            if isinstance(answers, np.ndarray):
+                object.__setattr__(self, name, np.ascontiguousarray(answers))
+
 
 class Evaluator(Protocol):
     """Cross-validated predictions for batches of subsets, prepared once for one `FoldedData`.

@@ -195,7 +195,7 @@ def evaluate(
     Examples
     --------
     >>> from evosift import EvolutionarySelector, make
-    >>> result = evaluate(EvolutionarySelector(max_evaluations=200), make("dataset", "breast_cancer"))
+    >>> result = evaluate(EvolutionarySelector(), make("dataset", "breast_cancer"))
     >>> result.estimate.low < result.estimate.score < result.estimate.high
     True
     """

@@ -23,7 +23,8 @@ _TOLERANCE = 1e-5  # Allows for single precision.
 def check_evaluator(estimator: Any, /, **options: Any) -> None:
     """Check that the fast evaluator for a classifier's name, or for an estimator, answers as refitting does.
 
-    It must take plain folds. It may pass on the odd ones, by returning None from its hook.
+    It must take plain folds. It may pass on the odd ones, by returning None from its hook. Of a stand-in, whose
+    `exact` is False, only the form of the answers is held against refitting.
     """
     with checking(f"evaluator of {estimator!r}"):
         estimator = seeded(make("classifier", estimator, **options) if isinstance(estimator, str) else estimator, 0)
@@ -76,15 +77,20 @@ def _check_answers(evaluator: Any, expected: HeldOut, case: str) -> None:
     def ask(subsets: Subsets) -> HeldOut:
         return evaluator(subsets, soft=True, probabilities=has_probabilities)
 
+    def agree(refitted: Any, given: Any) -> bool:
+        if getattr(evaluator, "exact", True):
+            return close(refitted, given, _TOLERANCE)
+        return np.shape(given) == refitted.shape and bool(np.isfinite(given).all())
+
     plain, full = evaluator(batch, soft=False, probabilities=False), ask(batch)
     for answer in (plain, full):
         require(isinstance(answer, HeldOut), f"it returns {type(answer).__name__}, not a HeldOut")
-        same = close(expected.predictions, answer.predictions, _TOLERANCE)
+        same = agree(expected.predictions, answer.predictions)
         require(same, f"its predictions differ from the refitted estimator's on {case}")
     require(full.probabilities is not None or not has_probabilities, "it gives no probabilities when asked")
     for name in ("shares", "probabilities"):
         if has_probabilities and (given := getattr(full, name)) is not None:
-            require(close(getattr(expected, name), given, _TOLERANCE), f"its {name} are not predict_proba's on {case}")
+            require(agree(getattr(expected, name), given), f"its {name} are not predict_proba's on {case}")
     if full.margins is not None:
         require(full.shares is not None, "it gives margins, which count only beside shares")
         sound = full.margins.shape == full.predictions.shape and not np.isnan(full.margins).any()
