@@ -135,7 +135,7 @@ class _Contest:
         """Return the smallest size that is about as good as the best, and its held-out loss.
 
         With more columns than rows, no few are clearly the right ones and many average their errors out. A smaller
-        subset must then be clearly no worse.
+        subset must then be better by a standard error, or as good as faultless.
         """
         judge, losses, n_too_small = self.judge, {}, 0
         for size in reversed(
@@ -148,7 +148,7 @@ class _Contest:
                 break
         if is_wide:
             full = losses[self.largest]
-            at_worst = {size: own.mean() + 2 * _error(own - full) for size, own in losses.items()}
+            at_worst = {size: own.mean() + _error(own - full) for size, own in losses.items()}
             slack = _NEGLIGIBLE * judge.tested.matrix.var(axis=0).sum()
             size = min(size for size, loss in at_worst.items() if loss <= min(at_worst.values()) + slack)
         else:

@@ -1,7 +1,7 @@
 """The scikit-learn side of a model that learns from a `Table`."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,7 @@ class TableModel(BaseEstimator):
     """A model of two steps, which a search calls without scikit-learn's checks: `learn` and `answer`."""
 
     takes_raw_columns = True
+    title: ClassVar[str]
 
     def learn(self, table: Table, goal: Goal) -> State:
         raise NotImplementedError
@@ -68,6 +69,7 @@ class TableModel(BaseEstimator):
             n_classes = len(self.classes_)
         self.levels_ = levels_of(X)
         table, goal = Table.of(X, self.levels_), Goal.of(y, n_classes, weights)
+        self.with_gaps_ = [column for column in self.levels_ if np.isnan(table.values[:, column]).any()]
         if not goal.weights.all():
             table, goal = table.rows(goal.weights > 0), goal.rows(goal.weights > 0)
         with one_blas_thread():
@@ -76,7 +78,12 @@ class TableModel(BaseEstimator):
 
     def levels_by_name(self) -> dict[str, list[Any]]:
         names = getattr(self, "feature_names_in_", None)
-        return {} if names is None else {names[column]: [*known, np.nan] for column, known in self.levels_.items()}
+        levels = {} if names is None else self.levels_
+        return {names[n]: known + [np.nan] * (n in self.with_gaps_) for n, known in levels.items()}  # type: ignore[index]
+
+    def describe(self) -> str:
+        """Name the fitted model."""
+        return self.title
 
     def _answers(self, X: Any) -> Floats:
         check_is_fitted(self)

@@ -86,8 +86,7 @@ class _Auto(TableModel):
 
     def describe(self) -> str:
         """Name the fitted model."""
-        titles = {"logistic": "logistic regression" if is_classifier(self) else "ridge regression"}
-        titles |= {"kernel": "kernel ridge regression", "boosting": "boosted trees"}
+        titles = {name: self._member(name, {}).title for name in self.state_}
         ranked = sorted(self.state_, key=lambda name: -self.state_[name]["weight"])
         parts = [f"{titles[name]} ({self.state_[name]['weight']:.0%})" for name in ranked]
         return titles[ranked[0]] if len(parts) == 1 else f"a blend of {', '.join(parts[:-1])} and {parts[-1]}"

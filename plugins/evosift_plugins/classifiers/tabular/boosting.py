@@ -102,6 +102,8 @@ def _affordable_rounds(n_rows: int, n_columns: int, n_classes: int, depth: int) 
 
 
 class _Boosting(TableModel):
+    title = "boosted trees"
+
     def __init__(
         self,
         *,

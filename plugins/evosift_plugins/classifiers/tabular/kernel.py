@@ -103,6 +103,8 @@ class _Trial(NamedTuple):
 
 
 class _Kernel(TableModel):
+    title = "kernel ridge regression"
+
     def __init__(
         self,
         *,

@@ -142,9 +142,13 @@ class LogisticClassifier(Classifies, _Linear):
         Seeds the folds of that choice.
     """
 
+    title = "logistic regression"
+
     def as_regressor(self) -> "RidgeRegressor":
         return RidgeRegressor(**self.get_params())
 
 
 class RidgeRegressor(Regresses, _Linear):
     """Least squares with a ridge penalty: what `logistic` becomes for values."""
+
+    title = "ridge regression"

@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from evosift import InputError
+from evosift import Dataset, InputError
 from evosift.scoring import Floats, Indices
 
-MOST_LEVELS = 64
 _MOST_DENSE_CELLS = 2**28
 
 Levels = dict[int, list[Any]]
-"""For the position of each column of categories, its commonest levels."""
+"""For the position of each column of categories, its levels, the commonest first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +30,7 @@ class Table:
     @classmethod
     def of(cls, X: Any, levels: Levels) -> "Table":
         n_levels = np.zeros(X.shape[1], np.intp)
-        n_levels[list(levels)] = [len(known) + 1 for known in levels.values()]
+        n_levels[list(levels)] = [min(len(known) + 1, Dataset.MOST_LEVELS) for known in levels.values()]
         if sparse.issparse(X):
             if X.shape[0] * X.shape[1] > _MOST_DENSE_CELLS:
                 raise InputError(
@@ -65,7 +64,7 @@ def levels_of(X: Any) -> Levels:
             raise InputError(f"Column {name!r} holds dates or durations: turn them into numbers, or drop it.")
         if cells.dtype.kind not in "biuf":
             counts = cells.astype(object).value_counts(sort=False)
-            levels[position] = counts.sort_values(ascending=False, kind="stable").index[: MOST_LEVELS - 1].tolist()
+            levels[position] = counts.sort_values(ascending=False, kind="stable").index.tolist()
     return levels
 
 
@@ -92,6 +91,7 @@ def _numbers(cells: Any, known: list[Any] | None) -> Floats:
             )
         except ValueError as error:
             raise InputError(f"Column {cells.name!r} held numbers in training, and now holds text ({error}).") from None
+    known = known[: Dataset.MOST_LEVELS - 1]
     codes = pd.Index(known, dtype=object).get_indexer(cells.astype(object))
     return np.where(cells.isna(), np.nan, np.where(codes < 0, len(known), codes))
 
