@@ -142,7 +142,7 @@ def test_what_cannot_be_followed_is_refused(estimator, words):
 def test_unlisted_columns_are_not_selected_and_cost_no_baseline(scoring):
     model = make_pipeline(make_column_transformer((StandardScaler(), ["b"])), LogisticRegression())
     result = evaluate(EvolutionarySelector(model, cv=2, scoring=scoring), X, y, cv=2, refit=True)
-    assert (result.selected, len(result.baselines)) == (["b"], 4)
+    assert (result.selected, len(result.baselines)) == (["b"], 6)
 
 
 @pytest.mark.parametrize(

@@ -181,7 +181,7 @@ class Narrow(LogisticRegression):
 
 def test_a_baseline_that_the_predictor_refuses_costs_no_result():
     result = fitted(selector(Narrow(), max_features=2), X, baselines=True)
-    assert list(result.baselines) == ["filter", "random", "majority"]
+    assert list(result.baselines) == ["elastic_net", "reference", "filter", "random", "majority"]
     assert "baseline is missing" in result.notes[-1]
 
 

@@ -31,9 +31,10 @@ def pose(model: Any, X: Any, y: Any = None, groups: Any = None, seed: int = 0) -
         raise InputError("The data is missing: pass X and y, or a Dataset as X.")
     notes = []
     if dataset and dataset.test_mask is not None:  # First of all, or the checks for dependent rows would see them.
+        training = np.flatnonzero(~dataset.test_mask)
         dataset = replace(dataset, **{name: own for name, own in [("y", y), ("groups", groups)] if own is not None})
-        X, y, groups = dataset.take(np.flatnonzero(np.logical_not(dataset.test_mask))), None, None
-        notes.append(f"Only the dataset's {len(X.y):,} training rows were used.")
+        X, y, groups = dataset.take(training), None, None
+        notes.append(f"Only the dataset's {len(training):,} training rows were used.")
     labels, scoring = (X.y if y is None else y, dataset.scoring) if dataset else (y, None)
     procedure = Procedure.of(model, labels, scoring).with_defaults(seed, scoring)
     if (selector := procedure.evolutionary) is None:

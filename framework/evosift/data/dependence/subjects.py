@@ -80,7 +80,7 @@ def _is_a_label(column: Column) -> bool:
 
 def _names_beings(column: Column, codes: Indices, probes: Probes) -> bool:
     """Tell a heading that speaks of subjects, above their codes: S1 is a subject, and History is not."""
-    if not column.is_feature and column.name.casefold() in ("group", "groups"):
+    if not column.is_feature and (column.name.casefold() in ("group", "groups") or _BEING.fullmatch(column.name)):
         return True
     if not _BEING.fullmatch(column.name) or column.levels is None:
         return bool(_BEING.fullmatch(column.name))

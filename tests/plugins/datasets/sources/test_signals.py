@@ -244,4 +244,4 @@ def test_a_few_names_beside_a_matrix_get_a_note(tmp_path, held_out_whole, name):
     np.savez(tmp_path / "a.npz", X=frame.iloc[:, :8], y=frame.label, **{name: names})
     data = signals(tmp_path / "a.npz")
     assert f"Took no features from {name}" in " ".join(data.notes)
-    assert held_out_whole(data, names) == (name == "subjects")
+    assert held_out_whole(data, names) == (name != "colour")
