@@ -18,7 +18,7 @@ from evosift.execution.seeding import cloned
 from evosift.model.origins import level_name
 from evosift.model.preparation import is_identity
 from evosift.model.procedure import SelectionPipeline
-from evosift.plugins.capabilities import takes_raw_columns
+from evosift.plugins.capabilities import DependsOnTheDataset, Standardises, TakesPadding, takes_raw_columns
 from evosift.plugins.registry import resolve
 from evosift.scoring.column_settings import categorical_columns, is_about_columns
 from evosift.selection.named import for_task
@@ -31,25 +31,20 @@ def features_for(dataset: Dataset, extractor: Any = "none", scale: Scale = "auto
     """Return the unfitted steps from a dataset's rows to the features that a selector chooses among.
 
     Numbers of a table are imputed by their mean, and text columns are one-hot encoded. Text and side columns bypass
-    the extractor. `scale` standardises "before" or "after" the extractor. "auto" does so before it for a table,
-    after it where side columns bring other units, and otherwise leaves signals and images in their own.
+    the extractor. `scale` standardises "before" or "after" the extractor. "auto" does so after it where side
+    columns bring other units, and before it for a table or for channels that an extractor would otherwise mix.
     `raw` leaves text as it is, and the gaps that no extractor would meet, for a model that takes them.
     """
     if scale not in (choices := ("auto", "before", "after", "none")):
         raise unknown("scale", scale, choices)
-    if scale == "auto":
-        scale = "before" if dataset.kind == "table" else "after" if dataset.n_side_columns else "none"
-    extractor = cloned(resolve("extractor", "none" if extractor is None else extractor))
+    extractor = _extractor_for(dataset, extractor)
+    scale = _usual_scale(dataset, extractor) if scale == "auto" else scale
     dense = not sparse.issparse(dataset.X)
-    settings = extractor.get_params(deep=False)
-    if "shape" in settings and settings["shape"] is None:
-        extractor.set_params(shape=dataset.sample_shape)
-    if settings.get("kind") == "auto" and dataset.kind != "table":
-        extractor.set_params(kind=dataset.kind)
 
     def numeric(extract: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
         has_gaps = dataset.kind == "table" or np.isnan(dataset.X.sum())
         keeps_gaps = raw and dense and all(is_identity(step) for _, step in extract)
+        keeps_gaps |= any(isinstance(step, TakesPadding) and step.takes_padding for _, step in extract)
         impute = [("impute", SimpleImputer(keep_empty_features=True))] if has_gaps and not keeps_gaps else []
         scaler = [("scale", StandardScaler(with_mean=dense))] if scale != "none" else []
         return impute + (extract + scaler if scale == "after" else scaler + extract)
@@ -74,6 +69,28 @@ def features_for(dataset: Dataset, extractor: Any = "none", scale: Scale = "auto
         steps = [("columns", ColumnTransformer(used, verbose_feature_names_out=False))]
     pipeline = Pipeline(steps)
     return pipeline.set_output(transform="pandas") if dense else pipeline
+
+
+def _extractor_for(dataset: Dataset, extractor: Any) -> Any:
+    """Return an unfitted extractor, with what the dataset knows in the options that were left open."""
+    extractor = resolve("extractor", "none" if extractor is None else extractor)
+    extractor = cloned(extractor.for_dataset(dataset) if isinstance(extractor, DependsOnTheDataset) else extractor)
+    settings = extractor.get_params(deep=False)
+    known = {"shape": dataset.sample_shape, "rate": dataset.rate, "channels": dataset.channels or None}
+    extractor.set_params(**{name: value for name, value in known.items() if settings.get(name, "") is None})
+    if settings.get("kind") == "auto" and dataset.kind != "table":
+        extractor.set_params(kind=dataset.kind)
+    return extractor
+
+
+def _usual_scale(dataset: Dataset, extractor: Any) -> Scale:
+    if dataset.kind == "table":
+        return "before"
+    if dataset.n_side_columns:
+        return "after"
+    has_channels = dataset.kind == "signals" and len(dataset.sample_shape or ()) > 1
+    is_free_of_units = isinstance(extractor, Standardises) and extractor.standardises
+    return "before" if has_channels and not is_free_of_units else "none"
 
 
 def _settings_of(estimator: Any) -> list[tuple[str, Any]]:
@@ -126,7 +143,7 @@ def pipeline_for(
     estimator, groups = estimator_for(dataset, selector.estimator), selector.feature_groups
     raw = takes_raw_columns(estimator)
     features = features_for(dataset, extractor, scale, raw=raw)
-    keeps_columns = is_identity(resolve("extractor", extractor or "none")) and not sparse.issparse(dataset.X)
+    keeps_columns = is_identity(_extractor_for(dataset, extractor)) and not sparse.issparse(dataset.X)
     if keeps_columns and any(is_about_columns(*setting) for setting in _settings_of(estimator)):
         features = _column_by_column(dataset, estimator, scale)
     elif dataset.text_columns and not raw and (groups is None or isinstance(groups, Mapping)):

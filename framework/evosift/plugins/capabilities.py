@@ -6,6 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from evosift.data.dataset import Dataset
 from evosift.data.features import Feature
 
 # Classifiers
@@ -72,6 +73,27 @@ class ChecksItsState(Protocol):
         """Tell whether fitted attributes, which may come from a file, are safe for compiled code to follow."""
 
 
+# Extractors, before a fit
+
+
+@runtime_checkable
+class DependsOnTheDataset(Protocol):
+    def for_dataset(self, dataset: Dataset) -> Any:
+        """Return the unfitted extractor that takes this one's place. It may look at kinds and shapes, not at values."""
+
+
+@runtime_checkable
+class TakesPadding(Protocol):
+    takes_padding: bool
+    """True if it reads NaN in signals and images itself, so that nothing is imputed before it."""
+
+
+@runtime_checkable
+class Standardises(Protocol):
+    standardises: bool
+    """True if its features have one scale whatever the units of the channels."""
+
+
 # Extractors, once fitted
 
 
@@ -111,6 +133,19 @@ class HasAtoms(NamesFeatures, Protocol):
 
     def atoms(self, indices: Sequence[int]) -> NDArray[np.float64]:
         """Return each feature's waveform or image in input space."""
+
+
+@runtime_checkable
+class Pools(NamesFeatures, Protocol):
+    n_features_in_: int
+
+    def pooled_from(
+        self, row: Any, index: int
+    ) -> tuple[NDArray[np.float64], NDArray[np.bool_], NDArray[np.float64] | None]:
+        """Return what a feature pools in one row: a filter's output, the region, and the input if it lies alike.
+
+        Each has the shape (height, width), where a signal's height is 1.
+        """
 
 
 @runtime_checkable

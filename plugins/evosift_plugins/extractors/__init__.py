@@ -2,16 +2,20 @@
 
 from evosift import Factories, hookimpl
 from evosift_plugins.extractors.approximate_kl import ApproximateKL
+from evosift_plugins.extractors.automatic import Automatic
 from evosift_plugins.extractors.identity import Identity
 from evosift_plugins.extractors.pca import Eigenfaces, PrincipalComponents
+from evosift_plugins.extractors.pooled import Pooled
 from evosift_plugins.extractors.wavelets import BestBasis, DiscriminantBasis, WaveletPackets
 
 __all__ = [
     "ApproximateKL",
+    "Automatic",
     "BestBasis",
     "DiscriminantBasis",
     "Eigenfaces",
     "Identity",
+    "Pooled",
     "PrincipalComponents",
     "WaveletPackets",
 ]
@@ -20,7 +24,9 @@ __all__ = [
 @hookimpl
 def evosift_extractors() -> Factories:
     return {
+        "auto": Automatic,
         "none": Identity,
+        "pooled": Pooled,
         "pca": PrincipalComponents,
         "eigenfaces": Eigenfaces,
         "approximate_kl": ApproximateKL,
