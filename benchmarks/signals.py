@@ -8,7 +8,6 @@ import sys
 import time
 
 import numpy as np
-from common import data_folder, header, row, seconds
 from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import RidgeClassifierCV
@@ -16,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
+from common import data_folder, header, row, seconds
 from evosift import Dataset, EvolutionarySelector, make, pipeline_for
 from evosift.data.rows import Rows
 from evosift.model.procedure import Procedure

@@ -68,7 +68,7 @@ class Batch:
         return Batch(correlate(self.values, self.widths, *taps_of(step)), self.widths)
 
     def _spectrum(self) -> "Batch":
-        """Return amplitude densities under a Hann window. Zeros pad short signals, so a bin is one pitch in all rows."""
+        """Return amplitude densities under a Hann window. Zeros pad short signals, so that each bin has one pitch."""
         widths, counts = self.widths[:, None, None], self.counts
         distinct, which = np.unique(widths, return_inverse=True)
         windows = np.sin(np.pi * (np.arange(self.values.shape[2]) + 0.5) / distinct[:, None]) ** 2
