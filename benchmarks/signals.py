@@ -131,7 +131,7 @@ def speed():
     model, rocket = fitted(dataset), minirocket().fit(X[:, None])
     header("SwedishLeaf, seconds", "evosift", "MiniRocket")
     fits = (lambda: fitted(dataset), lambda: ridge().fit(minirocket().fit_transform(X[:, None]), y))
-    row("Fit", *(f"{seconds(work, 1):.3g}" for work in fits))
+    row("Fit", *(f"{seconds(work, 2):.3g}" for work in fits))
     answers = (lambda: model.estimator.predict(model.chosen(new)), lambda: rocket.transform(new[:, None]))
     row("Predict, against the transform alone", *(f"{seconds(work, 5):.3g}" for work in answers))
 

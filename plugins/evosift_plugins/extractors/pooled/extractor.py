@@ -100,7 +100,7 @@ class Pooled(LinearExtractor):
         self.entries_ = [json.dumps(dictionary(sides)[index]) for index in chosen]
         self.lengths_differ_ = len(sides) == 1 and bool(np.isnan(X[:, -self.n_channels_ :]).any())
         self.names_ = _distinct([feature.name for feature in self._described(np.arange(len(chosen)))])
-        self.features_are_fixed_ = True
+        self.features_are_fixed_ = False  # Thresholds and scales are those of the training rows.
         return self
 
     def transform(self, X: Any) -> Floats:

@@ -10,17 +10,26 @@ import numpy as np
 
 from evosift_plugins.extractors.base import Floats, Indices
 from evosift_plugins.extractors.pooled.statistics import Statistic
-from evosift_plugins.kernels.compiling import kernel
+from evosift_plugins.kernels.compiling import inlined, kernel
 
 _kernel = partial(kernel, fastmath={"contract", "reassoc", "nnan", "nsz"})
 
 
-@_kernel
+@inlined
 def _mirrored(position: int, length: int) -> int:
     if 0 <= position < length:
         return position
     position %= 2 * length
     return min(position, 2 * length - 1 - position)
+
+
+@inlined
+def _tap(
+    padded: Floats, y: int, margin: int, downs: Indices, rights: Indices, weights: Floats, tap: int
+) -> tuple[Floats, float]:
+    """Return the line that a tap reads, and its weight, which is 0 past the last tap."""
+    last = min(tap, len(weights) - 1)
+    return padded[_mirrored(y + downs[last], len(padded)), margin + rights[last] :], weights[last] * (tap == last)
 
 
 @_kernel
@@ -40,10 +49,12 @@ def correlate(batch: Floats, widths: Indices, downs: Indices, rights: Indices, w
                 middle[width + x] = line[width - 1 - _mirrored(x, width)]
         for y in range(height):
             sums = output[row, y]
-            for tap in range(len(weights)):
-                source, weight = padded[_mirrored(y + downs[tap], height), margin + rights[tap] :], weights[tap]
+            for tap in range(0, len(weights), 3):  # Three at a time spare two thirds of the writing.
+                first, a = _tap(padded, y, margin, downs, rights, weights, tap)
+                second, b = _tap(padded, y, margin, downs, rights, weights, tap + 1)
+                third, c = _tap(padded, y, margin, downs, rights, weights, tap + 2)
                 for x in range(width):
-                    sums[x] += weight * source[x]
+                    sums[x] += a * first[x] + b * second[x] + c * third[x]
     return output
 
 

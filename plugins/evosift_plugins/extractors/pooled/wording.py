@@ -8,15 +8,15 @@ from evosift_plugins.extractors.pooled.filters import RECTIFY, SPECTRUM, Filter
 from evosift_plugins.extractors.pooled.statistics import Statistic
 
 _STATISTICS = {
-    Statistic.MEAN: "mean",
-    Statistic.MAXIMUM: "maximum",
-    Statistic.MINIMUM: "minimum",
-    Statistic.SHARE_ABOVE: "share above percentile {}",
-    Statistic.LOG_MEAN_MAGNITUDE: "log mean magnitude",
-    Statistic.LOG_RMS: "log RMS",
-    Statistic.LOG_DEVIATION: "log standard deviation",
-    Statistic.SKEWNESS: "skewness",
-    Statistic.LOG_KURTOSIS: "log kurtosis",
+    Statistic.MEAN: "mean of {}",
+    Statistic.MAXIMUM: "maximum of {}",
+    Statistic.MINIMUM: "minimum of {}",
+    Statistic.SHARE_ABOVE: "share of {} above percentile {}",
+    Statistic.LOG_MEAN_MAGNITUDE: "log mean magnitude of {}",
+    Statistic.LOG_RMS: "log RMS of {}",
+    Statistic.LOG_DEVIATION: "log standard deviation of {}",
+    Statistic.SKEWNESS: "skewness of {}",
+    Statistic.LOG_KURTOSIS: "log kurtosis of {}",
 }
 _ORIENTATIONS = {("high", "low"): "vertical", ("low", "high"): "horizontal", ("high", "high"): "diagonal"}
 
@@ -30,18 +30,19 @@ class Wording:
     lengths_differ: bool
 
     def feature(self, entry: Entry, channel: int | None, channel_name: str) -> Feature:
-        band, interval = None, None
+        """Name an entry, without commas, since names are read in lists."""
+        band, interval, place = None, None, ""
         if len(self.sides) == 2:
-            parts = [self._image_filter(entry.filter), self._box(entry)]
+            what, place = self._image_filter(entry.filter), self._box(entry)
         elif SPECTRUM in entry.filter:
             line = self._line(entry.region[2:])
             carrier = entry.filter[:-2] if RECTIFY in entry.filter else ()
-            envelope = f"envelope of {self._signal_filter(carrier)}" if carrier else ""
-            parts, band = [envelope, f"spectrum at {self._frequencies(line)}"], _band(carrier) or line
+            what, band = f"spectrum at {self._frequencies(line)}", _band(carrier) or line
+            what += f" of the envelope of {self._signal_filter(carrier)}" if carrier else ""
         else:
-            parts, band = [self._signal_filter(entry.filter), self._stretch(entry.region[2:])], _band(entry.filter)
+            what, place, band = self._signal_filter(entry.filter), self._stretch(entry.region[2:]), _band(entry.filter)
             interval = None if self.lengths_differ else _positions(entry.region[2:], self.sides[0])
-        name = ", ".join(filter(None, [*parts, _STATISTICS[entry.statistic].format(entry.percentile)]))
+        name = _STATISTICS[entry.statistic].format(what, entry.percentile) + (f" in {place}" if place else "")
         name = f"{channel_name}: {name}" if channel_name else name
         return Feature(name, channel=channel, band=band, interval=interval)
 
@@ -51,9 +52,8 @@ class Wording:
         if not steps:
             return "signal"
         samples = 8 * steps[-1].spacing + 1
-        return f"pattern {steps[-1].taps} over " + (
-            f"{samples / self.rate:.3g} s" if self.rate else f"{samples} samples"
-        )
+        duration = f"{_digits(samples / self.rate)} s" if self.rate else f"{samples} samples"
+        return f"pattern {steps[-1].taps} ({duration})"
 
     def _frequencies(self, band: Span) -> str:
         low, high = (_digits(share * (self.rate or 1) / 2) for share in band)
@@ -77,14 +77,14 @@ class Wording:
             return "image"
         last = steps[-1]
         if last.kind == "pattern":
-            return f"pattern {last.taps[:3]}/{last.taps[3:6]}/{last.taps[6:]} over {2 * last.spacing + 1} px"
-        return f"{_ORIENTATIONS[steps[-2].kind, last.kind]} detail of {last.spacing} px ({last.taps})"
+            return f"pattern {last.taps[:3]}/{last.taps[3:6]}/{last.taps[6:]} ({2 * last.spacing + 1} px)"
+        return f"{_ORIENTATIONS[steps[-2].kind, last.kind]} detail ({last.spacing} px {last.taps})"
 
     def _box(self, entry: Entry) -> str:
         if entry.region == WHOLE + WHOLE:
             return ""
         rows, columns = _positions(entry.region[:2], self.sides[0]), _positions(entry.region[2:], self.sides[1])
-        return f"{_run('row', *rows)}, {_run('column', *columns)}"
+        return f"{_run('row', *rows)} x {_run('column', *columns)}"
 
 
 def _band(steps: Filter) -> Span | None:
