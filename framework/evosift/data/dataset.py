@@ -1,6 +1,7 @@
 """What a dataset plugin returns, and what a reader of new rows takes and returns."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Literal
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from evosift.data.arrays import is_frame, take_rows
+from evosift.data.signals import channel_names, channels_last, sample_names
 from evosift.data.task_rule import default_scoring, is_regression
 from evosift.errors import InputError
 
@@ -54,6 +56,8 @@ class NewRows:
         The ascending positions of the rows that have a label, unless all do.
     weights : array, optional
         How much each label of `y` counts in a score.
+    recordings : array of shape (n_samples,), optional
+        The recording that each row is a window of.
     """
 
     X: Any
@@ -62,6 +66,7 @@ class NewRows:
     notes: tuple[str, ...] = ()
     labelled: NDArray[np.intp] | None = None
     weights: NDArray[np.float64] | None = None
+    recordings: NDArray[Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -85,6 +90,8 @@ class Dataset:
         How much each row counts, in fitting and in every score.
     ids : array of shape (n_samples,), optional
         What the source calls each row, such as a file's name. It is written beside the held-out predictions.
+    recordings : array of shape (n_samples,), optional
+        The recording that each row is a window of. The result is then given by recording too.
     clues : dict
         Columns that are no features but may show how rows depend on each other, such as dates and identifiers.
     keep : tuple of str
@@ -117,7 +124,8 @@ class Dataset:
         Sentences that the reader of a result must see, such as rows that were left out.
     reading : dict
         JSON values that the dataset's reader needs to read new rows alike, such as the length of a window.
-        "missing" may list further marks of a missing value, which a stored model honours too.
+        "missing" may list further marks of a missing value, which a stored model honours too, and "reader" may name
+        the reader.
     """
 
     MOST_LEVELS: ClassVar[int] = 50
@@ -130,6 +138,7 @@ class Dataset:
     groups: NDArray[Any] | None = None
     weights: NDArray[np.float64] | None = None
     ids: NDArray[Any] | None = None
+    recordings: NDArray[Any] | None = None
     clues: dict[str, NDArray[Any]] = field(default_factory=dict)
     keep: tuple[str, ...] = ()
     group_copies: bool = True
@@ -148,7 +157,7 @@ class Dataset:
 
     def __post_init__(self) -> None:
         n_rows, n_columns = self.X.shape
-        by_row = {name: getattr(self, name) for name in ("y", "groups", "weights", "ids", "test_mask")}
+        by_row = {name: getattr(self, name) for name in ("y", "groups", "weights", "ids", "recordings", "test_mask")}
         for name, values in [*by_row.items(), *self.clues.items()]:
             if values is not None and len(values) != n_rows:
                 raise InputError(f"The dataset has {n_rows} rows but {len(values)} values in {name}.")
@@ -162,12 +171,31 @@ class Dataset:
             except (TypeError, ValueError) as error:
                 raise InputError(f"The dataset holds more than numbers ({error}): name its text_columns.") from error
         if self.kind == "signals" and self.sample_shape is not None:
-            object.__setattr__(self, "channels", _channel_names(self.channels, self.sample_shape))
+            object.__setattr__(self, "channels", channel_names(self.channels, self.sample_shape))
         if self.task is None:
             object.__setattr__(self, "task", "classification")
             object.__setattr__(self, "task_is_guessed", True)
         if not self.scoring:
             object.__setattr__(self, "scoring", default_scoring(self.task == "regression"))
+
+    @classmethod
+    def of_signals(cls, X: Any, y: Any, *, channels: Sequence[str] = (), **others: Any) -> "Dataset":
+        """Make a dataset of rows x channels x time: an array, or a list of arrays of unequal lengths.
+
+        `others` are further fields, such as `rate` and `groups`.
+        """
+        return cls.of_series(channels_last(X), np.asarray(y), channels=channels, **others)
+
+    @classmethod
+    def of_series(cls, X: NDArray[Any], y: NDArray[Any], *, channels: Sequence[str] = (), **others: Any) -> "Dataset":
+        """Make a dataset of an array of rows x time x channels, the order in which files hold samples."""
+        shape = X.shape[1:] if X.shape[2] > 1 else X.shape[1:2]
+        names = channel_names(channels, shape)
+        if "task" not in others:
+            others |= {"task": "regression" if is_regression(y, None) else "classification", "task_is_guessed": True}
+        columns = sample_names(shape[0], names)
+        flat = X.reshape(len(X), -1)
+        return cls(X=flat, y=y, feature_names=columns, kind="signals", sample_shape=shape, channels=names, **others)
 
     def scored_by(self, scoring: Any) -> "Dataset":
         """Return the dataset with the task that a scorer calls for, if its own was a guess."""
@@ -180,7 +208,7 @@ class Dataset:
 
     def take(self, rows: NDArray[np.intp]) -> "Dataset":
         """Return some of the rows, as a dataset with no split of its own."""
-        by_row = {name: getattr(self, name) for name in ("y", "groups", "weights", "ids")}
+        by_row = {name: getattr(self, name) for name in ("y", "groups", "weights", "ids", "recordings")}
         taken: dict[str, Any] = {name: np.asarray(own)[rows] for name, own in by_row.items() if own is not None}
         clues = {name: own[rows] for name, own in self.clues.items()}
         return replace(self, X=take_rows(self.X, rows), clues=clues, test_mask=None, **taken)
@@ -211,12 +239,3 @@ class Dataset:
         if self.weights is not None:
             digest.update(np.ascontiguousarray(self.weights, dtype=np.float64).data)
         return digest.hexdigest()
-
-
-def _channel_names(given: tuple[str, ...], shape: tuple[int, ...]) -> tuple[str, ...]:
-    n_channels = (*shape, 1)[1]
-    if not given:
-        return tuple(f"ch{channel}" for channel in range(n_channels)) if len(shape) > 1 else ()
-    if len(set(given)) != n_channels or len(given) != n_channels:
-        raise InputError(f"A sample_shape of {shape}, which is (length, channels), needs {n_channels} channel name(s).")
-    return tuple(given)

@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.preprocessing import StandardScaler
 
-from evosift.data.arrays import is_frame, take_columns
+from evosift.data.arrays import is_frame, take_columns, takes_nan
 from evosift.data.dataset import Dataset, Layout, NewRows
+from evosift.data.signals import channels_last, has_channels
 from evosift.errors import InputError
 from evosift.model.fitted import FittedProcedure
 from evosift.model.origins import levels_of
+from evosift.model.preparation import is_identity, leaves
 from evosift.plugins.options import check_values
 from evosift.plugins.registry import registry
 
@@ -29,6 +32,7 @@ class Model(FittedProcedure):
 
     Its methods take a DataFrame, whose columns are matched by name, or an array with the training columns in order.
     Unless an extractor mixes the columns, a DataFrame needs only the selected ones.
+    Signals may also come as rows x channels x time, with all channels or only `channels`.
 
     Attributes
     ----------
@@ -48,6 +52,7 @@ class Model(FittedProcedure):
         """Make a procedure ready for files like that of `dataset`, which may be registered under `name`."""
         if fitted.input_names is not None and tuple(fitted.input_names) != dataset.feature_names:
             raise InputError("These columns are not those of the evaluation: pass the data that it was made on.")
+        name = name or dataset.reading.get("reader")
         if name is None or name not in [reader.name for reader in registry().components("reader")]:
             name = dataset.kind if dataset.kind == "images" or (name is None and dataset.reading) else _PLAINEST_KIND
         return cls(**vars(fitted), layout=dataset.layout, reader=name, scoring=scoring)
@@ -70,7 +75,8 @@ class Model(FittedProcedure):
         read = registry().find("reader", name).factory
         check_values(f"reader {name!r}", read, options | {"path": path})
         try:
-            return read(self.layout, path=path, **options)
+            needs = {"needed_channels": self.channels} if self.layout.channels else {}
+            return read(replace(self.layout, reading=self.layout.reading | needs), path=path, **options)
         except InputError as error:
             if name != _PLAINEST_KIND or self.sources is None:
                 raise
@@ -85,8 +91,25 @@ class Model(FittedProcedure):
     @property
     def inputs(self) -> list[str]:
         """The input columns that predictions depend on."""
-        names = self.layout.feature_names
-        return list(names) if self.sources is None else [names[column] for column in sorted(self.sources)]
+        names, channels = self.layout.feature_names, self.layout.channels
+        if self.sources is not None:
+            return [names[column] for column in sorted(self.sources)]
+        needed = set(self.channels)
+        if len(needed) == len(channels):
+            return list(names)
+        return [name for column, name in enumerate(names) if channels[column % len(channels)] in needed]
+
+    @property
+    def channels(self) -> list[str]:
+        """The channels of a signal that predictions depend on, in their order."""
+        names = self.layout.channels
+        if not names or self.layout.n_side_columns:
+            return list(names)
+        if self.sources is not None:
+            used: set[int | None] = {column % len(names) for column in self.sources}
+        else:
+            used = {feature.channel for feature in self.origins}
+        return [name for channel, name in enumerate(names) if channel in used or None in used]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return a class or a value for each row."""
@@ -144,10 +167,12 @@ class Model(FittedProcedure):
             fillers = {name: known[0] for name, known in levels.items() if name not in X.columns and name in names}
             X = X.reindex(columns=names, fill_value=1.0).assign(**fillers)
         else:
+            X = self._flat_signals(X) if self._are_signals(X) else X
             X = X.tocsr() if sparse.issparse(X) else np.asarray(X, dtype=object if texts else None)
             X = X.reshape(len(X), -1) if X.shape[1:] == self.layout.sample_shape and X.ndim > 2 else X
             if X.shape[1:] != (len(names),):
                 raise InputError(f"The rows have shape {X.shape}, but the model takes {len(names):,} columns a row.")
+            self._refuse_short_signals(X)
             if not self.by_name:
                 return X
             X = pd.DataFrame(X.toarray() if sparse.issparse(X) else X, columns=names, copy=False)
@@ -166,6 +191,38 @@ class Model(FittedProcedure):
             except (TypeError, ValueError) as error:
                 raise InputError(f"The column {name!r} must hold numbers ({error}): mend or empty it.") from error
         return X if self.by_name else X.to_numpy()
+
+    def _are_signals(self, X: Any) -> bool:
+        """Tell rows x channels x time from rows of the layout's own shape, which has the channels last."""
+        shape = self.layout.sample_shape or ()
+        is_signal = len(shape) == 1 or bool(self.layout.channels)
+        return is_signal and has_channels(X) and (np.shape(X[0]) != shape or shape[0] == shape[-1])
+
+    def _flat_signals(self, X: Any) -> NDArray[np.float64]:
+        length, n_channels = (*(self.layout.sample_shape or ()), 1)[:2]
+        given, needed = channels_last(X, length), [self.layout.channels.index(name) for name in self.channels]
+        if given.shape[2] == n_channels:
+            return given.reshape(len(given), -1)
+        if given.shape[2] != len(needed):
+            raise InputError(
+                f"The signals have {given.shape[2]} channel(s) along axis 1, but the model takes {n_channels}"
+                + f", or only {', '.join(self.channels)}" * (0 < len(needed) < n_channels)
+                + ": give rows x channels x time."
+            )
+        signals = np.repeat(0 * given[:, :, :1], n_channels, axis=2)  # The others end where the first does.
+        signals[:, :, needed] = given
+        return signals.reshape(len(signals), -1)
+
+    def _refuse_short_signals(self, X: Any) -> None:
+        """A model that never met a short signal may have no step that fills its end."""
+        if "resize" not in self.layout.reading or sparse.issparse(X) or X.dtype.kind != "f":
+            return
+        steps = [step for step in leaves(self.before) if not isinstance(step, StandardScaler) and not is_identity(step)]
+        if (n_short := int(np.isnan(X[:, -1]).sum())) and not takes_nan(steps[0] if steps else self.estimator):
+            raise InputError(
+                f"{n_short:,} new signal(s) are shorter than the {(self.layout.sample_shape or ())[0]:,} samples that "
+                "this model needs: train with extractor=pooled, which takes any length, or a smaller dataset.length."
+            )
 
     def __repr__(self) -> str:
         return f"<Model: {type(self.estimator).__name__} on {len(self.selected)} selected features>"

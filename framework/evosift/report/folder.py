@@ -1,6 +1,6 @@
 """The files of a run's folder, and the parts of `report.html` that every task has."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from evosift.execution.files import WriteError
 from evosift.report.document import Document
 from evosift.report.page import Html, new_figure, picture, save_figure, tag, write_page
+from evosift.report.recordings import RECORDINGS
 from evosift.report.tables import write_csv
 from evosift.report.terminal import sizes_text
 
@@ -21,6 +22,7 @@ def _figures(names: str) -> list[str]:
 OUTPUTS = {
     "select": [
         *("selected.csv", "predictions.csv", "frequency.csv", "front.csv", "confusion.csv", "model.skops", REPORT),
+        RECORDINGS,
         *_figures("baselines frequency confusion predictions front convergence features tiling classifier"),
     ],
     "curve": ["curve.csv", "eigenvalues.csv", REPORT, *_figures("curve f scree")],
@@ -47,6 +49,10 @@ class Folder:
     def csv(self, name: str, header: Sequence[Any], rows: Iterable[Iterable[Any]]) -> None:
         write_csv(self.path / name, header, rows)
         self.files.append(name)
+
+    def columns(self, name: str, columns: Mapping[str, Sequence[Any]]) -> None:
+        """Write a table that is given by its columns."""
+        self.csv(name, list(columns), zip(*columns.values(), strict=True))
 
     def figure(self, name: str, draw: Callable[[Any], Any], caption: str, *size: float) -> Html:
         """Save what `draw` puts on an Axes, and return it for the page."""

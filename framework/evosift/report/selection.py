@@ -20,8 +20,9 @@ from evosift.report.folder import Folder, grid
 from evosift.report.methods import methods_paragraph
 from evosift.report.page import Html, table, tag
 from evosift.report.pictures import Located, draw_features, draw_tiling
+from evosift.report.recordings import RECORDINGS, ByRecording
 from evosift.report.search import choice_text
-from evosift.report.terminal import NOTHING_FOUND, cost_text, number, p_text
+from evosift.report.terminal import NOTHING_FOUND, cost_text, number, p_text, recording_lines
 from evosift.selection.selector import EvolutionarySelector
 from evosift.study import Estimate, Evaluation
 from evosift.study.equivalents import LEAST_CORRELATION
@@ -38,6 +39,8 @@ def write_selection(evaluation: Evaluation, dataset: Dataset, folder: Folder) ->
         "selected_columns": model.column_names,
         "methods": methods_paragraph(evaluation, dataset, model),
         "model_error": _save(model, folder),
+        "channels": {"needed": model.channels, "offered": dataset.channels} if len(dataset.channels) > 1 else None,
+        "by_recording": _by_recording(evaluation, dataset, folder),
     }
     _write_tables(evaluation, folder)
     _write_predictions(evaluation, dataset, folder)
@@ -54,7 +57,8 @@ def write_selection(evaluation: Evaluation, dataset: Dataset, folder: Folder) ->
     title = f"{len(evaluation.selected):,} of {body['n_candidates']:,} features selected"
     if evaluation.nothing_found:
         title = f"{NOTHING_FOUND}: {title}, which may be noise"
-    answer = [*_answer(evaluation, body["model"]), *folder.remarks(evaluation.cautions, evaluation.notes)]
+    answer = [*_answer(evaluation, body["model"]), *(tag("p", line) for line in recording_lines(body))]
+    answer += folder.remarks(evaluation.cautions, evaluation.notes)
     return folder.finish(body, title, [*answer, *sections])
 
 
@@ -115,7 +119,16 @@ def _write_predictions(evaluation: Evaluation, dataset: Dataset, folder: Folder)
     }
     extras["id"] = take_rows(dataset.ids, evaluation.rows)
     given = columns | {name: column for name, column in extras.items() if column is not None}
-    folder.csv("predictions.csv", list(given), zip(*(column.tolist() for column in given.values()), strict=True))
+    folder.columns("predictions.csv", {name: column.tolist() for name, column in given.items()})
+
+
+def _by_recording(evaluation: Evaluation, dataset: Dataset, folder: Folder) -> Document | None:
+    if dataset.recordings is None:
+        return None
+    by_window = (dataset.recordings[evaluation.rows], evaluation.predictions, evaluation.truth)
+    result = ByRecording.of(*(column.tolist() for column in by_window), regression=dataset.task == "regression")
+    folder.columns(RECORDINGS, result.table)
+    return result.summary
 
 
 def _answer(evaluation: Evaluation, model: str) -> list[Html]:

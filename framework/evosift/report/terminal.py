@@ -99,6 +99,21 @@ def _equivalents_text(equivalents: Document) -> str:
     return "; ".join(shown) + (f"; {n_more} more in selected.csv" if n_more else "")
 
 
+def recording_lines(result: Document) -> list[str]:
+    """Say which channels the model reads and, where rows are windows, how whole recordings fare."""
+    lines = []
+    if (whole := result.get("by_recording")) and whole["score"] is not None:
+        how = "by the vote of its windows" if whole["scoring"] == "accuracy" else "by the mean of its windows"
+        score = f"{whole['scoring'].replace('_', ' ')} {number(whole['score'])}"
+        lines.append(f"Rows are windows. By recording, each {how}: {score} on {whole['n_scored']:,} recordings.")
+    elif whole:
+        lines.append(f"Rows are windows. recordings.csv has a line for each of {whole['n_recordings']:,} recording(s).")
+    if (channels := result.get("channels")) and len(channels["needed"]) < len(channels["offered"]):
+        needed = channels["needed"]
+        lines.append(f"The model reads {len(needed)} of {len(channels['offered'])} channels: {', '.join(needed)}.")
+    return lines
+
+
 def selection_lines(result: Document) -> list[str]:
     folds = f"{result['n_folds']} outer folds" if result["n_folds"] > 1 else f"{result['n_held_out']:,} test rows"
     rows = [[f"Held-out {result['scoring']}, {folds}", with_interval(result["estimate"])]]
@@ -125,6 +140,8 @@ def selection_lines(result: Document) -> list[str]:
     if "model" in result:
         lines += wrapped(result["model"], "Model: ")
     lines += ["", *columns(rows)]
+    if by_recording := recording_lines(result):
+        lines += ["", *(line for text in by_recording for line in wrapped(text))]
     if result["scoring"] != "accuracy" and 0 < len(result["classes"]) <= _MOST_CLASSES:
         by_class = [
             [c["label"], f"{c['rows']:,}", number(c["sensitivity"]), number(c["precision"])] for c in result["classes"]

@@ -39,6 +39,7 @@ from evosift.scoring.evaluator import Traits
 from evosift.scoring.fitting import weight_keywords
 from evosift.selection import named
 from evosift.selection.budgets import budget_for
+from evosift.selection.channels import MOST_ROWS, channels_in, choose_channels
 from evosift.selection.constraints import build_space, names_in
 from evosift.selection.finalists import finalists_of, refinement_note, rescore, tuned_for
 from evosift.selection.problem import Fitness, PriorSource, Problem
@@ -82,8 +83,9 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         Features or groups that every subset holds.
     keep : list of names or positions, optional
         Features that may be selected although they look like a clock, a counter or a subject's code.
-    feature_groups : mapping, list of lists or list of labels, optional
+    feature_groups : mapping, list of lists, list of labels or "channels", optional
         Columns that go in or out together: `{"name": columns}`, `[columns, ...]`, or a label for each column.
+        "channels" first chooses few channels of a signal, and then few features in those.
     feature_costs : mapping or list of float, optional
         A cost for each column, or costs by feature or group, the others costing 1. The fitness then weighs
         cost in place of size.
@@ -224,9 +226,11 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
             checkpoint = Checkpoint(self.checkpoint, self.seed_, data=data, settings=self)
             self.seed_ = checkpoint.seed
         rng = np.random.default_rng(self.seed_)
-        sample = self._sample(rows, groups, self.space_for(rows.X, feature_names, left_out), self.seed_, rng)
+        self.space_ = self.space_for(rows.X, feature_names, left_out)
+        sample = self._sample(rows, groups, self.space_, self.seed_, rng)
+        sample = self._in_few_channels(sample, feature_names, left_out, self.notes_)
         problem = sample.first(sample.size)
-        self.n_features_in_, self.estimator_, self.space_ = problem.X.shape[1], problem.estimator, problem.space
+        self.n_features_in_, self.estimator_ = problem.X.shape[1], problem.estimator
         self.unit_names_ = list(problem.space.names)
 
         objective, budget = fitness.prepare(problem), budget_for(search, problem, self.max_evaluations, self.max_time)
@@ -257,6 +261,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         seed = seed_of(self.random_state)
         rows, left_out, _ = self._rows(X, y, groups, sample_weight, None, checked)
         sample = self._sample(rows, groups, self.space_for(rows.X, None, left_out), seed, np.random.default_rng(seed))
+        sample = self._in_few_channels(sample, None, left_out, [])
         return sample.first(sample.size)
 
     def with_choice(self, choose: Rule) -> Self:
@@ -294,6 +299,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
     def space_for(self, X: Any, titles: Sequence[str] | None = None, left_out: Sequence[int] = ()) -> Space:
         """Return what may be selected from the columns of `X`."""
         names, groups, estimator = column_names(X), self.feature_groups, named.built(self.estimator)
+        groups = None if channels_in(groups) else groups
         if groups is None and isinstance(estimator, HasColumnBlocks):
             groups = estimator.column_blocks(names)
         return build_space(
@@ -346,6 +352,17 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         )
         counted = rows.target.counted
         return Sample.of(whole.on_rows(counted), take_rows(rows.groups, counted), self.max_rows, rng)
+
+    def _in_few_channels(
+        self, sample: Sample, titles: Sequence[str] | None, left_out: Sequence[int], notes: list[str]
+    ) -> Sample:
+        """Leave out the features of the channels that can be spared, if `feature_groups` asks for that."""
+        if (channels := channels_in(self.feature_groups)) is None:
+            return sample
+        X = sample.whole.X
+        spared, note = choose_channels(channels, titles or column_names(X), sample.first(min(sample.size, MOST_ROWS)))
+        notes.append(note)
+        return replace(sample, whole=replace(sample.whole, space=self.space_for(X, titles, [*left_out, *spared])))
 
     def _judged(
         self, outcome: Outcome, fitness: Fitness, problem: Problem, sample: Sample

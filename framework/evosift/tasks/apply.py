@@ -15,13 +15,14 @@ from evosift.report import Model, load_model
 from evosift.report.document import Document
 from evosift.report.final_model import model_path
 from evosift.report.folder import Folder
-from evosift.report.terminal import listed, number, wrapped
+from evosift.report.recordings import RECORDINGS, ByRecording
+from evosift.report.terminal import listed, number, recording_lines, wrapped
 from evosift.scoring import Metric
 from evosift.scoring.metrics import is_named
 from evosift.tasks import Done, Job, task
 
 
-@task(files=["predictions.csv", "reduced.csv"], reads_new_rows=True)
+@task(files=["predictions.csv", "reduced.csv", RECORDINGS], reads_new_rows=True)
 def apply(job: Job, /) -> Done:
     """Predict new rows with the model of `run`, and reduce them to its features."""
     settings, typed = job.settings, job.typed
@@ -91,7 +92,11 @@ def _outputs(model: Model, rows: NewRows) -> tuple[Document, dict[str, dict[str,
     while key in reduced:
         key += "_"
     ids = rows.ids.tolist()
-    return body, {"predictions.csv": {"id": ids} | columns, "reduced.csv": {key: ids} | reduced}
+    tables = {"predictions.csv": {"id": ids} | columns, "reduced.csv": {key: ids} | reduced}
+    if rows.recordings is not None:
+        whole = ByRecording.of(rows.recordings.tolist(), columns["predicted"], labels, regression=counts is None)
+        body["by_recording"], tables[RECORDINGS] = whole.summary, whole.table
+    return body, tables
 
 
 def _label_column(rows: NewRows) -> list[Any] | None:
@@ -109,7 +114,7 @@ def _write(outputs: tuple[Document, dict[str, dict[str, Any]]], folder: Folder) 
         if (folder.path / name).exists():
             raise InputError(f"{folder.path / name} exists: move it, or choose another hydra.run.dir.")
     for name, columns in tables.items():
-        folder.csv(name, list(columns), zip(*columns.values(), strict=True))
+        folder.columns(name, columns)
     return body | {"files": folder.files}
 
 
@@ -120,5 +125,6 @@ def _lines(result: Document) -> list[str]:
     if result["score"] is not None:
         lines += ["", f"Against the file's own labels, {result['scoring']} is {number(result['score'])}."]
         lines += ["That is a fair test only if none of these rows was in the training data."]
+    lines += [line for text in recording_lines(result) for line in wrapped(text)]
     lines += [line for note in [*data["notes"], *result["notes"]] for line in wrapped(note, "Note: ")]
     return [*lines, "", f"Wrote {' and '.join(result['files'])}."]

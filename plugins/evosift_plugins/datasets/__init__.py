@@ -1,6 +1,7 @@
 """Built-in datasets, and the readers that give new rows the same columns."""
 
 from evosift import Factories, hookimpl
+from evosift_plugins.datasets.recordings.dataset import read_recordings, recordings
 from evosift_plugins.datasets.sources.bundled import breast_cancer, digits
 from evosift_plugins.datasets.sources.heartbeats import mitbih, read_heartbeats
 from evosift_plugins.datasets.sources.images import images, orl, read_images
@@ -15,6 +16,7 @@ def evosift_datasets() -> Factories:
         "breast_cancer": breast_cancer,
         "table": table,
         "signals": signals,
+        "recordings": recordings,
         "images": images,
         "orl": orl,
         "mitbih": mitbih,
@@ -28,6 +30,7 @@ def evosift_readers() -> Factories:
         "breast_cancer": read_table,
         "table": read_table,
         "signals": read_signals,
+        "recordings": read_recordings,
         "images": read_images,
         "orl": read_images,
         "mitbih": read_heartbeats,

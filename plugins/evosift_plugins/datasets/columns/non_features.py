@@ -40,7 +40,7 @@ def why_no_feature(cells: Cells, name: str, column: NDArray[Any] | Text, labels:
         return Reason.COPY
     hinted = cells.named and (names_identifier(name) or holds_row_names(cells, name))
     if isinstance(column, Text):
-        if _are_dates(column.levels):
+        if are_dates(column.levels):
             return Reason.TIME
         return Reason.IDENTIFIER if _names_rows(column, hinted) else None
     values = column[~np.isnan(column)]
@@ -89,7 +89,8 @@ def _names_rows(column: Text, hinted: bool) -> bool:
     return n_levels >= _MANY_NAMES and (hinted or 2 * n_levels > column.present.sum())
 
 
-def _are_dates(levels: list[str]) -> bool:
+def are_dates(levels: list[str]) -> bool:
+    """Tell whether words are dates, with or without a time of day."""
     import pandas as pd
 
     probed = levels[:: len(levels) // _PROBED_ROWS + 1]

@@ -25,6 +25,7 @@ _NOT_READ = {
     **dict.fromkeys((".sas7bdat", ".xpt"), "a SAS file, which is not read: save it as .csv"),
     **dict.fromkeys((".rds", ".rda", ".rdata"), "an R file, which is not read: save it as .csv"),
     **dict.fromkeys((".7z", ".rar", ".tar", ".tgz", ".zst"), "an archive: unpack it and give the table inside"),
+    **dict.fromkeys((".wav", ".flac"), "a sound file: use dataset=recordings"),
     ".ts": "a file of signals: use dataset=signals",
 }
 _UCR_NAME = re.compile(r".+_(TRAIN|TEST)(\.tsv|\.txt)?")
@@ -33,7 +34,7 @@ _UCR_NAME = re.compile(r".+_(TRAIN|TEST)(\.tsv|\.txt)?")
 def read_cells(path: Path, form: Format) -> Cells:
     """Read a file by its extension. An unknown one means text."""
     if path.is_dir():
-        raise InputError(f"{path} is a folder: give a file in it, or use dataset=images for folders of images.")
+        raise InputError(f"{path} is a folder: give a file in it, or use dataset=images or dataset=recordings.")
     suffix = format_of(path)
     if suffix in _NOT_READ:
         raise InputError(f"{path.name} is {_NOT_READ[suffix]}.")

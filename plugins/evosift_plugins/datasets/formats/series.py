@@ -56,8 +56,11 @@ def read_series(path: Path, form: Format, channel_axis: int | None) -> tuple[Cel
     return cells, channel_axis
 
 
-def signals_of(cells: Cells, samples: list[str], notes: list[str]) -> Signals:
-    """Return each row's signal, without the missing values that pad its end, and with its gaps filled."""
+def signals_of(cells: Cells, samples: list[str], notes: list[str], n_channels: int = 1) -> Signals:
+    """Return each row's signal, without the missing values that pad its end, and with its gaps filled.
+
+    `samples` are the columns of one channel after another.
+    """
     rough: Any
     if SERIES in cells.columns:
         series = list(cells.column(SERIES))
@@ -65,9 +68,10 @@ def signals_of(cells: Cells, samples: list[str], notes: list[str]) -> Signals:
     elif len(samples) > 1:
         matrix = cells.number_matrix(samples)
         rough = np.isnan(matrix).any(axis=1)
+        signals = matrix.reshape(len(matrix), n_channels, -1).transpose(0, 2, 1)
         if not rough.any():
-            return matrix[:, :, None]
-        series = list(matrix[:, :, None])
+            return signals  # type: ignore[no-any-return]
+        series = list(signals)
     else:
         raise InputError(f"{cells.path.name} holds no signals: give each a row of numbers, or set dataset.separator.")
     n_gaps = 0
@@ -81,7 +85,7 @@ def signals_of(cells: Cells, samples: list[str], notes: list[str]) -> Signals:
         end = len(present) - present.any(axis=1)[::-1].argmax()
         series[row] = series[row][:end]
         if not present[:end].all():
-            series[row] = _interpolate(series[row], np.arange(end))
+            series[row] = interpolate(series[row], np.arange(end))
             n_gaps += 1
     if n_gaps:
         notes.append(f"Interpolated the missing samples of {counted(n_gaps, 'signal')} in {cells.path.name}.")
@@ -89,11 +93,11 @@ def signals_of(cells: Cells, samples: list[str], notes: list[str]) -> Signals:
 
 
 def to_shape(series: Signals, shape: tuple[int, ...], resize: str, notes: list[str]) -> NDArray[np.float64]:
-    """Bring every signal to `shape`, and return them as flat rows."""
+    """Bring every signal to `shape`, and return them as an array of rows x time x channels."""
     length, n_channels = (*shape, 1)[:2]
     check_size("The signals", (len(series), *shape), "set a smaller dataset.length")
     if isinstance(series, np.ndarray) and series.shape[1:] == (length, n_channels):
-        return np.ascontiguousarray(series).reshape(len(series), -1)
+        return np.ascontiguousarray(series)
     X = np.full((len(series), length, n_channels), np.nan)
     for row, signal in enumerate(series):
         if signal.shape[1] != n_channels:
@@ -104,7 +108,7 @@ def to_shape(series: Signals, shape: tuple[int, ...], resize: str, notes: list[s
             )
         if len(signal) != length and resize != "keep":
             times = np.linspace(0, len(signal) - 1, length) if resize == "resample" else np.arange(length)
-            signal = _interpolate(signal, times)
+            signal = interpolate(signal, times)
         X[row, : len(signal)] = signal[:length]
     lengths = np.array([len(signal) for signal in series])
     changes = {
@@ -116,10 +120,10 @@ def to_shape(series: Signals, shape: tuple[int, ...], resize: str, notes: list[s
         if len(other := lengths[changed]):
             extremes = " to ".join(map(str, sorted({other.min(), other.max()})))
             notes.append(f"{how} {counted(len(other), 'signal')} of {extremes} samples to {length}.")
-    return X.reshape(len(series), -1)
+    return X
 
 
-def _interpolate(signal: Signal, times: NDArray[Any]) -> Signal:
+def interpolate(signal: Signal, times: NDArray[Any]) -> Signal:
     """Return the values at `times` on the lines between known samples. The ends run on level."""
     known = [np.flatnonzero(~np.isnan(channel)) for channel in signal.T]
     return np.array([np.interp(times, at, channel[at]) for at, channel in zip(known, signal.T, strict=True)]).T

@@ -1,6 +1,5 @@
 """Images in a folder for each class."""
 
-import os
 import re
 import warnings
 from collections import Counter
@@ -9,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,18 +17,17 @@ from evosift import Count, Dataset, InputError, Layout, NewRows
 from evosift_plugins.datasets.formats.values import tidy
 from evosift_plugins.datasets.limits import check_size
 from evosift_plugins.datasets.messages import counted, listed, reading
-from evosift_plugins.datasets.paths import PathLike, existing, existing_folder, natural
+from evosift_plugins.datasets.paths import PathLike, existing, existing_folder
 from evosift_plugins.datasets.sources import download
 from evosift_plugins.datasets.sources.amplitudes import amplitude, amplitude_note
 from evosift_plugins.datasets.sources.feature_names import pixel_names
+from evosift_plugins.datasets.sources.folders import folder_groups, folder_labels, list_files, refuse_splits
 from evosift_plugins.datasets.splits import check_test_classes
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 _LONGEST_SIDE = 128
-_ENOUGH_FOLDERS = 3  # Of a class: one to test on, and two for the folds of a search.
-_SPLIT = re.compile(r"(.*[\W_])?(train(ing)?|test(ing)?|val(id(ation)?)?)([\W_]?(set|data|images))?", re.IGNORECASE)
 # Pillow knows these by name, but they are no still images, or it would start Ghostscript for them.
 _NOT_IMAGES = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
 _ORIENTATION = 0x0112  # The EXIF tag, whose values from 5 up swap the sides.
@@ -95,7 +93,7 @@ def images(
     classes = np.unique(y[~is_test]).tolist()
     if len(classes) < 2:
         raise InputError(f"{folder} holds only the class {listed(map(repr, classes))}: give a folder with two or more.")
-    groups = _folder_groups(names, y, notes) if group_folders else None
+    groups = folder_groups(names, y, "Images", notes) if group_folders else None
     source = {"classes": classes, "amplitude": amplitude(X[: len(X) - is_test.sum()])}
     notes += amplitude_note(X[is_test], source)
     data = Dataset(
@@ -139,49 +137,11 @@ def read_images(layout: Layout, /, *, path: PathLike) -> NewRows:
     notes += _grey_note(X, layout.sample_shape)
     X *= layout.reading.get("scale", 1)
     notes += amplitude_note(X, layout.reading)
-    known = layout.reading.get("classes", ())
-    classes = {str(label).casefold(): label for label in known} | {str(label): label for label in known}
-    folders = [tidy(file.parts[0]) if len(file.parts) > 1 else "" for file in files]
-    folders = [name if name in classes or name.casefold() not in classes else name.casefold() for name in folders]
-    y = None if classes.keys().isdisjoint(folders) else np.array([classes.get(name, name) for name in folders if name])
-    labelled = None if y is None or all(folders) else np.flatnonzero(folders)
+    labels = folder_labels(files, layout.reading.get("classes", ()))
+    places = np.flatnonzero([label is not None for label in labels])
+    y = np.array([labels[place] for place in places]) if len(places) else None
+    labelled = places if 0 < len(places) < len(files) else None
     return NewRows(X, np.array([file.as_posix() for file in files]), y, tuple(notes), labelled)
-
-
-def _folder_groups(files: list[Path], y: NDArray[Any], notes: list[str]) -> NDArray[Any] | None:
-    """Group by the level of folders that is likeliest to name subjects. One may have a folder in several classes."""
-    inner = [file.parts[1:-1] for file in files]
-    if not all(inner):  # Beside loose images, a class's only folder is no subject.
-        n_folders = Counter(label for label, _ in set(zip(y, inner, strict=True)))
-        inner = [own if n_folders[label] > 1 else () for label, own in zip(y, inner, strict=True)]
-    in_folders, chosen = np.array(list(map(bool, inner))), None
-    for depth in range(1, max(map(len, inner)) + 1):
-        groups = np.array([own[:depth][-1] if own else file.as_posix() for file, own in zip(files, inner, strict=True)])
-        if _can_hold_out(groups, y) and (chosen is None or _cuts_across(groups[in_folders], chosen[in_folders])):
-            chosen = groups
-    if chosen is not None:
-        notes.append(
-            f"Images in folders of one name inside the classes' folders ({listed(np.unique(chosen[in_folders]))}) stay "
-            "in one fold; dataset.group_folders=false overrules that."
-        )
-    elif any(inner):
-        notes.append(
-            "The folders inside the classes' folders are too few to hold out. If they are subjects, the score says "
-            "nothing of new ones."
-        )
-    return chosen
-
-
-def _can_hold_out(groups: NDArray[Any], y: NDArray[Any]) -> bool:
-    """Tell whether half of the classes have enough folders, and no fold would be left with one class."""
-    counts = np.array([len(set(groups[y == label])) for label in np.unique(y)])
-    return bool(np.mean(counts >= _ENOUGH_FOLDERS) >= 0.5 and np.count_nonzero(counts > 1) >= 2)
-
-
-def _cuts_across(inner: NDArray[Any], outer: NDArray[Any]) -> bool:
-    """Tell whether many inner folders, such as patients, recur in a few outer ones named by words, such as views."""
-    n_pairs, by_words = len(set(zip(inner, outer, strict=True))), not re.search(r"\d", "".join(outer))
-    return by_words and n_pairs > len(set(inner)) > len(set(outer))
 
 
 def _list_images(folder: Path, notes: list[str]) -> list[Path]:
@@ -190,20 +150,7 @@ def _list_images(folder: Path, notes: list[str]) -> list[Path]:
 
     formats = _formats()
     suffixes = {suffix for suffix, name in Image.registered_extensions().items() if name in formats}
-    files: list[Path] = []
-    seen = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        seen.add(Path(parent).resolve())
-        if {"result.json", "report.html"} <= set(names) and Path(parent) != folder:  # A run's own figures.
-            folders.clear()
-            continue
-        visible = [name for name in folders if not name.startswith((".", "__"))]
-        folders[:] = [name for name in visible if Path(parent, name).resolve() not in seen]
-        files += [Path(parent, name).relative_to(folder) for name in names if not name.startswith(".")]
-    files.sort(key=lambda file: [natural(part) for part in file.parts])
-    if stray := [file for file in files if file.suffix.lower() not in suffixes]:
-        notes.append(f"Ignored {counted(len(stray), 'file')} other than images: {listed(stray)}.")
-    return [file for file in files if file.suffix.lower() in suffixes]
+    return list_files(folder, suffixes, "images", notes)
 
 
 @cache
@@ -222,11 +169,7 @@ def _survey(folder: Path, notes: list[str]) -> dict[Path, _Header | None]:
     files = [file for file in everything if len(file.parts) > 1]
     if not files:
         raise InputError(f"{folder} holds no folders of images: put each class's images into a folder in it.")
-    splits = sorted({file.parts[0] for file in files if len(file.parts) > 2 and _SPLIT.fullmatch(file.parts[0])})
-    if len(splits) > 1 or {file.parts[0] for file in files} == set(splits):  # A lone "train" may be a vehicle.
-        raise InputError(
-            f"{folder} holds {listed(splits)}, which are no classes: give them as dataset.path and dataset.test_path."
-        )
+    refuse_splits(folder, files)
     if len(files) < len(everything):
         notes.append(f"Ignored {counted(len(everything) - len(files), 'image')} outside the classes' folders.")
     found: dict[Path, _Header | None] = dict.fromkeys(files)

@@ -1,12 +1,14 @@
 """Labelled signals: the UCR and UEA formats, tables with a signal in each row, and arrays."""
 
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from evosift import Dataset, InputError, Layout, NewRows, Range, find_clock, names_identifier
+from evosift_plugins.datasets.columns.channels import find_channels, headed_channels, needed_channels, with_all_channels
 from evosift_plugins.datasets.columns.clues import read_clues
 from evosift_plugins.datasets.columns.identifiers import called_by_one_of, holds_row_names, row_ids
 from evosift_plugins.datasets.columns.labels import (
@@ -23,14 +25,13 @@ from evosift_plugins.datasets.columns.non_features import OUTER_COLUMNS
 from evosift_plugins.datasets.columns.numbering import in_counted_order, no_samples, unnumbered
 from evosift_plugins.datasets.columns.roles import Roles, Screened, check_guess, read_groups, screen
 from evosift_plugins.datasets.columns.weights import read_weights, weighted_by
-from evosift_plugins.datasets.formats.cells import SERIES, Cells
+from evosift_plugins.datasets.formats.cells import SERIES, Cells, name_key
 from evosift_plugins.datasets.formats.compression import format_of, unpacked_name
 from evosift_plugins.datasets.formats.options import Column, Columns, Format, with_format_options
-from evosift_plugins.datasets.formats.series import read_series, signals_of, to_shape
+from evosift_plugins.datasets.formats.series import Signals, read_series, signals_of, to_shape
 from evosift_plugins.datasets.messages import listed
 from evosift_plugins.datasets.paths import PathLike, existing
-from evosift_plugins.datasets.sources.amplitudes import amplitude, amplitude_note
-from evosift_plugins.datasets.sources.feature_names import sample_names
+from evosift_plugins.datasets.sources.amplitudes import amplitude, amplitude_note, channel_amplitudes, channel_notes
 from evosift_plugins.datasets.splits import check_test_classes
 
 _PREFERRED = (".ts", ".tsv", ".arff", ".txt", ".csv")
@@ -51,6 +52,7 @@ def signals(
     task: Task | None = None,
     group_copies: bool = True,
     channel_axis: Literal[1, 2] | None = None,
+    channel_headings: bool = True,
     form: Format,
 ) -> Dataset:
     """Your signals: UCR/UEA .ts, .tsv, .txt or .arff, a table with one signal a row, or arrays.
@@ -72,6 +74,8 @@ def signals(
         By default the column called class, label or target, or else the end column with fewer values.
     channel_axis : {1, 2}, optional
         The axis of the channels in an array of three. By default the shorter.
+    channel_headings : bool
+        Whether headings such as acc_x_0 to acc_y_31 make channels.
     """
     form = replace(form, ragged=True)
     file, test_file = _find_files(existing(path))
@@ -86,7 +90,12 @@ def signals(
         notes.append(f"The target is {target_name!r}; dataset.target names another.")
     labels, cells = read_target(cells, target_name, task, notes)
     samples, screened = _find_samples(cells, roles, labels, notes)
-    series = signals_of(cells, samples, notes)
+    headed = headed_channels(samples) if cells.named and channel_headings else {}
+    if channels := list(headed) if len(headed) > 1 else []:
+        notes.append(
+            f"The headings give the channels {listed(channels)}; dataset.channel_headings=false overrules that."
+        )
+    series = _signals(cells, samples, headed if channels else {}, notes)
     lengths = np.sort([len(signal) for signal in series])
     length = length or int(lengths[len(lengths) // 2 if resize == "resample" else -1])
     n_channels = series[0].shape[1]
@@ -98,30 +107,29 @@ def signals(
         "ragged": bool(lengths[0] != lengths[-1]),
         "resize": resize,
         "channel_axis": axis,
+        "headed": channels,
     }
     y, parts = labels.y, [cells]
     if test_file is not None:
-        test, samples = _read_like(test_file, replace(form, expected=source["columns"]), source)
+        test, samples, headed = _read_like(test_file, replace(form, expected=source["columns"]), source, channels)
         notes += test.notes
         if labels.name not in test.columns:
             raise InputError(f"{test_file.name} has no labels: add them, or predict it with task=apply.")
         test_y, labelled = read_labels(test, labels.name, source["classes"])
         parts.append(only_labelled(test, labelled, notes))
-        series = [*series, *signals_of(parts[1], samples, notes)]
+        series = [*series, *_signals(parts[1], samples, headed, notes)]
         y = np.concatenate([y, test_y])
         notes.append(f"The dataset's own split has {file.name} for training and {test_file.name} for testing.")
     X = to_shape(series, shape, resize, notes)
-    source["amplitude"] = amplitude(X[: len(cells)])
+    source |= {"amplitude": amplitude(X[: len(cells)]), "amplitudes": channel_amplitudes(X[: len(cells)])}
     notes += amplitude_note(X[len(cells) :], source)
-    data = Dataset(
-        X=X,
-        y=y,
-        feature_names=sample_names(shape),
+    data = Dataset.of_series(
+        X,
+        y,
+        channels=channels,
         groups=read_groups(parts, roles.groups, notes),
         clues=read_clues(parts, screened.clues),
         weights=read_weights(parts, roles.weights, notes),
-        kind="signals",
-        sample_shape=shape,
         rate=rate,
         task=labels.task,
         task_is_guessed=labels.task_is_guessed,
@@ -149,13 +157,23 @@ def read_signals(
     source = dict(layout.reading)
     source["channel_axis"] = channel_axis or source["channel_axis"]
     form = replace(form, ragged=True)
-    cells, samples = _read_like(existing(path), form.for_new_rows(source), source, weights)
+    needed = needed_channels(layout) if source.get("headed") else []
+    cells, samples, headed = _read_like(existing(path), form.for_new_rows(source), source, needed, weights)
     cells = weighted_by(cells, source.get("weights")) if weights is None else cells
     notes = list(cells.notes)
-    X = to_shape(signals_of(cells, samples, notes), layout.sample_shape, source["resize"], notes)
+    series = _signals(cells, samples, headed, notes)
+    if series[0].shape[1] < len(layout.channels):
+        if not headed and series[0].shape[1] == len(needed_channels(layout)):
+            notes.append(f"Took the file's channels for those that the model reads: {listed(needed_channels(layout))}.")
+        series = [with_all_channels(signal, layout) for signal in series]
+    X = to_shape(series, layout.sample_shape, source["resize"], notes)
     ids = row_ids(cells, source["identifier"], notes)
-    rows = NewRows(X, ids, notes=(*notes, *amplitude_note(X, source)))
+    rows = NewRows(X.reshape(len(X), -1), ids, notes=(*notes, *channel_notes(X, layout)))
     return with_labels(rows, cells, layout.target_name, source["classes"])
+
+
+def _signals(cells: Cells, samples: list[str], headed: dict[str, list[str]], notes: list[str]) -> Signals:
+    return signals_of(cells, list(chain(*headed.values())) or samples, notes, len(headed) or 1)
 
 
 def _find_files(path: Path) -> tuple[Path, Path | None]:
@@ -227,16 +245,45 @@ def _guess_target(cells: Cells, names: list[str]) -> str:
 
 
 def _read_like(
-    path: Path, form: Format, source: dict[str, Any], weights: Column | None = None
-) -> tuple[Cells, list[str]]:
-    """Return another file's columns under the training file's names, and those that hold its samples."""
+    path: Path, form: Format, source: dict[str, Any], channels: list[str], weights: Column | None = None
+) -> tuple[Cells, list[str], dict[str, list[str]]]:
+    """Return another file's columns under the training file's names, those of its samples, and those by channel.
+
+    `channels` are the ones to read, if the training file's headings named any.
+    """
     cells, _ = read_series(path, form, source["channel_axis"])
     if weights is not None:
         cells = weighted_by(cells, name := cells.find(weights, "weights"))
         if cells.named and name not in source["columns"]:
             cells = cells.under({own: own for own in cells.columns if own != name})
     cells = without_added_names(cells, source)
-    target, samples = source["target"], source["samples"]
+    if channels and cells.named and SERIES not in cells.columns:
+        return _by_channel(cells, source, channels)
+    cells, samples = _matched(cells, source)
+    if channels and len(samples) == len(source["samples"]):  # Without headings, in the training file's order.
+        own = dict(zip(source["samples"], samples, strict=True))
+        return cells, samples, {name: [own[h] for h in hs] for name, hs in headed_channels(source["samples"]).items()}
+    return cells, samples, {}
+
+
+def _by_channel(
+    cells: Cells, source: dict[str, Any], channels: list[str]
+) -> tuple[Cells, list[str], dict[str, list[str]]]:
+    """Find some channels by their headings. They may have another length than in training."""
+    stems = tuple(map(name_key, source["headed"]))
+    others = set(source["columns"]).difference(source["samples"])
+    around = set(map(cells.match, others))
+    numbered = [name for name in cells.columns if name not in around and any(map(str.isdigit, name))]
+    offered = headed_channels([name for name in numbered if any(stem in name_key(name) for stem in stems)])
+    if numbered and not offered:
+        raise InputError(f"The headings of {cells.path.name} give no channels of one length: use the training file's.")
+    headed = {name: offered[name] for name in find_channels(channels, list(offered), cells.path.name)}
+    samples = list(chain(*headed.values()))
+    return align(cells, source | {"columns": [*sorted(others), *samples]}, samples), samples, headed
+
+
+def _matched(cells: Cells, source: dict[str, Any]) -> tuple[Cells, list[str]]:
+    path, target, samples = cells.path, source["target"], source["samples"]
     own = [name for name in cells.columns if name not in cells.beside and name != SERIES]
     candidates = list(cells.beside) or own
     ends = candidates[:1] + candidates[-1:]

@@ -1,0 +1,1 @@
+"""Sound and sensor files, cut into windows."""
