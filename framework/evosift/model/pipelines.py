@@ -21,6 +21,7 @@ from evosift.model.procedure import SelectionPipeline
 from evosift.plugins.capabilities import DependsOnTheDataset, Standardises, TakesPadding, takes_raw_columns
 from evosift.plugins.registry import resolve
 from evosift.scoring.column_settings import categorical_columns, is_about_columns
+from evosift.selection.channels import with_channel_names
 from evosift.selection.named import for_task
 from evosift.selection.selector import EvolutionarySelector
 
@@ -140,7 +141,7 @@ def pipeline_for(
     if not isinstance(dataset, Dataset):
         raise InputError(f"pipeline_for needs a Dataset, as from make('dataset', ...), not a {type(dataset).__name__}.")
     dataset = dataset.scored_by(selector.scoring)
-    estimator, groups = estimator_for(dataset, selector.estimator), selector.feature_groups
+    estimator, groups = estimator_for(dataset, selector.estimator), with_channel_names(selector.feature_groups, dataset)
     raw = takes_raw_columns(estimator)
     features = features_for(dataset, extractor, scale, raw=raw)
     keeps_columns = is_identity(_extractor_for(dataset, extractor)) and not sparse.issparse(dataset.X)

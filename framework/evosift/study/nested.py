@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from evosift.data.arrays import as_table, column_names, take_rows
 from evosift.data.dataset import Dataset
+from evosift.data.signals import has_channels
 from evosift.errors import InputError
 from evosift.execution.checkpoint import Checkpoint
 from evosift.execution.digests import digest
@@ -34,6 +35,7 @@ from evosift.study.fold import Final, FoldJob, FoldRecord
 from evosift.study.inference import Estimate, Measurement, interval, measure
 from evosift.study.outer_folds import Design, joined
 from evosift.study.rivals import Rival, installed_rivals
+from evosift.study.signal_arrays import dataset_of, for_signals, taking_signals
 from evosift.study.standings import baselines_of, verdict_of
 
 
@@ -165,7 +167,8 @@ def evaluate(
         The selector may be any of scikit-learn's, such as `RFECV` or `SelectFromModel`.
         A Pipeline's last step is scored, or where it ends with no estimator, the selector's own.
     X : array, sparse matrix, DataFrame or Dataset
-        A `Dataset` brings its labels, groups, weights, scorer and train/test split.
+        A `Dataset` brings its labels, groups, weights, scorer and train/test split. Signals may come as
+        rows x channels x time; a lone selector then gets the extractor "auto".
     y : array of shape (n_samples,)
     groups : array of shape (n_samples,), optional
         They split the outer folds, and are handed to the selector for the inner ones.
@@ -228,6 +231,8 @@ def evaluate(
     alternatives = [alternative for alternative in others if alternative is not None]
     notes = [note for note in result.notes if not any(note == alternative.cause for alternative in alternatives)]
     cautions = [*(alternative.caution for alternative in alternatives), *result.cautions]
+    if result.final and has_channels(X):
+        result = replace(result, final=taking_signals(result.final, dataset_of(X, y)))
     return replace(result, alternatives=alternatives, notes=notes, cautions=cautions)
 
 
@@ -252,6 +257,9 @@ def plan(
     if random_state is None and selectors:
         random_state = selectors[0].random_state
     regression = None
+    if has_channels(X):
+        X = dataset_of(X, y).scored_by(scoring)
+        models = [for_signals(model, X) for model in models]
     if isinstance(X, Dataset) and y is None:
         X = X.scored_by(scoring)
         y, regression = X.y, X.task == "regression"

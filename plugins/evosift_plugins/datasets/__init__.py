@@ -1,7 +1,7 @@
 """Built-in datasets, and the readers that give new rows the same columns."""
 
 from evosift import Factories, hookimpl
-from evosift_plugins.datasets.recordings.dataset import read_recordings, recordings
+from evosift_plugins.datasets.recordings import dataset as recorded
 from evosift_plugins.datasets.sources.bundled import breast_cancer, digits
 from evosift_plugins.datasets.sources.heartbeats import mitbih, read_heartbeats
 from evosift_plugins.datasets.sources.images import images, orl, read_images
@@ -16,7 +16,7 @@ def evosift_datasets() -> Factories:
         "breast_cancer": breast_cancer,
         "table": table,
         "signals": signals,
-        "recordings": recordings,
+        "recordings": recorded.recordings,
         "images": images,
         "orl": orl,
         "mitbih": mitbih,
@@ -30,7 +30,7 @@ def evosift_readers() -> Factories:
         "breast_cancer": read_table,
         "table": read_table,
         "signals": read_signals,
-        "recordings": read_recordings,
+        "recordings": recorded.read_recordings,
         "images": read_images,
         "orl": read_images,
         "mitbih": read_heartbeats,

@@ -21,15 +21,19 @@ def headed_channels(headings: Sequence[str]) -> dict[str, list[str]]:
     parts = {heading: _NUMBER.split(heading) for heading in headings}
     if not parts or (n_parts := min(map(len, parts.values()))) == 1:
         return {}
-    places = [*range(-2, -n_parts, -2), 1]
-    time = max(places, key=lambda place: len({own[place] for own in parts.values()}))
+    readings = [_by_number(parts, place) for place in (*range(-2, -n_parts, -2), 1)]
+    return min(filter(None, readings), key=len, default={})  # A signal has more samples than channels.
+
+
+def _by_number(parts: dict[str, list[str]], time: int) -> dict[str, list[str]]:
+    """Take the number at one place of each split heading for the time, and the rest for the channel."""
     channels: dict[str, dict[float, str]] = {}
     for heading, own in parts.items():
         before, after = _MARK_OF_TIME.sub("", "".join(own[:time])), "".join(own[time + 1 :]).lstrip("])")
         channels.setdefault((before + after).strip("_ .-"), {})[float(own[time])] = heading
     times = sorted(next(iter(channels.values())))
     are_alike = all(sorted(own) == times and re.search(r"[^\W\d_]", name) for name, own in channels.items())
-    if not are_alike or len(times) < _FEWEST_SAMPLES or len(times) * len(channels) != len(headings):
+    if not are_alike or len(times) < _FEWEST_SAMPLES or len(times) * len(channels) != len(parts):
         return {}
     return {name: [own[time] for time in times] for name, own in channels.items()}
 

@@ -116,9 +116,7 @@ def read_recordings(
     found = read_like(path, source, form, notes, needed_channels(layout))
     if rate is not None:
         if layout.rate is None:
-            raise InputError(
-                "The rate of the training files is unknown, so none can be converted to it: train with dataset.rate."
-            )
+            raise InputError("The training files had no known rate to convert to: train with dataset.rate.")
         found = [replace(own, rate=own.rate or rate, tick=None) for own in found]
     found = [replace(own, samples=with_all_channels(own.samples, layout)) for own in found]
     _check_channels(found, source["n_channels"])
@@ -178,9 +176,7 @@ def _folds(
     """Return the largest units that can be held out: subjects, recordings, runs of one label, or stretches of those."""
     y, regression = _decoded(windows.labels, source), source["classes"] is None
     if len(values := np.unique(y)) < 2:
-        raise InputError(
-            f"All windows have the label {values[0]!s}: give two classes or more, or a shorter dataset.window."
-        )
+        raise InputError(f"All windows have the label {values[0]!s}: add a class, or shorten dataset.window.")
 
     def suffices(groups: NDArray[Any]) -> bool:
         return len(set(groups)) >= _FEWEST_FOR_REGRESSION if regression else can_hold_out(groups, y)

@@ -56,10 +56,8 @@ class Recording:
             (self.samples.size * ratio.numerator // ratio.denominator,),
             "lower dataset.rate",
         )
-        samples = (
-            resample_poly(self.samples - (mean := self.samples.mean(axis=0)), *ratio.as_integer_ratio(), padtype="edge")
-            + mean
-        )
+        mean = self.samples.mean(axis=0)  # The filter would leave a ripple on an offset, such as gravity.
+        samples = mean + resample_poly(self.samples - mean, *ratio.as_integer_ratio(), padtype="edge")
         nearest = np.minimum(np.arange(len(samples)) * ratio.denominator // ratio.numerator, len(self) - 1)
         labels = None if self.labels is None else self.labels[nearest]
         beside = {name: values[nearest] for name, values in self.beside.items()}

@@ -92,9 +92,7 @@ def signals(
     samples, screened = _find_samples(cells, roles, labels, notes)
     headed = headed_channels(samples) if cells.named and channel_headings else {}
     if channels := list(headed) if len(headed) > 1 else []:
-        notes.append(
-            f"The headings give the channels {listed(channels)}; dataset.channel_headings=false overrules that."
-        )
+        notes.append(f"Took {listed(channels)} for channels; dataset.channel_headings=false overrules that.")
     series = _signals(cells, samples, headed if channels else {}, notes)
     lengths = np.sort([len(signal) for signal in series])
     length = length or int(lengths[len(lengths) // 2 if resize == "resample" else -1])
