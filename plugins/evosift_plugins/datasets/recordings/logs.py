@@ -89,7 +89,7 @@ def _is_steady(owners: list[tuple[Cells, str]]) -> bool:
     for cells, name in owners:
         values = cells.parse(name).values
         values = values[~np.isnan(values)]
-        n_changes, n_rows = n_changes + np.count_nonzero(np.diff(values)), n_rows + len(values)
+        n_changes, n_rows = n_changes + int(np.count_nonzero(np.diff(values))), n_rows + len(values)
     return n_changes <= _RARELY * n_rows
 
 
