@@ -1,5 +1,5 @@
 # @package _global_
-# De Chazal's inter-patient split of MIT-BIH, with RR intervals beside the wavelet features.
+# De Chazal's inter-patient split of MIT-BIH, with each beat's context in its record beside the wavelet features.
 # The classifier, extractor and size did best in a study by patient on the training records alone.
 defaults:
   - override /dataset: mitbih
@@ -12,7 +12,7 @@ selector:
 # These options apply only while the component that they are listed under is in use.
 preset:
   dataset:
-    mitbih: {subset: interpatient, classes: [N, S, V], rr: true, baseline: median}
+    mitbih: {subset: interpatient, classes: [N, S, V], context: true, baseline: median}
   extractor:
     discriminant_basis: {keep: 32}
     best_basis: {keep: 32}

@@ -12,6 +12,7 @@ from evosift_plugins.datasets.formats.records import RR_NAMES, Beats, Lead, choo
 from evosift_plugins.datasets.messages import counted, listed
 from evosift_plugins.datasets.paths import PathLike, existing
 from evosift_plugins.datasets.sources import download
+from evosift_plugins.datasets.sources.beat_context import CONTEXT_NAMES, context_features
 from evosift_plugins.datasets.sources.feature_names import sample_names
 
 # ANSI/AAMI EC57. MIT-BIH itself uses none of B, n, r and ?.
@@ -19,6 +20,7 @@ _AAMI = {"N": "NLRejB", "S": "AaJSn", "V": "VEr", "F": "F", "Q": "/fQ?"}
 _AAMI_CLASS = {symbol: label for label, symbols in _AAMI.items() for symbol in symbols}
 _THESIS_CLASS = {symbol: symbol for symbol in "aEFfLN/xRV!"}
 _THESIS_BEATS_PER_CLASS = 100
+_QRS_SYMBOLS = [*_AAMI_CLASS, "!"]  # A flutter wave stands in for a QRS complex.
 # de Chazal et al. 2004, sets DS1 and DS2.
 _TRAIN = "101 106 108 109 112 114 115 116 118 119 122 124 201 203 205 207 208 209 215 220 223 230"
 _TEST = "100 103 105 111 113 117 121 123 200 202 210 212 213 214 219 221 222 228 231 232 233 234"
@@ -30,6 +32,7 @@ def mitbih(
     subset: Literal["all", "thesis", "interpatient"] = "all",
     classes: Sequence[str] | str | None = None,
     rr: bool = False,
+    context: bool = False,
     baseline: Literal["keep", "median"] = "keep",
     pick: Literal["random", "first"] = "random",
     seed: Annotated[int, Range(0)] = 0,
@@ -49,6 +52,8 @@ def mitbih(
         The classes to keep, such as `["N", "S", "V"]`.
     rr : bool
         Add seven side columns of RR intervals.
+    context : bool
+        Add seven side columns that suit new patients: logs of RR intervals, and likeness to the record's median beat.
     baseline : {"keep", "median"}
         "median" subtracts from each window its median.
     pick, seed
@@ -71,18 +76,20 @@ def mitbih(
                 "add them, or use subset=all."
             )
     channel, having = choose_lead(headers, None if lead is None else str(lead))
-    parts = read_beats(having.values(), annotator, channel, length, list(class_of))
+    side_names = (RR_NAMES if rr else ()) + (CONTEXT_NAMES if context else ())
+    parts = read_beats(having.values(), annotator, channel, length, _symbols_to_read(class_of, side_names))
     records = np.repeat(list(having), [len(part.symbols) for part in parts])
     y = _labels(parts, class_of)
-    rows = np.flatnonzero(np.concatenate([part.whole for part in parts]))
+    is_wanted = _is_among(parts, class_of)
+    rows = np.flatnonzero(is_wanted & np.concatenate([part.whole for part in parts]))
     if not len(rows):
         raise InputError(f"{path} has no beat of the classes {listed(sorted(set(class_of.values())))}: choose others.")
 
     notes = [f"Beats are {length} samples of lead {channel.name} at {channel.rate:g} Hz."]
     if lacking := [name for name in headers if name not in having]:
         notes.append(f"Left out {counted(len(lacking), 'record')} without that lead: {listed(lacking)}.")
-    if len(rows) < len(y):
-        notes.append(f"Left out {counted(len(y) - len(rows), 'beat')} too near a record's edge or a gap.")
+    if n_cut_short := int(is_wanted.sum()) - len(rows):
+        notes.append(f"Left out {counted(n_cut_short, 'beat')} too near a record's edge or a gap.")
     if subset == "thesis":
         rows = _sample_per_class(rows, y, sorted(class_of), np.random.default_rng(seed) if pick == "random" else None)
         notes.append(
@@ -98,15 +105,15 @@ def mitbih(
 
     records = records[rows]
     return Dataset(
-        X=_features(parts, rows, baseline, rr),
+        X=_features(parts, rows, baseline, side_names, channel.rate),
         y=y[rows],
-        feature_names=sample_names((length,)) + (RR_NAMES if rr else ()),
+        feature_names=sample_names((length,)) + side_names,
         groups=None if subset == "thesis" else np.where(records == "202", "201", records),
         kind="signals",
         sample_shape=(length,),
         scoring="accuracy" if subset == "thesis" else "balanced_accuracy",
         test_mask=np.isin(records, _TEST.split()) if subset == "interpatient" else None,
-        n_side_columns=len(RR_NAMES) if rr else 0,
+        n_side_columns=len(side_names),
         target_name="beat type" if subset == "thesis" else "AAMI class",
         notes=tuple(notes),
         reading={"lead": asdict(channel), "baseline": baseline, "thesis": subset == "thesis"},
@@ -121,12 +128,23 @@ def read_heartbeats(
     class_of = _THESIS_CLASS if layout.reading["thesis"] else _AAMI_CLASS
     headers = find_records(existing(path), annotator)
     length = len(layout.feature_names) - layout.n_side_columns
-    parts = read_beats(headers.values(), annotator, channel, length, list(_AAMI_CLASS | class_of))
-    ids = [f"{name}:{sample}" for name, part in zip(headers, parts, strict=True) for sample in part.samples]
-    if not ids:
+    side_names, wanted = layout.feature_names[length:], _AAMI_CLASS | class_of
+    parts = read_beats(headers.values(), annotator, channel, length, _symbols_to_read(wanted, side_names))
+    rows = np.flatnonzero(_is_among(parts, wanted))
+    if not len(rows):
         raise InputError(f"The .{annotator} files in {path} mark no beats: name others with dataset.annotator.")
-    X = _features(parts, np.arange(len(ids)), layout.reading["baseline"], layout.n_side_columns > 0)
-    return NewRows(X, np.array(ids), _labels(parts, class_of))
+    ids = [f"{name}:{sample}" for name, part in zip(headers, parts, strict=True) for sample in part.samples]
+    X = _features(parts, rows, layout.reading["baseline"], side_names, channel.rate)
+    return NewRows(X, np.array(ids)[rows], _labels(parts, class_of)[rows])
+
+
+def _symbols_to_read(wanted: dict[str, str], side_names: tuple[str, ...]) -> list[str]:
+    """A beat's context is of all its record's beats: to leave some out by their type would use the labels."""
+    return [*wanted, *_QRS_SYMBOLS] if CONTEXT_NAMES[0] in side_names else list(wanted)
+
+
+def _is_among(parts: list[Beats], wanted: dict[str, str]) -> NDArray[np.bool_]:
+    return np.concatenate([np.isin(part.symbols, list(wanted)) for part in parts])
 
 
 def _chosen_classes(class_of: dict[str, str], classes: Sequence[str] | str | None) -> dict[str, str]:
@@ -145,18 +163,22 @@ def _labels(parts: list[Beats], class_of: dict[str, str]) -> NDArray[np.str_]:
     return np.array([class_of.get(symbol, symbol) for part in parts for symbol in part.symbols.tolist()], dtype=str)
 
 
-def _features(parts: list[Beats], rows: NDArray[np.intp], baseline: str, rr: bool) -> NDArray[np.float64]:
+def _features(
+    parts: list[Beats], rows: NDArray[np.intp], baseline: str, side_names: tuple[str, ...], rate: float
+) -> NDArray[np.float64]:
     """Stack the sorted `rows` a record at a time, which keeps the copies small."""
     length = parts[0].windows.shape[1]
-    X = np.empty((len(rows), length + rr * len(RR_NAMES)))
+    X = np.empty((len(rows), length + len(side_names)))
     first = 0
     for part in parts:
         stretch = slice(*np.searchsorted(rows, [first, first + len(part.symbols)]))
         own = rows[stretch] - first
         windows = part.windows[own]
         X[stretch, :length] = windows - np.median(windows, axis=1, keepdims=True) if baseline == "median" else windows
-        if rr:
-            X[stretch, length:] = part.rr[own]
+        if RR_NAMES[0] in side_names:
+            X[stretch, length : length + len(RR_NAMES)] = part.rr[own]
+        if CONTEXT_NAMES[0] in side_names:
+            X[stretch, -len(CONTEXT_NAMES) :] = context_features(part, np.isin(part.symbols, _QRS_SYMBOLS), rate)[own]
         first += len(part.symbols)
     return X
 
