@@ -6,6 +6,7 @@ from evosift_plugins.extractors.automatic import Automatic
 from evosift_plugins.extractors.identity import Identity
 from evosift_plugins.extractors.pca import Eigenfaces, PrincipalComponents
 from evosift_plugins.extractors.pooled import Pooled
+from evosift_plugins.extractors.pursuit import Pursuit
 from evosift_plugins.extractors.wavelets import BestBasis, DiscriminantBasis, WaveletPackets
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Identity",
     "Pooled",
     "PrincipalComponents",
+    "Pursuit",
     "WaveletPackets",
 ]
 
@@ -33,4 +35,5 @@ def evosift_extractors() -> Factories:
         "best_basis": BestBasis,
         "wavelet_packets": WaveletPackets,
         "discriminant_basis": DiscriminantBasis,
+        "pursuit": Pursuit,
     }

@@ -1,17 +1,20 @@
 """Principal components of the strongest wavelet-packet coefficients (thesis section 5.3.2)."""
 
+from typing import Any
+
 import numpy as np
 
 from evosift import Count, NonNegative
-from evosift_plugins.extractors.base import Floats, column_means
-from evosift_plugins.extractors.basis import KeepCoefficients, Kind, Shape, candidate_trees, choose_basis
+from evosift_plugins.extractors.base import Floats, Indices, column_means
+from evosift_plugins.extractors.basis import Basis, KeepCoefficients, Kind, Shape, choose_basis
 from evosift_plugins.extractors.costs import Cost, cost_function, row_sums
+from evosift_plugins.extractors.filter_choice import WaveletExtractor
 from evosift_plugins.extractors.pca import Projection
 from evosift_plugins.extractors.spectrum import check_order, principal_axes, rounding_variances, signs
 from evosift_plugins.extractors.tree import PacketTree
 
 
-class ApproximateKL(Projection):
+class ApproximateKL(Projection, WaveletExtractor):
     """Approximate principal components, from the strongest coefficients of a wavelet-packet basis.
 
     Parameters
@@ -33,7 +36,7 @@ class ApproximateKL(Projection):
     components_ : array of shape (n_components, n_features)
         Orthonormal before the padding, if any, is cut off.
     mean_ : array of shape (n_features,)
-    wavelet_, level_
+    wavelet_, taps_, angles_, level_
         As in `BestBasis`.
     """
 
@@ -60,18 +63,22 @@ class ApproximateKL(Projection):
         self.threshold = threshold
         self.p = p
 
-    def _learn(self, X: Floats) -> None:
-        """Find the best basis of the variance tree, and diagonalise its strongest coefficients."""
-        trees = candidate_trees(self.wavelet, self.level, self.shape, self.kind, X.shape[1])
-        mean = column_means(X)
+    def _kept(self, tree: PacketTree, X: Floats, y: Any) -> Indices:
+        return self._best_basis([tree], X, column_means(X)).best(self.keep)
 
+    def _best_basis(self, trees: list[PacketTree], X: Floats, mean: Floats) -> Basis:
         def measure(tree: PacketTree) -> tuple[Floats, Floats]:
             variances = row_sums(tree, X, mean)[0] / (len(X) - 1)
             cost = cost_function(self.cost, self.threshold, self.p, lambda: variances[0].sum() * (len(X) - 1) / X.size)
             deviations = np.sqrt(variances).reshape(-1, 1)
             return variances, cost(deviations, np.zeros_like(deviations)).reshape(variances.shape)
 
-        basis = choose_basis(trees, measure)
+        return choose_basis(trees, measure)
+
+    def _learn(self, X: Floats, y: Any) -> None:
+        """Find the best basis of the variance tree, and diagonalise its strongest coefficients."""
+        mean = column_means(X)
+        basis = self._best_basis(self._candidates(X, y), X, mean)
         tree, addresses = basis.tree, basis.best(self.keep)
         check_order(len(X), len(addresses))
         _, variances, axes = principal_axes(tree.analyse(X, addresses, origin=mean))
@@ -82,5 +89,5 @@ class ApproximateKL(Projection):
         self.mean_, self.eigenvalues_ = mean, variances[real]
         self.components_ = components if real.all() else components[real]
         self.total_variance_ = float(basis.merits[basis.addresses].sum())
-        self.wavelet_, self.level_ = tree.wavelet, tree.depth
+        self._record_filter(tree)
         self.features_are_fixed_ = False

@@ -1,4 +1,4 @@
-"""The choice of a filter and of a basis in its packet tree."""
+"""The choice of a basis, in the best of some packet trees."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,9 +8,8 @@ import numpy as np
 
 from evosift import Count, Share
 from evosift_plugins.extractors.base import Floats, Indices
-from evosift_plugins.extractors.filters import AUTO_FILTERS, filter_name
 from evosift_plugins.extractors.spectrum import count_kept
-from evosift_plugins.extractors.tree import PacketTree, default_level, sides_and_channels
+from evosift_plugins.extractors.tree import PacketTree
 
 KeepCoefficients = Count | Share | Literal["mean", "elbow"] | None
 Kind = Literal["auto", "signals", "images"]
@@ -31,15 +30,6 @@ class Basis:
         addresses = self.addresses if among is None else among
         addresses = addresses[np.argsort(-self.merits[addresses], kind="stable")]
         return addresses[: count_kept(keep, self.merits[addresses])]
-
-
-def candidate_trees(
-    wavelet: str, level: int | None, shape: Sequence[int] | None, kind: str, n_columns: int
-) -> list[PacketTree]:
-    """Return the tree that the options describe, or with `wavelet="auto"`, one for each candidate filter."""
-    sides, channels = sides_and_channels(shape, kind, n_columns)
-    names = AUTO_FILTERS if wavelet == "auto" else [filter_name(wavelet)]
-    return [PacketTree(sides, channels, int(level or default_level(sides)), name) for name in names]
 
 
 def choose_basis(trees: Sequence[PacketTree], measure: Callable[[PacketTree], tuple[Floats, Floats]]) -> Basis:

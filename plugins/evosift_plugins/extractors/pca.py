@@ -34,16 +34,16 @@ class Projection(LinearExtractor):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the components of the rows of `X`."""
-        self._learn(self._training_rows(X))
+        self._learn(self._training_rows(X), y)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         """Find the components of the rows of `X`, and return the coordinates of those rows."""
         X = self._training_rows(X)
-        self._learn(X)
+        self._learn(X, y)
         return self._project(X, self.components_)
 
-    def _learn(self, X: Floats) -> None:
+    def _learn(self, X: Floats, y: Any) -> None:
         raise NotImplementedError
 
     def _project(self, X: Floats, axes: Floats) -> Floats:
@@ -99,7 +99,7 @@ class PrincipalComponents(Projection):
         self.keep = keep
         self.random_state = random_state
 
-    def _learn(self, X: Floats) -> None:
+    def _learn(self, X: Floats, y: Any) -> None:
         most = self.keep if isinstance(self.keep, int) and self.keep > 0 else None
         mean, variances, axes = principal_axes(X, most)
         if self.keep == "significant":

@@ -16,7 +16,7 @@ import numpy as np
 
 from evosift import InputError
 from evosift_plugins.extractors.base import Floats, Indices, row_chunks
-from evosift_plugins.extractors.filters import Filtering, delays, merging, splitting
+from evosift_plugins.extractors.filters import Filtering, Wavelet, delays, merging, splitting
 
 Step = tuple[int, Indices, Indices, Indices, Floats]
 """The arguments of `kernels.filter_lines` after the batch."""
@@ -58,7 +58,7 @@ class PacketTree:
     sides: tuple[int, ...]
     channels: int
     depth: int
-    wavelet: str
+    wavelet: Wavelet
 
     def __post_init__(self) -> None:
         deepest = max(1, (max(self.sides) - 1).bit_length())
@@ -92,7 +92,7 @@ class PacketTree:
     def _every_step(self) -> list[list[Step]]:
         return [self._steps(level, ..., splitting) for level in range(self.depth)]
 
-    def _steps_to(self, addresses: Indices, filtering: Callable[[str, int], Filtering]) -> list[list[Step]]:
+    def _steps_to(self, addresses: Indices, filtering: Callable[[Wavelet, int], Filtering]) -> list[list[Step]]:
         """Return the steps of each level above the deepest of `addresses`, less those that lead to none of them."""
         above = range(addresses.max(initial=0) // self.size)
         if len(addresses) > self.size // 8:  # Finding the few steps to spare would cost more than they do.
@@ -101,7 +101,7 @@ class PacketTree:
         leaves = np.array(places) // (np.array(self.padded[:-1])[:, None] >> self.depth)
         return [self._steps(at, tuple(leaves[:, levels > at] >> (self.depth - at)), filtering) for at in above]
 
-    def _steps(self, level: int, nodes: Any, filtering: Callable[[str, int], Filtering]) -> list[Step]:
+    def _steps(self, level: int, nodes: Any, filtering: Callable[[Wavelet, int], Filtering]) -> list[Step]:
         """Return the steps that filter, along each side, the nodes of `level` that the index `nodes` picks."""
         marked, steps = np.zeros([2**level] * len(self.sides), bool), []
         marked[nodes] = True

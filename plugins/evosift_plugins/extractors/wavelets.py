@@ -5,14 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from evosift import Count, Feature, InputError, NonNegative
+from evosift import Count, Feature, NonNegative
 from evosift_plugins.extractors.base import (
     Floats,
     Indices,
-    LinearExtractor,
     centred_chunks,
     column_means,
     feature_indices,
@@ -22,20 +20,17 @@ from evosift_plugins.extractors.basis import (
     KeepCoefficients,
     Kind,
     Shape,
-    candidate_trees,
     choose_basis,
 )
 from evosift_plugins.extractors.costs import Cost, Measure, cost_function, discriminant_power, row_sums
+from evosift_plugins.extractors.filter_choice import WaveletExtractor
+from evosift_plugins.extractors.labels import rows_by_class
 from evosift_plugins.extractors.tree import PacketTree, check_output
 
 
-class PacketCoefficients(LinearExtractor):
+class PacketCoefficients(WaveletExtractor):
     """The coefficients at `addresses_` in a packet tree. Subclasses choose them."""
 
-    wavelet: str
-    level: int | None
-    shape: Shape
-    kind: Kind
     keep: KeepCoefficients
 
     def transform(self, X: Any) -> Floats:
@@ -80,22 +75,21 @@ class PacketCoefficients(LinearExtractor):
 
     def _tree(self) -> PacketTree:
         check_is_fitted(self, "addresses_")
-        return PacketTree(tuple(self.sides_), self.n_channels_, self.level_, self.wavelet_)
+        wavelet = tuple(map(float, self.angles_)) if self.wavelet_ == "evolved" else self.wavelet_
+        return PacketTree(tuple(self.sides_), self.n_channels_, self.level_, wavelet)
 
-    def _candidates(self, X: Floats) -> list[PacketTree]:
-        trees = candidate_trees(self.wavelet, self.level, self.shape, self.kind, X.shape[1])
+    def _check_size(self, tree: PacketTree, n_rows: int) -> None:
         if self.keep is None:
-            check_output(len(X), self._n_coefficients(trees[0]))
-        return trees
+            check_output(n_rows, self._n_coefficients(tree))
 
     def _n_coefficients(self, tree: PacketTree) -> int:
         return tree.size
 
     def _adopt(self, tree: PacketTree, addresses: Indices) -> Self:
-        self.wavelet_, self.level_ = tree.wavelet, tree.depth
+        self._record_filter(tree)
         self.sides_, self.n_channels_ = list(tree.sides), tree.channels
         self.addresses_: Indices = addresses
-        self.features_are_fixed_ = self.wavelet != "auto"
+        self.features_are_fixed_ = not self._learns_filter()
         levels, bands, _, channels = tree.locate(addresses)
         template = "level{}_band" + "x".join(["{}"] * len(bands))
         if tree.channels > 1:
@@ -146,8 +140,8 @@ class _ByInformationCost(PacketCoefficients):
         self.threshold = threshold
         self.p = p
 
-    def _best_basis(self, X: Floats) -> Basis:
-        trees, mean = self._candidates(X), column_means(X)
+    def _best_basis(self, trees: list[PacketTree], X: Floats) -> Basis:
+        mean = column_means(X)
 
         def variance() -> float:
             return sum(np.einsum("ij,ij", chunk, chunk) for chunk in centred_chunks(X, mean)) / X.size
@@ -164,7 +158,8 @@ class BestBasis(_ByInformationCost, _Orthonormal):
     Parameters
     ----------
     wavelet : str
-        An orthogonal filter, such as "db4", "sym8", "C06" or "D10", or "auto" for the one of least cost.
+        An orthogonal filter, such as "db4", "sym8", "C06" or "D10", or "auto" for the one of least cost,
+        or "evolved" for one that is bred to explain the targets.
     level : int or None
         The depth of the tree. Sides are padded with zeros to a multiple of 2^level. None means 4, or less
         for sides under 32.
@@ -185,7 +180,9 @@ class BestBasis(_ByInformationCost, _Orthonormal):
     Attributes
     ----------
     wavelet_ : str
-        PyWavelets' name for the filter in use.
+        PyWavelets' name for the filter in use, or "evolved".
+    taps_, angles_ : array
+        The low-pass filter, and the angles of its lattice if it was evolved.
     level_ : int
     cost_ : float
         The cost of the whole basis.
@@ -203,10 +200,13 @@ class BestBasis(_ByInformationCost, _Orthonormal):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the one basis of least cost for all the rows of `X`."""
         X = self._training_rows(X)
-        basis = self._best_basis(X)
+        basis = self._best_basis(self._candidates(X, y), X)
         addresses = basis.best(self.keep)
         self.cost_, self.variances_ = basis.cost, basis.merits[addresses] / (len(X) - 1)
         return self._adopt(basis.tree, addresses)
+
+    def _kept(self, tree: PacketTree, X: Floats, y: Any) -> Indices:
+        return self._best_basis([tree], X).best(self.keep)
 
 
 class WaveletPackets(_ByInformationCost):
@@ -218,14 +218,15 @@ class WaveletPackets(_ByInformationCost):
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Lay out the dictionary. Only `keep` and `wavelet="auto"` look at the values of `X`."""
+        """Lay out the dictionary. Only `keep` and a filter that is not given look at the values of `X`."""
         X = self._training_rows(X)
-        tree, *others = self._candidates(X)
+        trees = self._candidates(X, y)
+        tree = trees[0] if len(trees) == 1 else self._best_basis(trees, X).tree
+        return self._adopt(tree, self._kept(tree, X, y))
+
+    def _kept(self, tree: PacketTree, X: Floats, y: Any) -> Indices:
         everything = np.arange(self._n_coefficients(tree))
-        if self.keep is None and not others:
-            return self._adopt(tree, everything)
-        basis = self._best_basis(X)
-        return self._adopt(basis.tree, everything if self.keep is None else basis.best(self.keep, everything))
+        return everything if self.keep is None else self._best_basis([tree], X).best(self.keep, everything)
 
     def _n_coefficients(self, tree: PacketTree) -> int:
         return (tree.depth + 1) * tree.size
@@ -247,7 +248,7 @@ class DiscriminantBasis(_Orthonormal):
     ----------
     powers_ : array of shape (n_kept,)
         The discriminant power of each feature.
-    wavelet_, level_, bands_
+    wavelet_, taps_, angles_, level_, bands_
         As in `BestBasis`.
     """
 
@@ -271,37 +272,22 @@ class DiscriminantBasis(_Orthonormal):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the basis of most discriminant power for the class labels `y`."""
         X = self._training_rows(X)
-        classes = _rows_by_class(y, len(X))
+        basis = self._best_basis(self._candidates(X, y), X, y)
+        addresses = basis.best(self.keep)
+        self.powers_ = basis.merits[addresses]
+        return self._adopt(basis.tree, addresses)
+
+    def _kept(self, tree: PacketTree, X: Floats, y: Any) -> Indices:
+        return self._best_basis([tree], X, y).best(self.keep)
+
+    def _needs_targets(self) -> bool:
+        return True
+
+    def _best_basis(self, trees: list[PacketTree], X: Floats, y: Any) -> Basis:
+        classes = rows_by_class(y, len(X), "DiscriminantBasis")
 
         def measure(tree: PacketTree) -> tuple[Floats, Floats]:
             powers = discriminant_power(tree, X, classes, self.cost)
             return powers, -powers
 
-        basis = choose_basis(self._candidates(X), measure)
-        addresses = basis.best(self.keep)
-        self.powers_ = basis.merits[addresses]
-        return self._adopt(basis.tree, addresses)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
-
-
-def _rows_by_class(y: Any, n_rows: int) -> list[Indices]:
-    import pandas as pd
-
-    if y is None:
-        raise InputError("DiscriminantBasis requires y to be passed, but the target y is None: give labels.")
-    labels = np.asarray(y).ravel()
-    if len(labels) != n_rows:
-        raise InputError(f"DiscriminantBasis got {n_rows} rows but {len(labels)} labels: give one for each.")
-    for label in dict.fromkeys(labels.tolist()):
-        if pd.isna(label):
-            raise InputError(f"DiscriminantBasis got the label {label}: drop the rows that have no class.")
-        if isinstance(label, float) and not label.is_integer():
-            raise InputError(f"DiscriminantBasis needs class labels, not {label}: for regression use best_basis.")
-    _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    if len(counts) < 2:
-        raise InputError(f"DiscriminantBasis got one class, {labels[0]}: give it rows of two or more.")
-    return np.split(np.argsort(codes, kind="stable"), np.cumsum(counts)[:-1])
+        return choose_basis(trees, measure)
