@@ -111,6 +111,7 @@ def mitbih(
         groups=None if subset == "thesis" else np.where(records == "202", "201", records),
         kind="signals",
         sample_shape=(length,),
+        rate=channel.rate,
         scoring="accuracy" if subset == "thesis" else "balanced_accuracy",
         test_mask=np.isin(records, _TEST.split()) if subset == "interpatient" else None,
         n_side_columns=len(side_names),
