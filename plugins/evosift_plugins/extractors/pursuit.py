@@ -41,6 +41,8 @@ class Pursuit(PacketCoefficients):
     ['level2_band0_pos0', 'level0_band0_pos1']
     """
 
+    keep: int | None
+
     def __init__(
         self,
         *,
