@@ -42,9 +42,9 @@ APART = {
 }
 TARGETS = {"ad_data": "Class", "mlc_churn": "churn", "credit_data": "Status", "ames": "Sale_Price", "meats": "fat"}
 PEERS = {
-    "wide": "evosift,start,nn,elastic_net,all_logistic",
-    "everyday": "evosift,start,LightGBM,RFECV,own_LightGBM",
-    "large": "evosift,start,nn,LightGBM",
+    "wide": "evosift,nn,elastic_net,all_logistic",
+    "everyday": "evosift,LightGBM,RFECV,own_LightGBM",
+    "large": "evosift,nn,LightGBM",
 }
 
 
@@ -133,7 +133,7 @@ def rfecv(X, y, regression, _):
 METHODS = {
     "evosift": ours,
     "start": lambda *given: ours(*given, max_evaluations=1),
-    "longer": lambda *given: ours(*given, max_evaluations=1000),
+    "longer": lambda *given: ours(*given, max_evaluations=200),
     "nn": nn,
     "elastic_net": elastic_net,
     "all_logistic": lambda X, y, *_: logistic(X, y, np.arange(X.shape[1])),
