@@ -100,3 +100,17 @@ def test_cross_val_subsets_is_exact_where_a_search_has_a_stand_in(estimator):
     X, y = make_classification(90, 5, random_state=0)
     (ours,) = cross_val_subsets(estimator, X, y, [[1, 1, 1, 0, 0]], cv=KFold(3))
     np.testing.assert_allclose(np.mean(ours), cross_val_score(estimator, X[:, :3], y, cv=KFold(3)).mean())
+
+
+def test_a_filter_sees_a_category_whose_codes_say_nothing():
+    rng = np.random.default_rng(0)
+    ward = np.tile(list("abcdefg"), 40)
+    y = np.isin(ward, list("bdf")) ^ (rng.random(280) < 0.1)
+    X = pd.DataFrame({"weak": y + rng.normal(0, 2, 280), "other": rng.choice(list("abcdefg"), 280), "ward": ward})
+    assert EvolutionarySelector().pose(X, y).ranking() == [2, 0, 1]
+
+
+def test_another_choice_drops_the_settings_of_the_first():
+    selector = EvolutionarySelector(random_state=0).fit(*rare_class(0))
+    assert selector.with_choice("best").estimator_.blend
+    assert selector.with_choice(1).estimator_.blend is None

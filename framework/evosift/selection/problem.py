@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
-from evosift.data.arrays import numeric_view, take_rows
+from evosift.data.arrays import take_rows
 from evosift.data.target import Target
 from evosift.errors import InputError
 from evosift.genetic import Anchor, Objective, Prior, Space, Subset
 from evosift.plugins.registry import resolve
 from evosift.scoring import Floats, Indices, Split, Subsets, Validator
 from evosift.scoring.folds import restrict
-from evosift.selection.relevance import explained_share, units_by_merit, variances
+from evosift.selection.relevance import explained_share, numbers_for_filters, units_by_merit, variances
 
 _DEFAULT_PRIORS = ("anova", "mrmr", "relief")
 
@@ -64,7 +64,7 @@ class Problem:
     @cached_property
     def numbers(self) -> Any:
         """`X` for filters: a finite float64 array or CSC array, gaps filled and text replaced by numbers."""
-        return numeric_view(self.X)
+        return numbers_for_filters(self.X, self.target)
 
     @cached_property
     def variances(self) -> Floats:

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from evosift.data.arrays import is_frame, numeric_view
 from evosift.data.target import Target
 from evosift.genetic import Space
 from evosift.scoring import Floats
+
+_PRIOR_ROWS = 5  # They draw a rare level towards the middle.
 
 
 def _centred_targets(target: Target, weights: Floats) -> Floats:
@@ -19,6 +22,22 @@ def _centred_targets(target: Target, weights: Floats) -> Floats:
     members = (target.encoded[:, None] == np.arange(target.encoded.max() + 1)) * weights[:, None]
     sizes = members.sum(axis=0)
     return (members - weights[:, None] * (sizes / weights.sum())) / np.sqrt(np.where(sizes > 0, sizes, 1))
+
+
+def numbers_for_filters(X: Any, target: Target) -> Any:
+    """Return `numeric_view`, with the levels of each text column numbered in the order of their mean target."""
+    numbers = numeric_view(X)
+    if not is_frame(X):
+        return numbers
+    for column in [n for n, dtype in enumerate(X.dtypes) if dtype.kind not in "biufmM"]:
+        if X.iloc[:, column].infer_objects().dtype.kind in "biuf":
+            continue
+        levels = np.unique(numbers[:, column], return_inverse=True)[1]
+        sums = np.array([np.bincount(levels, own) for own in _centred_targets(target, np.ones(len(levels))).T]).T
+        means = sums / (np.bincount(levels)[:, None] + _PRIOR_ROWS)
+        along = means @ np.linalg.svd(sums, full_matrices=False)[2][0]
+        numbers[:, column] = np.argsort(np.argsort(along, kind="stable"))[levels]
+    return numbers
 
 
 def variances(X: Any) -> Floats:

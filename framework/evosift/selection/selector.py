@@ -231,7 +231,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         sample = self._in_few_channels(sample, feature_names, left_out, self.notes_)
         problem = sample.first(sample.size)
         self.n_features_in_, self.estimator_ = problem.X.shape[1], problem.estimator
-        self.unit_names_ = list(problem.space.names)
+        self.unit_names_, self._untuned = list(problem.space.names), problem.estimator
 
         objective, budget = fitness.prepare(problem), budget_for(search, problem, self.max_evaluations, self.max_time)
         if problem.weights is not None and not problem.validates:
@@ -269,7 +269,9 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         check_is_fitted(self)
         other = copy.copy(self).set_params(choose=choose)
         check_options(other)
-        return other._select()
+        if other._select().selected_.columns != self.selected_.columns:
+            other.estimator_ = self._untuned  # It will choose its settings when it is fitted.
+        return other
 
     @property
     def selection_(self) -> Selection:

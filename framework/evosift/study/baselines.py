@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from evosift.data.arrays import is_frame, numeric_view, stack_rows, take_columns
+from evosift.data.arrays import is_frame, stack_rows, take_columns
 from evosift.data.rows import Rows
 from evosift.errors import InputError
 from evosift.genetic import Space, Subset
 from evosift.model.training import Training, put_splits_for_splitters
 from evosift.scoring import Floats, Indices, Split, Subsets, Validator, make_splits
 from evosift.selection.problem import Problem
-from evosift.selection.relevance import rank_units
+from evosift.selection.relevance import numbers_for_filters, rank_units
 from evosift.selection.sampling import sampling_order
 from evosift.study.outer_folds import Design, Outputs
 from evosift.study.rivals import Rival, leading_columns
@@ -73,7 +73,8 @@ class Trial:
             return leading_columns(space, order, size)
 
         everything = np.arange(self.train.X.shape[1])
-        subsets = {"filter": first(rank_units(numeric_view(self.train.X), self.train.target, space))}
+        numbers = numbers_for_filters(self.train.X, self.train.target)
+        subsets = {"filter": first(rank_units(numbers, self.train.target, space))}
         subsets |= {f"random {draw}": first(rng.permutation(space.n_units).tolist()) for draw in range(RANDOM_DRAWS)}
         at_once = self._by_evaluator(list(subsets.values()))
         found = {}

@@ -14,7 +14,7 @@ _STANDARD_ERRORS = 2
 
 
 def anchored_objective(problem: Problem, anchor: Anchor, price: float) -> Objective:
-    """Rate a subset by minus its loss, in units of what the start would lose on new rows, less three charges.
+    """Rate a subset by 1 less its loss and three charges, which are shares of what the start would lose on new rows.
 
     Each feature has a small price. Each that the start lacks pays what the luckiest useless feature would gain on
     these rows, (2 ln D + ln n) / n as in the extended BIC. Dropping one pays too, as far as these rows flatter the
@@ -36,7 +36,7 @@ def anchored_objective(problem: Problem, anchor: Anchor, price: float) -> Object
         dropped = np.array([len(kept - set(subset)) for subset in subsets])
         doubt = _STANDARD_ERRORS * (losses - at_start).std(axis=1) / np.sqrt(len(at_start)) * (added > 0)
         charges = price * _PRICE * problem.loads(subsets) + toll * (added + flattery * dropped)
-        return Ratings(-(losses.mean(axis=1) + doubt) / unit - charges, scores.mean, scores.error)
+        return Ratings(1 - (losses.mean(axis=1) + doubt + unit * charges), scores.mean, scores.error)
 
     return objective
 
