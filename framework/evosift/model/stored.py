@@ -192,11 +192,15 @@ class Model(FittedProcedure):
                 raise InputError(f"The column {name!r} must hold numbers ({error}): mend or empty it.") from error
         return X if self.by_name else X.to_numpy()
 
+    @property
+    def _reads_signals(self) -> bool:
+        layout = self.layout
+        return (len(layout.sample_shape or ()) == 1 or bool(layout.channels)) and not layout.n_side_columns
+
     def _are_signals(self, X: Any) -> bool:
         """Tell rows x channels x time from rows of the layout's own shape, which has the channels last."""
         shape = self.layout.sample_shape or ()
-        is_signal = len(shape) == 1 or bool(self.layout.channels)
-        return is_signal and has_channels(X) and (np.shape(X[0]) != shape or shape[0] == shape[-1])
+        return self._reads_signals and has_channels(X) and (np.shape(X[0]) != shape or shape[0] == shape[-1])
 
     def _flat_signals(self, X: Any) -> NDArray[np.float64]:
         length, n_channels = (*(self.layout.sample_shape or ()), 1)[:2]
@@ -215,7 +219,7 @@ class Model(FittedProcedure):
 
     def _refuse_short_signals(self, X: Any) -> None:
         """A model that never met a short signal may have no step that fills its end."""
-        if "resize" not in self.layout.reading or sparse.issparse(X) or X.dtype.kind != "f":
+        if not self._reads_signals or self.sources is not None or sparse.issparse(X) or X.dtype.kind != "f":
             return
         steps = [step for step in leaves(self.before) if not isinstance(step, StandardScaler) and not is_identity(step)]
         if (n_short := int(np.isnan(X[:, -1]).sum())) and not takes_nan(steps[0] if steps else self.estimator):

@@ -28,7 +28,7 @@ def for_signals(model: Any, dataset: Dataset) -> Any:
         return model
     settings, told = model.get_params(), dict[str, Any]()
     for step in (key.removesuffix("shape") for key in settings if key.endswith("__shape") and settings[key] is None):
-        if f"{step}kind" in settings:
+        if settings.get(f"{step}kind") in ("auto", dataset.kind):
             told |= {f"{step}shape": dataset.sample_shape, f"{step}kind": dataset.kind}
     return cloned(model).set_params(**told)
 
