@@ -77,3 +77,13 @@ def test_a_study_takes_rows_by_channels_by_time():
     result = evaluate(model, *sensors(), cv=2, refit=True, baselines=False)
     assert {name[:3] for name in result.selected} == {"ch1", "ch3"}
     assert result.model.score(*sensors(1)) > 0.9
+
+
+def test_a_lone_selector_gets_shift_tolerant_features_of_unequal_signals():
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X = [rng.normal(0, 0.3, (2, length)) for length in rng.integers(40, 64, 60)]
+    for signal, label in zip(X, y, strict=True):
+        signal[1] += np.sin((0.5 + label) * np.arange(signal.shape[1]) + rng.uniform(0, 7))
+    result = evaluate(selector(), X[:40], y[:40], cv=2, refit=True, baselines=False)
+    assert {name[:3] for name in result.selected} == {"ch1"}
+    assert result.model.score(X[40:], y[40:]) == 1

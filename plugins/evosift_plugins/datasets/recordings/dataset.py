@@ -61,7 +61,7 @@ def recordings(
     channels : columns, optional
         The sensors. By default all columns of numbers but clocks and those that rarely change.
     group_folders : bool
-        Keep the recordings of a folder inside a class's folder in one fold.
+        Keep the recordings of a folder that is no class, such as a subject's, in one fold.
     split_recordings : bool
         Where a class has too few recordings to hold out, hold out stretches of them.
     """
@@ -188,10 +188,14 @@ def _folds(
         if suffices(groups := windows.beside(name)):
             notes.append(f"Windows with one value of {name!r} stay in one fold; dataset.groups names another column.")
             return windows, groups
-    if by_folder and source["target"] is None:
-        files = [windows.recordings[owner].name for owner in windows.owners]
-        if (subjects := folder_groups(files, y, "Recordings", notes)) is not None:
-            return windows, subjects
+    files = [windows.recordings[owner].name for owner in windows.owners]
+    if by_folder and source["target"] is not None:  # The outermost folders then need not be classes.
+        outermost = np.array([file.parts[0] for file in files])
+        if any(len(file.parts) > 1 for file in files) and suffices(outermost):
+            notes.append("The recordings of one folder stay in one fold; dataset.group_folders=false overrules that.")
+            return windows, outermost
+    if by_folder and not regression and (subjects := folder_groups(files, y, "Recordings", notes)) is not None:
+        return windows, subjects
     if suffices(names):
         return windows, names
     if len(set(zip(names, y, strict=True))) == len(set(names)) and not may_split:

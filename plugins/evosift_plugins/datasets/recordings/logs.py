@@ -26,6 +26,7 @@ _RARELY = 0.01  # The share of rows in which a column that is no sensor may chan
 _UNIT = re.compile(r"(?:^|[\W_])(?P<prefix>n|u|µ|m|nano|micro|milli|)(?:s|secs?|seconds?)(?:$|[\W_])", re.IGNORECASE)
 _SECONDS = {"n": 1e-9, "nano": 1e-9, "u": 1e-6, "µ": 1e-6, "micro": 1e-6, "m": 1e-3, "milli": 1e-3, "": 1.0}
 _TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d:\d\d([.,]\d+)?")
+_SPREADSHEET_DAYS = (25_000, 75_000)  # The years 1968 to 2105, as a spreadsheet counts them.
 _LONGEST_STEP = 5  # Times the usual one. A longer one is a pause.
 
 
@@ -127,4 +128,6 @@ def _step(cells: Cells, name: str) -> tuple[float, bool]:
     step = float(steps[running].sum() / max(n_rows[running].sum(), 1))
     if not are_times and (unit := _UNIT.search(name)):
         return step * _SECONDS[unit["prefix"].lower()], True
-    return step, are_times or (step < 1 and bool((times % 1).any()))
+    may_be_days = _SPREADSHEET_DAYS[0] < times[0] < _SPREADSHEET_DAYS[1]
+    is_fraction = step < 1 and bool((times % 1).any()) and find_clock(times) == "even"
+    return step, are_times or (is_fraction and not may_be_days)

@@ -120,6 +120,7 @@ def test_a_label_column_gives_windows_of_one_label(save, read_new):
         ("time_ms", lambda t: (t * 1000).round(), 50),
         ("Time (s)", lambda t: np.floor(t), 50),
         ("stamp", lambda t: pd.Timestamp("2024-03-01") + pd.to_timedelta((t * 1000).round(), "ms"), 50),
+        ("days", lambda t: 45352 + t / 86400, None),
         ("sample", lambda t: (t * 50).round(), None),
     ],
 )
@@ -134,6 +135,13 @@ def test_subjects_part_a_file_and_a_code_of_the_label_is_no_channel(save):
     data = recordings(path=save(frame), window=30)
     assert (data.channels, sorted(set(data.groups))) == (("acc_x", "acc_y"), ["7", "8", "9"])
     assert data.ids[data.groups == "8"][0].endswith("@400")
+
+
+def test_folders_of_labelled_tables_are_subjects(tmp_path):
+    for seed, name in enumerate(["ann/1", "ann/2", "bob/1", "cy/1"]):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        log(seed=seed).to_csv(tmp_path / f"{name}.csv", index=False)
+    assert recordings(path=tmp_path, window=100).groups.tolist() == ["ann"] * 16 + ["bob"] * 8 + ["cy"] * 8
 
 
 def test_a_continuous_target_is_the_windows_mean(save):
