@@ -56,6 +56,9 @@ def source(tmp_path, request):
             table = pd.DataFrame(rng.normal(size=(30, 8))).add_prefix("t").assign(label=["a", "b"] * 15)
             path = written(table.assign(site=["north", "south", "west"] * 10) if name == "table" else table)
             return {"path": path, "target": "label"}, path
+        if name == "recordings":
+            log = pd.DataFrame(rng.normal(size=(240, 2)), columns=["x", "y"])
+            return {"path": (path := written(log.assign(label=np.repeat(["a", "b"] * 3, 40))))}, path
         options = {"weak_features": {"n_rows": 100, "n_blocks": 3}, "shapes": {"n_rows": 20}}.get(name, {})
         data = make("dataset", name, **options)
         return options, written(pd.DataFrame(data.X[:5], columns=data.feature_names))

@@ -10,15 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.preprocessing import StandardScaler
 
-from evosift.data.arrays import is_frame, take_columns, takes_nan
+from evosift.data.arrays import is_frame, take_columns
 from evosift.data.dataset import Dataset, Layout, NewRows
-from evosift.data.signals import channels_last, has_channels
 from evosift.errors import InputError
 from evosift.model.fitted import FittedProcedure
+from evosift.model.new_signals import are_signals, flat_signals, refuse_short_signals
 from evosift.model.origins import levels_of
-from evosift.model.preparation import is_identity, leaves
 from evosift.plugins.options import check_values
 from evosift.plugins.registry import registry
 
@@ -167,12 +165,12 @@ class Model(FittedProcedure):
             fillers = {name: known[0] for name, known in levels.items() if name not in X.columns and name in names}
             X = X.reindex(columns=names, fill_value=1.0).assign(**fillers)
         else:
-            X = self._flat_signals(X) if self._are_signals(X) else X
+            X = flat_signals(X, self.layout, self.channels) if are_signals(X, self.layout) else X
             X = X.tocsr() if sparse.issparse(X) else np.asarray(X, dtype=object if texts else None)
             X = X.reshape(len(X), -1) if X.shape[1:] == self.layout.sample_shape and X.ndim > 2 else X
             if X.shape[1:] != (len(names),):
                 raise InputError(f"The rows have shape {X.shape}, but the model takes {len(names):,} columns a row.")
-            self._refuse_short_signals(X)
+            refuse_short_signals(X, self.layout, self)
             if not self.by_name:
                 return X
             X = pd.DataFrame(X.toarray() if sparse.issparse(X) else X, columns=names, copy=False)
@@ -191,42 +189,6 @@ class Model(FittedProcedure):
             except (TypeError, ValueError) as error:
                 raise InputError(f"The column {name!r} must hold numbers ({error}): mend or empty it.") from error
         return X if self.by_name else X.to_numpy()
-
-    @property
-    def _reads_signals(self) -> bool:
-        layout = self.layout
-        return (len(layout.sample_shape or ()) == 1 or bool(layout.channels)) and not layout.n_side_columns
-
-    def _are_signals(self, X: Any) -> bool:
-        """Tell rows x channels x time from rows of the layout's own shape, which has the channels last."""
-        shape = self.layout.sample_shape or ()
-        return self._reads_signals and has_channels(X) and (np.shape(X[0]) != shape or shape[0] == shape[-1])
-
-    def _flat_signals(self, X: Any) -> NDArray[np.float64]:
-        length, n_channels = (*(self.layout.sample_shape or ()), 1)[:2]
-        given, needed = channels_last(X, length), [self.layout.channels.index(name) for name in self.channels]
-        if given.shape[2] == n_channels:
-            return given.reshape(len(given), -1)
-        if given.shape[2] != len(needed):
-            raise InputError(
-                f"The signals have {given.shape[2]} channel(s) along axis 1, but the model takes {n_channels}"
-                + f", or only {', '.join(self.channels)}" * (0 < len(needed) < n_channels)
-                + ": give rows x channels x time."
-            )
-        signals = np.repeat(0 * given[:, :, :1], n_channels, axis=2)  # The others end where the first does.
-        signals[:, :, needed] = given
-        return signals.reshape(len(signals), -1)
-
-    def _refuse_short_signals(self, X: Any) -> None:
-        """A model that never met a short signal may have no step that fills its end."""
-        if not self._reads_signals or self.sources is not None or sparse.issparse(X) or X.dtype.kind != "f":
-            return
-        steps = [step for step in leaves(self.before) if not isinstance(step, StandardScaler) and not is_identity(step)]
-        if (n_short := int(np.isnan(X[:, -1]).sum())) and not takes_nan(steps[0] if steps else self.estimator):
-            raise InputError(
-                f"{n_short:,} new signal(s) are shorter than the {(self.layout.sample_shape or ())[0]:,} samples that "
-                "this model needs: train with extractor=pooled, which takes any length, or a smaller dataset.length."
-            )
 
     def __repr__(self) -> str:
         return f"<Model: {type(self.estimator).__name__} on {len(self.selected)} selected features>"

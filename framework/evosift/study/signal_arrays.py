@@ -8,6 +8,7 @@ from sklearn.preprocessing import FunctionTransformer
 from evosift.data.dataset import Dataset
 from evosift.errors import InputError
 from evosift.execution.seeding import cloned
+from evosift.model.new_signals import flat_signals
 from evosift.model.pipelines import pipeline_for
 from evosift.model.stored import Model
 from evosift.selection.selector import EvolutionarySelector
@@ -35,5 +36,9 @@ def for_signals(model: Any, dataset: Dataset) -> Any:
 
 def taking_signals(final: Final, dataset: Dataset) -> Final:
     """Return the final fit with a Pipeline that takes such arrays as the study was given."""
-    flatten = FunctionTransformer(Model.of(final.fitted, dataset, dataset.scoring).conformed)
+    flatten = FunctionTransformer(_conformed, kw_args={"model": Model.of(final.fitted, dataset, dataset.scoring)})
     return replace(final, pipeline=type(final.pipeline)([("flatten", flatten), *final.pipeline.steps]))
+
+
+def _conformed(X: Any, model: Model) -> Any:
+    return model.conformed(flat_signals(X, model.layout, model.channels))

@@ -127,4 +127,4 @@ def _lines(result: Document) -> list[str]:
         lines += ["That is a fair test only if none of these rows was in the training data."]
     lines += [line for text in recording_lines(result) for line in wrapped(text)]
     lines += [line for note in [*data["notes"], *result["notes"]] for line in wrapped(note, "Note: ")]
-    return [*lines, "", f"Wrote {' and '.join(result['files'])}."]
+    return [*lines, "", f"Wrote {', '.join(result['files'][:-1])} and {result['files'][-1]}."]

@@ -14,7 +14,13 @@ from evosift_plugins.datasets.formats.options import Column, Columns, Format, as
 from evosift_plugins.datasets.messages import counted, listed
 from evosift_plugins.datasets.paths import PathLike
 from evosift_plugins.datasets.recordings.collection import Asked, Source, read_like, read_training
-from evosift_plugins.datasets.recordings.recording import Recording, at_one_rate, common_rate, common_tick
+from evosift_plugins.datasets.recordings.recording import (
+    Recording,
+    at_one_rate,
+    common_rate,
+    common_tick,
+    rate_by_class_note,
+)
 from evosift_plugins.datasets.recordings.windows import Duration, Windows, default_window, in_samples
 from evosift_plugins.datasets.sources.amplitudes import amplitude, channel_amplitudes, channel_notes
 from evosift_plugins.datasets.sources.folders import can_hold_out, folder_groups
@@ -69,6 +75,7 @@ def recordings(
     training, source = read_training(path, Asked(target, groups, channels, ignore, task), form, notes)
     rate, regression = rate or common_rate(training), source["classes"] is None
     source |= {"reader": "recordings", "tick": common_tick(training)}
+    notes += rate_by_class_note(training)
     training = at_one_rate(training, rate, source["tick"], notes)
     length = default_window(training, rate, regression) if window is None else in_samples(window, rate, "window")
     source["hop"] = length if hop is None else in_samples(hop, rate, "hop")

@@ -1,8 +1,9 @@
 """One file's samples, and how they are brought to one rate."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
@@ -92,6 +93,17 @@ def at_one_rate(
     if others := [f"{own.name} ({own.rate:g} Hz)" for own in recordings if _differs(own.rate, rate)]:
         notes.append(f"Converted {counted(len(others), 'recording')} to {rate:g} Hz: {listed(others)}.")
     return [own.at_rate(rate) if _differs(own.rate, rate) else own for own in recordings]
+
+
+def rate_by_class_note(recordings: list[Recording]) -> list[str]:
+    """Return the note, if any, on classes that share no rate. Conversion leaves traces, as another device does."""
+    rates = defaultdict(set)
+    for own in recordings:
+        if own.rate and own.labels is not None and np.ptp(own.labels) == 0:
+            rates[own.labels[0]].add(own.rate)
+    if not any(all(_differs(*pair) for pair in product(a, b)) for a, b in combinations(rates.values(), 2)):
+        return []
+    return ["Some classes were recorded at other rates than others, so a model may tell them apart by the device."]
 
 
 def _differs(own: float | None, wanted: float | None) -> bool:

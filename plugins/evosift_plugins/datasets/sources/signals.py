@@ -8,30 +8,30 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from evosift import Dataset, InputError, Layout, NewRows, Range, find_clock, names_identifier
-from evosift_plugins.datasets.columns.channels import find_channels, headed_channels, needed_channels, with_all_channels
+from evosift_plugins.datasets.columns.channels import headed_channels, needed_channels, with_all_channels
 from evosift_plugins.datasets.columns.clues import read_clues
-from evosift_plugins.datasets.columns.identifiers import called_by_one_of, holds_row_names, row_ids
+from evosift_plugins.datasets.columns.identifiers import row_ids
 from evosift_plugins.datasets.columns.labels import (
     Labels,
     Task,
     only_labelled,
     read_labels,
     read_target,
-    target_by_name,
     with_labels,
 )
-from evosift_plugins.datasets.columns.matching import align, describe, without_added_names
+from evosift_plugins.datasets.columns.matching import describe
 from evosift_plugins.datasets.columns.non_features import OUTER_COLUMNS
-from evosift_plugins.datasets.columns.numbering import in_counted_order, no_samples, unnumbered
+from evosift_plugins.datasets.columns.numbering import no_samples, unnumbered
 from evosift_plugins.datasets.columns.roles import Roles, Screened, check_guess, read_groups, screen
 from evosift_plugins.datasets.columns.weights import read_weights, weighted_by
-from evosift_plugins.datasets.formats.cells import SERIES, Cells, name_key
+from evosift_plugins.datasets.formats.cells import SERIES, Cells
 from evosift_plugins.datasets.formats.compression import format_of, unpacked_name
 from evosift_plugins.datasets.formats.options import Column, Columns, Format, with_format_options
 from evosift_plugins.datasets.formats.series import Signals, read_series, signals_of, to_shape
 from evosift_plugins.datasets.messages import listed
 from evosift_plugins.datasets.paths import PathLike, existing
 from evosift_plugins.datasets.sources.amplitudes import amplitude, amplitude_note, channel_amplitudes, channel_notes
+from evosift_plugins.datasets.sources.signal_matching import read_like
 from evosift_plugins.datasets.splits import check_test_classes
 
 _PREFERRED = (".ts", ".tsv", ".arff", ".txt", ".csv")
@@ -109,7 +109,7 @@ def signals(
     }
     y, parts = labels.y, [cells]
     if test_file is not None:
-        test, samples, headed = _read_like(test_file, replace(form, expected=source["columns"]), source, channels)
+        test, samples, headed = read_like(test_file, replace(form, expected=source["columns"]), source, channels)
         notes += test.notes
         if labels.name not in test.columns:
             raise InputError(f"{test_file.name} has no labels: add them, or predict it with task=apply.")
@@ -156,7 +156,7 @@ def read_signals(
     source["channel_axis"] = channel_axis or source["channel_axis"]
     form = replace(form, ragged=True)
     needed = needed_channels(layout) if source.get("headed") else []
-    cells, samples, headed = _read_like(existing(path), form.for_new_rows(source), source, needed, weights)
+    cells, samples, headed = read_like(existing(path), form.for_new_rows(source), source, needed, weights)
     cells = weighted_by(cells, source.get("weights")) if weights is None else cells
     notes = list(cells.notes)
     series = _signals(cells, samples, headed, notes)
@@ -240,86 +240,3 @@ def _guess_target(cells: Cells, names: list[str]) -> str:
             "dataset.target. Rows of unequal length need it first."
         )
     return names[0] if first <= last else names[-1]
-
-
-def _read_like(
-    path: Path, form: Format, source: dict[str, Any], channels: list[str], weights: Column | None = None
-) -> tuple[Cells, list[str], dict[str, list[str]]]:
-    """Return another file's columns under the training file's names, those of its samples, and those by channel.
-
-    `channels` are the ones to read, if the training file's headings named any.
-    """
-    cells, _ = read_series(path, form, source["channel_axis"])
-    if weights is not None:
-        cells = weighted_by(cells, name := cells.find(weights, "weights"))
-        if cells.named and name not in source["columns"]:
-            cells = cells.under({own: own for own in cells.columns if own != name})
-    cells = without_added_names(cells, source)
-    if channels and cells.named and SERIES not in cells.columns:
-        return _by_channel(cells, source, channels)
-    cells, samples = _matched(cells, source)
-    if channels and len(samples) == len(source["samples"]):  # Without headings, in the training file's order.
-        own = dict(zip(source["samples"], samples, strict=True))
-        return cells, samples, {name: [own[h] for h in hs] for name, hs in headed_channels(source["samples"]).items()}
-    return cells, samples, {}
-
-
-def _by_channel(
-    cells: Cells, source: dict[str, Any], channels: list[str]
-) -> tuple[Cells, list[str], dict[str, list[str]]]:
-    """Find some channels by their headings. They may have another length than in training."""
-    stems = tuple(map(name_key, source["headed"]))
-    others = set(source["columns"]).difference(source["samples"])
-    around = set(map(cells.match, others))
-    numbered = [name for name in cells.columns if name not in around and any(map(str.isdigit, name))]
-    offered = headed_channels([name for name in numbered if any(stem in name_key(name) for stem in stems)])
-    if numbered and not offered:
-        raise InputError(f"The headings of {cells.path.name} give no channels of one length: use the training file's.")
-    headed = {name: offered[name] for name in find_channels(channels, list(offered), cells.path.name)}
-    samples = list(chain(*headed.values()))
-    return align(cells, source | {"columns": [*sorted(others), *samples]}, samples), samples, headed
-
-
-def _matched(cells: Cells, source: dict[str, Any]) -> tuple[Cells, list[str]]:
-    path, target, samples = cells.path, source["target"], source["samples"]
-    own = [name for name in cells.columns if name not in cells.beside and name != SERIES]
-    candidates = list(cells.beside) or own
-    ends = candidates[:1] + candidates[-1:]
-    if source["columns"][-1] == target:
-        ends.reverse()
-    label = next((name for name in ends if _holds_labels(cells, name, source["classes"])), None)
-    around = set(source["columns"]) - {*samples, SERIES}
-    headed = cells.named and source["named"]
-    outside = {cells.match(name) for name in around} if headed else set()
-    odd = {*unnumbered(own), *(name for name in own if holds_row_names(cells, name))} if cells.named else set()
-    odd = odd.difference(map(cells.match, samples)) if headed else odd
-    numbered = [name for name in own if name not in outside and name not in odd]
-    counted = in_counted_order(numbered) if headed else None
-    other_length = counted and len(counted) != len(samples) and in_counted_order(samples) == samples
-    if samples and own and not source["ragged"] and not other_length:
-        by_name = cells.named and any(map(cells.match, samples)) and (headed or not cells.renamed)
-        # The archives' formats differ in the end at which they put the label.
-        label_moved = len(around) == 1 and label not in (None, ends[0])
-        alike = len(own) == len(source["columns"]) - len(source["beside"]) and not label_moved
-        if by_name or (not cells.named and (alike or len(own) == len(samples))):
-            return align(cells, source, samples), samples
-    # The signals have another length or format, so only the columns around them can be matched.
-    if not cells.named and not cells.beside and len(around) > 1 and samples and not source["beside"]:
-        raise InputError(f"The columns of {path.name} cannot be matched with the training file's: add a header.")
-    found = {name: cells.match(name) for name in around if cells.named or cells.beside}
-    found[target] = found.get(target) or target_by_name(cells, ()) or label
-    if label in own and found[target] == label and not cells.named:
-        cells = replace(cells, notes=(*cells.notes, f"Took {label} of {path.name} for its labels."))
-    cells = called_by_one_of(cells, (name for name in own if name in odd and name not in found.values()))
-    rest = [name for name in counted or own if name not in found.values() and name not in odd]
-    columns = {f"sample {i}": cells.columns[name] for i, name in enumerate(rest)}
-    samples = list(columns)
-    columns |= {name: cells.columns[c] for name, c in (found | {SERIES: SERIES}).items() if c and c in cells.columns}
-    return replace(cells, columns=columns), samples
-
-
-def _holds_labels(cells: Cells, name: str, classes: list[Any] | None) -> bool:
-    if classes is None:
-        return name in cells.beside
-    known = [str(label) for label in classes]
-    return bool(np.isin(cells.text(name, known).strings(), known).mean() > 0.9)

@@ -69,6 +69,13 @@ def test_a_tone_above_the_new_nyquist_frequency_does_not_fold_back(tones, sound,
     assert rows.X[1].std() < 0.005
 
 
+def test_a_rate_that_tells_the_class_gets_a_note(tones, sound):
+    for take in range(3):
+        assert "by the device" not in " ".join(recordings(path=tones).notes)
+        sound(f"tones/low/{take}.wav", tone(400, 16000), 16000)
+    assert "by the device" in " ".join(recordings(path=tones).notes)
+
+
 def test_short_recordings_are_taken_whole_and_padded(tones, sound):
     sound("tones/low/short.wav", tone(400, 8000, 0.1))
     data = recordings(path=tones)
