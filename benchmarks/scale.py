@@ -1,6 +1,6 @@
 """Time and memory on many rows, columns, classes and evaluations, on one core.
 
-python benchmarks/scale.py [rows] [sample] [trees] [columns] [growth]
+python benchmarks/scale.py [rows] [default] [sample] [trees] [columns] [growth]
 """
 
 import resource
@@ -28,6 +28,13 @@ def rows():
     check = seconds(lambda: cross_val_score(KNeighborsClassifier(5), selector.transform(large.X), large.y), 1)
     print(f"\nA fit with nn takes {few:.1f} s on 1,100 beats and {many:.1f} s on {len(large.y):,} ({many / few:.1f}x);")
     print(f"one cross_val_score of its result takes {check:.1f} s. The process peaked at {peak:.2f} GB.")
+
+
+def default():
+    data, selector = beats("all"), EvolutionarySelector(random_state=0)
+    took = seconds(lambda: selector.fit(data.X, data.y).estimator_.fit(selector.transform(data.X), data.y), 2)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"\nThe default selects and learns {len(data.y):,} beats in {took:.1f} s, and peaks at {peak:.2f} GB.")
 
 
 def sample():
@@ -93,7 +100,7 @@ def growth():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rows, sample, trees, columns, growth)}
+    parts = {part.__name__: part for part in (rows, default, sample, trees, columns, growth)}
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:
             parts[name]()
