@@ -1,7 +1,7 @@
 defaults:
   - _self_
   - dataset: digits
-  - extractor: none
+  - extractor: auto
   - classifier: auto
   - fitness: soft_tradeoff
   - search: sparse
