@@ -11,7 +11,8 @@ from evosift.data.dataset import Dataset
 from evosift.errors import InputError
 from evosift.model.preparation import leaves
 from evosift.model.stored import Model
-from evosift.plugins.capabilities import HasAtoms, HasBands, HasTiles
+from evosift.plugins.capabilities import HasAtoms, HasBands, HasTiles, Pools
+from evosift.report import pooled_pictures
 from evosift.report.axes import BLUE, GREY, ORANGE, framed, legible, name_lines, name_ticks
 from evosift.report.final_model import model_of
 from evosift.scoring import Floats
@@ -46,7 +47,7 @@ class Located:
             indices = [column for column in model.sources if column < size]
             return cls(None, indices, [model.layout.feature_names[column] for column in indices]) if indices else None
         for step in leaves(model.before):
-            if isinstance(step, HasAtoms) and step.n_features_in_ == size:
+            if isinstance(step, HasAtoms | Pools) and step.n_features_in_ == size:
                 offered = {name: index for index, name in enumerate(step.get_feature_names_out())}
                 if names := [name for name in model.column_names if name in offered]:
                     return cls(step, [offered[name] for name in names], names)
@@ -56,7 +57,14 @@ class Located:
     def has_tiles(self) -> bool:
         return isinstance(self.extractor, HasTiles) and self.extractor.tiles(self.indices) is not None
 
+    def inches_high(self, kind: str) -> float:
+        if isinstance(self.extractor, Pools):
+            return pooled_pictures.inches_high(len(self.indices), kind)
+        return 3.2 if len(self.indices) < 5 else 4.4
+
     def caption(self, kind: str) -> str:
+        if isinstance(self.extractor, Pools):
+            return pooled_pictures.caption(len(self.indices), kind)
         if self.extractor is None:
             where = "pixels on the mean image" if kind == "images" else "samples on the mean signals"
             return f"The selected {where}."
@@ -83,6 +91,8 @@ def plot_tiling(evaluation: Evaluation, dataset: Dataset, ax: Any = None) -> Any
 
 
 def draw_features(located: Located, dataset: Dataset, ax: Any) -> Any:
+    if isinstance(located.extractor, Pools):
+        return pooled_pictures.draw_pooled(located.extractor, located.indices, located.names, dataset, ax)
     if dataset.kind != "images":
         return _signals(located, dataset, ax)
     ax = framed(ax)

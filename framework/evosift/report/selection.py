@@ -197,7 +197,7 @@ def _pictures(model: Model, dataset: Dataset, folder: Folder, *beside: Html) -> 
         if located.extractor is None and dataset.kind == "images":
             figures.insert(0, folder.figure("features", draw, caption))
         else:
-            wide.append(folder.figure("features", draw, caption, 7.4, 3.2 if len(located.indices) < 5 else 4.4))
+            wide.append(folder.figure("features", draw, caption, 7.4, located.inches_high(dataset.kind)))
         if located.has_tiles:
             caption = "The selected coefficients in time and frequency. A grey margin is padding."
             figures.append(folder.figure("tiling", partial(draw_tiling, located, dataset), caption))
