@@ -1,4 +1,4 @@
-"""What the linear extractors share: input checks, work in chunks, and feature names."""
+"""What the extractors share: input checks, work in chunks, and feature names."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +15,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 # Squares of values between these bounds keep their digits, and their sum over any array stays finite.
-_SMALLEST_VALUE, _LARGEST_VALUE = 1e-140, 1e140
+_SMALLEST_VALUE, LARGEST_VALUE = 1e-140, 1e140
 # Rows of these types become float64 a chunk at a time. Any other type is converted whole, to the first.
 _TYPES = [np.float64, np.float32, np.int64, np.int32, np.int16, np.uint16, np.int8, np.uint8, np.bool_]
 
@@ -41,13 +41,13 @@ def column_means(X: Floats) -> Floats:
 
 def check_values(X: Floats, squares: float | None = None) -> None:
     """Refuse values that are missing or too large to square. The sum of their `squares` spares a pass over them."""
-    if X.dtype.kind != "f" or (float(np.einsum("ij,ij", X, X)) if squares is None else squares) < _LARGEST_VALUE**2:
+    if X.dtype.kind != "f" or (float(np.einsum("ij,ij", X, X)) if squares is None else squares) < LARGEST_VALUE**2:
         return
-    ordinary = np.abs(X) < np.float64(_LARGEST_VALUE)
+    ordinary = np.abs(X) < np.float64(LARGEST_VALUE)
     if not ordinary.all():
         row, column = np.unravel_index(ordinary.argmin(), X.shape)
         raise InputError(
-            f"This extractor cannot take NaN, infinity or values past {_LARGEST_VALUE:g}, and row {row}, "
+            f"This extractor cannot take NaN, infinity or values past {LARGEST_VALUE:g}, and row {row}, "
             f"column {column} is {X[row, column]}: fill in or drop such values first."
         )
 
@@ -60,11 +60,10 @@ def feature_indices(indices: ArrayLike, n_features: int) -> Indices:
         raise InputError(f"Give positions among the {n_features} output features: {error}.") from None
 
 
-class LinearExtractor(TransformerMixin, BaseEstimator):
-    """A transformer of dense, finite rows whose features are inner products with atoms."""
+class DenseExtractor(TransformerMixin, BaseEstimator):
+    """A transformer of dense rows that names its features."""
 
     n_features_in_: int
-    _checks_values_itself = False
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
         """Return the name of each output feature."""
@@ -74,6 +73,23 @@ class LinearExtractor(TransformerMixin, BaseEstimator):
 
     def _names(self) -> list[str]:
         raise NotImplementedError
+
+    def _rows(self, X: Any, *, reset: bool) -> Floats:
+        if sparse.issparse(X):
+            raise InputError(
+                f"{type(self).__name__} cannot take sparse input: make it dense, or use the extractor 'none'."
+            )
+        # scikit-learn would check a DataFrame column by column, which on images takes longer than the transform.
+        if hasattr(X, "columns") and X.shape[0] and X.shape[1] and (values := np.asarray(X)).dtype in _TYPES:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            return values
+        return validate_data(self, X, reset=reset, dtype=_TYPES, ensure_all_finite=False)
+
+
+class LinearExtractor(DenseExtractor):
+    """A transformer of finite rows whose features are inner products with atoms."""
+
+    _checks_values_itself = False
 
     def _training_rows(self, X: Any) -> Floats:
         check_options(self)
@@ -97,17 +113,6 @@ class LinearExtractor(TransformerMixin, BaseEstimator):
         rows = self._rows(X, reset=False)
         check_values(rows)
         return rows
-
-    def _rows(self, X: Any, *, reset: bool) -> Floats:
-        if sparse.issparse(X):
-            raise InputError(
-                f"{type(self).__name__} cannot take sparse input: make it dense, or use the extractor 'none'."
-            )
-        # scikit-learn would check a DataFrame column by column, which on images takes longer than the transform.
-        if hasattr(X, "columns") and X.shape[0] and X.shape[1] and (values := np.asarray(X)).dtype in _TYPES:
-            validate_data(self, X, reset=reset, skip_check_array=True)
-            return values
-        return validate_data(self, X, reset=reset, dtype=_TYPES, ensure_all_finite=False)
 
     def _features(self, X: Any, n_features: int) -> Floats:
         """Check the argument of `inverse_transform`."""

@@ -16,7 +16,7 @@ from evosift import Feature, InputError, make
 from evosift_plugins.extractors import evosift_extractors
 
 NAMES = list(evosift_extractors())
-LINEAR = [name for name in NAMES if name != "none"]
+LINEAR = [name for name in NAMES if name not in ("none", "auto", "pooled")]
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_scikit_learn_checks(name):
         check(name, make("extractor", name))
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", ["none", *LINEAR])
 def test_a_feature_is_the_inner_product_with_its_atom(name, rows):
     X, y = rows
     extractor = make("extractor", name).fit(X, y)
@@ -51,7 +51,7 @@ def test_a_feature_is_the_inner_product_with_its_atom(name, rows):
         extractor.atoms([10_000])
 
 
-@pytest.mark.parametrize("name", LINEAR)
+@pytest.mark.parametrize("name", [*LINEAR, "pooled"])
 @pytest.mark.parametrize("indices", [[3], [7, 0, 7, 2], []])
 def test_some_features_alone_equal_a_slice_of_all(name, indices, rows):
     extractor = make("extractor", name, keep=None).fit(*rows)

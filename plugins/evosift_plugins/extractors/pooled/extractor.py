@@ -11,12 +11,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from evosift import Count, Feature, InputError, NonNegative, check_options
 from evosift.scoring import one_blas_thread
-from evosift_plugins.extractors.base import Floats, Indices, LinearExtractor, check_values, feature_indices
+from evosift_plugins.extractors.base import (
+    LARGEST_VALUE,
+    DenseExtractor,
+    Floats,
+    Indices,
+    check_values,
+    feature_indices,
+)
 from evosift_plugins.extractors.basis import Kind, Shape
+from evosift_plugins.extractors.labels import target_columns
 from evosift_plugins.extractors.pooled.dictionary import Entry, dictionary
 from evosift_plugins.extractors.pooled.filters import SPECTRUM, Batch, Step, outputs
 from evosift_plugins.extractors.pooled.pooling import FLOOR, Pooling
-from evosift_plugins.extractors.pooled.screening import balanced_sample, goal_of, survivors
+from evosift_plugins.extractors.pooled.screening import balanced_sample, survivors
 from evosift_plugins.extractors.pooled.statistics import Statistic
 from evosift_plugins.extractors.pooled.wording import Wording
 from evosift_plugins.extractors.tree import check_output, sides_and_channels
@@ -29,7 +37,7 @@ _SCREENED_VALUES, _FEWEST_SCREENED, _MOST_SCREENED = 2**21, 100, 1000
 _CONSTANT = 1e-6  # A spread below this share of a filter's magnitude is rounding, as in the mean of centred signals.
 
 
-class Pooled(LinearExtractor):
+class Pooled(DenseExtractor):
     """Shift-tolerant features of signals and images: short filters at every scale, pooled over the whole and its parts.
 
     Each channel offers about 10,000 features. `fit` screens them on a sample of the rows, and `transform` returns the
@@ -82,16 +90,17 @@ class Pooled(LinearExtractor):
         X = self._rows(X, reset=True)
         sides, self.n_channels_ = sides_and_channels(self.shape, self.kind, X.shape[1])
         self.sides_ = list(sides)
-        self._check_training_rows(X, y)
+        self._check_training_rows(X)
         keep = self.keep or int(np.clip(_USUAL_CELLS // len(X), _FEWEST_KEPT, _MOST_KEPT))
         quota = max(keep // self.n_channels_, 1 if self.keep else _FEWEST_A_CHANNEL)
         check_output(len(X), min(quota, len(dictionary(sides))) * self.n_channels_)
 
-        strata, goal = goal_of(y)
+        targets = target_columns(y, len(X), "Pooled")
+        strata = targets.argmax(axis=1)
         size = np.clip(_SCREENED_VALUES // X.shape[1], _FEWEST_SCREENED, _MOST_SCREENED)
-        sample = balanced_sample(strata, max(int(size), min(3 * (strata.max() + 1), _MOST_SCREENED)))
+        sample = balanced_sample(strata, max(int(size), min(3 * targets.shape[1], _MOST_SCREENED)))
         pooling, rows = Pooling.of(dictionary(sides), sides), X[sample]
-        found = [self._screen(pooling, rows, channel, goal[sample], quota) for channel in range(self.n_channels_)]
+        found = [self._screen(pooling, rows, channel, targets[sample], quota) for channel in range(self.n_channels_)]
         ranks, *fields = map(np.concatenate, zip(*found, strict=True))
         chosen, self.channel_of_, self.levels_, self.means_, self.scales_ = (
             field[np.argsort(ranks, kind="stable")] for field in fields
@@ -145,7 +154,7 @@ class Pooled(LinearExtractor):
         inside[slice(*span(*entry.region[:2], len(values))), slice(*span(*entry.region[2:], values.shape[1]))] = True
         return values, inside, None if SPECTRUM in entry.filter else source
 
-    def _screen(self, pooling: Pooling, X: Floats, channel: int, goal: Floats, keep: int) -> tuple[Any, ...]:
+    def _screen(self, pooling: Pooling, X: Floats, channel: int, targets: Floats, keep: int) -> tuple[Any, ...]:
         """Return of one channel's survivors the ranks, places in the dictionary, channel, levels, means and scales."""
         rows = self._channel(X, channel)
         levels = pooling.levels(rows)
@@ -155,15 +164,13 @@ class Pooled(LinearExtractor):
         scales[scales <= _CONSTANT * np.where(is_linear, levels / FLOOR, 1)] = np.inf
         features -= means
         features /= scales
-        best = survivors(features, goal, keep)
+        best = survivors(features, targets, keep)
         best = best[np.isfinite(scales[best]) | (best == best[0])]
         return np.arange(len(best)), best, np.full(len(best), channel), levels[best], means[best], scales[best]
 
-    def _check_training_rows(self, X: Floats, y: Any) -> None:
-        if y is None:
-            raise InputError("Pooled requires y to be passed, but the target y is None: it screens features by it.")
-        if len(X) < 2 or len(X) != np.asarray(y).size:
-            raise InputError(f"Pooled got {len(X)} sample(s): give it two rows or more, and one label for each.")
+    def _check_training_rows(self, X: Floats) -> None:
+        if len(X) < 2:
+            raise InputError("Pooled cannot be fitted on 1 sample: give it two rows or more.")
         if self.channels is not None and len(self.channels) != self.n_channels_:
             raise InputError(f"channels has {len(self.channels)} name(s) for {self.n_channels_}: name each channel.")
         for count, limit, what, remedy in (
@@ -204,7 +211,9 @@ class Pooled(LinearExtractor):
 
 def _check_known_values(X: Floats) -> None:
     """Refuse infinity and values too large to square. NaN is a gap."""
-    if X.dtype.kind == "f" and max(np.fmax.reduce(X, axis=None), -np.fmin.reduce(X, axis=None)) > np.float64(1e140):
+    if X.dtype.kind == "f" and max(np.fmax.reduce(X, axis=None), -np.fmin.reduce(X, axis=None)) > np.float64(
+        LARGEST_VALUE
+    ):
         check_values(np.where(np.isnan(X), 0, X))
 
 

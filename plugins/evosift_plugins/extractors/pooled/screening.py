@@ -1,26 +1,12 @@
 """The choice of the dictionary's entries that a selector gets to see, on a sample of the training rows."""
 
-from typing import Any
-
 import numpy as np
 from scipy import linalg
-from scipy.stats import rankdata
 
 from evosift_plugins.extractors.base import Floats, Indices
 
-_MOST_CLASSES = 100
 _KEPT_A_ROUND = 0.5
-_PENALTY = 0.3
-
-
-def goal_of(y: Any) -> tuple[Indices, Floats]:
-    """Return each row's stratum and what to predict of it: its class, or the rank of its value."""
-    y = np.asarray(y).ravel()
-    labels, codes = np.unique(y, return_inverse=True)
-    is_numeric = y.dtype.kind in "fiu"
-    if is_numeric and ((labels % 1).any() or len(labels) > min(_MOST_CLASSES, max(len(y) // 2, 2))):
-        return np.zeros(len(y), np.intp), rankdata(y)
-    return codes, codes
+_PENALTY = 0.3  # Beside a Gram matrix whose diagonal averages 1.
 
 
 def balanced_sample(strata: Indices, size: int) -> Indices:
@@ -31,13 +17,12 @@ def balanced_sample(strata: Indices, size: int) -> Indices:
     return by_stratum[np.argsort(turns, kind="stable")[:size]]
 
 
-def survivors(features: Floats, goal: Floats, keep: int) -> Indices:
+def survivors(features: Floats, targets: Floats, keep: int) -> Indices:
     """Return the best `keep` of standardised features, best first.
 
     Ridge regression weighs each feature beside all others, and the lighter half is dropped until few enough remain.
     Unlike a test of one feature at a time, that keeps what only a few classes need.
     """
-    targets = goal[:, None] if goal.dtype.kind == "f" else goal[:, None] == np.unique(goal)
     targets = (targets - targets.mean(axis=0)).astype(np.float32)
     alive, table = np.arange(features.shape[1]), features.astype(np.float32)
     while True:
