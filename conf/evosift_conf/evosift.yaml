@@ -17,7 +17,7 @@ backend: null # A joblib backend for the folds, such as loky. null uses threads 
 scheduler: null # The address of a Dask scheduler, such as tcp://127.0.0.1:8786.
 cv: null # Outer folds. null is the dataset's own train/test split, or else 5. forward tests on later rows.
 independent: false # true vouches that no rows belong together, whatever their values show.
-scale: auto # Standardise before or after the extractor, or none. auto standardises tables.
+scale: auto # Standardise before or after the extractor, or none. auto standardises whatever may mix units.
 permutations: 0 # Repeat the study so often on shuffled labels.
 baselines: true # Score the baselines and drop-one effects.
 setups: [] # For curve and compare: the overrides of each set-up, as in ["classifier=nn", "classifier=nfl"].
