@@ -6,6 +6,7 @@ The extractor's constants were chosen on the UCR sets of `tuning`, so `others` i
 
 import sys
 import time
+import timeit
 
 import numpy as np
 from sklearn.datasets import load_digits
@@ -15,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from common import data_folder, header, row, seconds
+from common import data_folder, header, row
 from evosift import Dataset, EvolutionarySelector, make, pipeline_for
 from evosift.data.rows import Rows
 from evosift.model.procedure import Procedure
@@ -54,10 +55,10 @@ def scattered_digits(side=24):
     return as_dataset(pages, digits.target, rng.random(len(pages)) < 0.3, kind="images")
 
 
-def fitted(dataset, extractor="auto", classifier="auto"):
+def fitted(dataset, extractor="auto", classifier="auto", **limits):
     """Return the command's default procedure, fitted on the dataset's training rows."""
     X, y = dataset.X[~dataset.test_mask], dataset.y[~dataset.test_mask]
-    pipeline = pipeline_for(dataset, EvolutionarySelector(classifier, random_state=0, n_jobs=1), extractor)
+    pipeline = pipeline_for(dataset, EvolutionarySelector(classifier, random_state=0, n_jobs=1, **limits), extractor)
     procedure = Procedure.of(pipeline, y).with_defaults(0, dataset.scoring)
     return procedure.fit(Rows.of(procedure.estimator, X, y, None, None), 0).fitted
 
@@ -111,6 +112,11 @@ def single(name, dataset, **options):
     row(name, *(f"{value:.3g}" for value in ours(dataset, **options)))
 
 
+def faults():
+    single("Bearings", bearings())
+    single("The same with max_features=5", bearings(), max_features=5)
+
+
 def motions():
     folder = data_folder() / "signals" / "BasicMotions"
     paths = {"path": folder / "BasicMotions_TRAIN.ts", "test_path": folder / "BasicMotions_TEST.ts"}
@@ -125,6 +131,11 @@ def faces():
         single(f"The same by {extractor} and nn", dataset, extractor=extractor, classifier="nn")
 
 
+def seconds(work, repeats):
+    """Return the processor's shortest time, which other programs disturb less than the clock's."""
+    return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=repeats))
+
+
 def speed():
     dataset = ucr("SwedishLeaf")
     X, y, new = dataset.X[~dataset.test_mask], dataset.y[~dataset.test_mask], dataset.X[dataset.test_mask]
@@ -133,14 +144,14 @@ def speed():
     fits = (lambda: fitted(dataset), lambda: ridge().fit(minirocket().fit_transform(X[:, None]), y))
     row("Fit", *(f"{seconds(work, 2):.3g}" for work in fits))
     answers = (lambda: model.estimator.predict(model.chosen(new)), lambda: rocket.transform(new[:, None]))
-    row("Predict, against the transform alone", *(f"{seconds(work, 5):.3g}" for work in answers))
+    row("Predict, against the transform alone", *(f"{seconds(work, 10):.3g}" for work in answers))
 
 
 PARTS = {
     "tuning": lambda: archive(0),
     "others": lambda: archive(1),
     "motions": motions,
-    "bearings": lambda: single("Bearings", bearings()),
+    "bearings": faults,
     "digits": lambda: single("Digits anywhere on 24 x 24", scattered_digits()),
     "faces": faces,
     "speed": speed,
