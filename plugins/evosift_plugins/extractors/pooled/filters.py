@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evosift_plugins.extractors.base import Floats, Indices
 
@@ -54,9 +55,9 @@ class Batch:
         return cls(values.reshape(len(values), -1, sides[-1]), widths)
 
     @property
-    def counts(self) -> Indices:
+    def counts(self) -> NDArray[np.bool_]:
         """Whether each value counts."""
-        return np.broadcast_to(np.arange(self.values.shape[2]) < self.widths[:, None, None], self.values.shape)  # type: ignore[return-value]
+        return np.broadcast_to(np.arange(self.values.shape[2]) < self.widths[:, None, None], self.values.shape)
 
     def after(self, step: Step) -> "Batch":
         from evosift_plugins.extractors.pooled.kernels import correlate

@@ -54,7 +54,7 @@ class Pooling:
 
         features = np.empty((len(levels), len(rows)))
         settings = [(own, self.regions[own], self.statistics[own], levels[own]) for own in self.by_filter.values()]
-        for chunk in row_chunks(*rows.shape, _CHUNK):
+        for chunk in row_chunks(len(rows), rows.shape[1], _CHUNK):
             batch = Batch.of(rows[chunk], self.sides)
             for (own, *setting), output in zip(settings, outputs(batch, self.by_filter), strict=True):
                 features[own, chunk] = pool(output.values, output.widths, *setting).T
