@@ -1,8 +1,8 @@
 """The command on signals, with no extractor named."""
 
 import numpy as np
-from driving import evosift
 
+from cli.driving import evosift
 from evosift import load_model
 
 
