@@ -2,8 +2,18 @@
 
 import numpy as np
 
-from cli.driving import evosift
+from cli.driving import SMALL, evosift
 from evosift import load_model
+
+
+def test_a_run_with_none_is_the_defaults_only_where_that_extracts_nothing(tmp_path):
+    for length, is_same in ((8, True), (32, False)):
+        path = tmp_path / f"{length}.npz"
+        np.savez(path, X=np.random.default_rng(0).normal(size=(20, length)), y=np.arange(20) % 2)
+        command = ["dataset=signals", f"dataset.path={path}", *SMALL[1:], f"hydra.run.dir={tmp_path / str(length)}"]
+        assert evosift(*command, "extractor=none").status == 0
+        again = evosift(*command)
+        assert again.status == 0 if is_same else "other settings (extractor=none)" in again.error
 
 
 def test_a_run_names_draws_and_stores_features_that_find_a_pitch_in_any_phase(tmp_path):

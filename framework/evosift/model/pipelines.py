@@ -84,6 +84,11 @@ def _extractor_for(dataset: Dataset, extractor: Any) -> Any:
     return extractor
 
 
+def extracts_nothing(dataset: Dataset, extractor: Any) -> bool:
+    """Tell whether an extractor leaves this dataset's columns as they are."""
+    return is_identity(_extractor_for(dataset, extractor))
+
+
 def _usual_scale(dataset: Dataset, extractor: Any) -> Scale:
     if dataset.kind == "table":
         return "before"
@@ -144,7 +149,7 @@ def pipeline_for(
     estimator, groups = estimator_for(dataset, selector.estimator), with_channel_names(selector.feature_groups, dataset)
     raw = takes_raw_columns(estimator)
     features = features_for(dataset, extractor, scale, raw=raw)
-    keeps_columns = is_identity(_extractor_for(dataset, extractor)) and not sparse.issparse(dataset.X)
+    keeps_columns = extracts_nothing(dataset, extractor) and not sparse.issparse(dataset.X)
     if keeps_columns and any(is_about_columns(*setting) for setting in _settings_of(estimator)):
         features = _column_by_column(dataset, estimator, scale)
     elif dataset.text_columns and not raw and (groups is None or isinstance(groups, Mapping)):

@@ -92,13 +92,14 @@ class Job:
         `result.json` is written last, so it marks a finished run. Another run's files are never overwritten.
         `data` is what the task works on, or a description with its fingerprint, if that is not `dataset`.
         """
-        header, task = self._header(self.dataset if data is None else data), declared(self.settings.task)
-        if (found := self._finished(header)) is not None:
+        data = self.dataset if data is None else data
+        header, task = self._header(data), declared(self.settings.task)
+        if (found := self._finished(header, data)) is not None:
             return found
         was_begun = checkpoint.holds_work(self.checkpoint)
         copies = {} if was_begun else self.config_copy  # The first attempt's stay.
         with claimed(self.folder, [*task.files, *copies]):
-            if (found := self._finished(header)) is not None:  # Another run may have ended just now.
+            if (found := self._finished(header, data)) is not None:  # Another run may have ended just now.
                 return found
             if checkpoint.is_foreign(self.checkpoint):
                 raise InputError(f"{self.checkpoint} is not evosift's: move it, or choose another hydra.run.dir.")
@@ -113,13 +114,15 @@ class Job:
             checkpoint.remove(self.checkpoint)
         return found
 
-    def _finished(self, header: Document) -> Document | None:
+    def _finished(self, header: Document, data: Dataset | Document) -> Document | None:
         if not (self.folder / RESULT).exists():
             return None
         found = load_document(self.folder)
         same_data = found["dataset"]["fingerprint"] == header["dataset"]["fingerprint"]
-        if not same_data or not self.settings.match(found["config"] or {}):
-            components = self.settings.other_components(found["config"] or {})
+        stored = found["config"] or {}
+        settings = self.settings.spelled_as(stored, data) if isinstance(data, Dataset) else self.settings
+        if not same_data or not settings.match(stored):
+            components = settings.other_components(stored)
             other = "data" if not same_data else f"settings ({' '.join(components)})" if components else "settings"
             raise InputError(f"{self.folder} holds a finished run with other {other}: choose another hydra.run.dir.")
         return found

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cache
 from importlib.resources import files
 from typing import Annotated, Any, Literal
@@ -11,7 +11,7 @@ import yaml
 
 from evosift.data.dataset import Dataset
 from evosift.errors import InputError, unknown
-from evosift.model.pipelines import Scale, pipeline_for
+from evosift.model.pipelines import Scale, extracts_nothing, pipeline_for
 from evosift.plugins.capabilities import KeepsColumns
 from evosift.plugins.options import Range, check_values, options_of
 from evosift.plugins.registry import make, registry
@@ -207,6 +207,11 @@ class Settings:
                 then[key] or {}
             )
         return plain(then) == plain(now)
+
+    def spelled_as(self, stored: Section, dataset: Dataset) -> "Settings":
+        """Return these settings with a recorded `extractor=none`, if on this dataset that is the same run."""
+        is_same = stored.get("extractor") == {NAME: "none"} and extracts_nothing(dataset, self.make("extractor"))
+        return replace(self, extractor=stored["extractor"]) if is_same else self
 
     def other_components(self, stored: Section) -> list[str]:
         """Return the components in which a recorded config differs from this one, as they are typed."""
