@@ -1,4 +1,4 @@
-"""Freeze what this release stores, from synthetic data: `python tests/stored/freeze.py format-2`.
+"""Freeze what this release stores, from synthetic data: `python tests/stored/freeze.py format-3`.
 
 Add an archive when a format changes. Never replace one: it stands for the folders that users already have.
 """
@@ -19,8 +19,9 @@ from evosift.model.storage import dump_model
 from evosift.report.final_model import model_of
 
 CLASSIFIERS = ["nn", "nfl", "nfp", "euclidean", "mahalanobis", "fda", "gmm", "svm", "adaboost", "apcc"]
+SINCE_FORMAT_2 = {"classifiers": ["auto", "logistic", "kernel", "boosting"], "extractors": ["pooled", "pursuit"]}
 EXTRACTORS = ["pca", "eigenfaces", "approximate_kl", "best_basis", "wavelet_packets", "discriminant_basis"]
-COMMON = ["dataset=table", "dataset.target=label", "selector.max_evaluations=40", "cv=2", "n_jobs=1"]
+COMMON = ["dataset=table", "dataset.target=label", "classifier=nn", "selector.max_evaluations=40", "cv=2", "n_jobs=1"]
 COMMANDS = {
     "run": [*COMMON, "dataset.path=mixed.csv", "selector.include=[site]", "hydra.run.dir=run"],
     "regression": [*COMMON, "dataset.path=amounts.csv", "hydra.run.dir=regression"],
@@ -67,7 +68,8 @@ def write_models(table, y, rng):
     pixels = (rng.normal(size=(len(y), 64)) + np.outer(y, np.linspace(-1, 1, 64))).round(2)
     plain = Dataset(X=table.to_numpy(), y=y, feature_names=tuple(table.columns))
     images = Dataset(X=pixels, y=y, feature_names=tuple(f"p{i}" for i in range(64)), kind="images", sample_shape=(8, 8))
-    cases = {name: (plain, name, "none") for name in CLASSIFIERS} | {name: (images, "fda", name) for name in EXTRACTORS}
+    cases = {name: (plain, name, "none") for name in CLASSIFIERS + SINCE_FORMAT_2["classifiers"]}
+    cases |= {name: (images, "fda", name) for name in EXTRACTORS + SINCE_FORMAT_2["extractors"]}
     expected = {}
     Path("models").mkdir()
     for name, (data, classifier, extractor) in cases.items():

@@ -11,17 +11,19 @@ import pytest
 from cli.driving import Watcher, evosift, findings
 from evosift import load_model, registered
 from evosift.selection.score_log import logged
-from stored.freeze import CLASSIFIERS, EXTRACTORS
+from stored.freeze import CLASSIFIERS, EXTRACTORS, SINCE_FORMAT_2
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 
-@pytest.fixture(params=["format-1"])
+@pytest.fixture(params=["format-1", "format-2"])
 def expected(request, tmp_path, monkeypatch):
     with tarfile.open(Path(__file__).with_name(f"{request.param}.tar.xz")) as tar:
         tar.extractall(tmp_path, filter="data")
     monkeypatch.chdir(tmp_path)
-    return json.loads(Path("expected.json").read_text())
+    expected = json.loads(Path("expected.json").read_text())
+    commands = {run: [word for word in words if word != "classifier=nn"] for run, words in expected["commands"].items()}
+    return expected | {"commands": commands}
 
 
 @pytest.mark.parametrize("name", [*CLASSIFIERS, *EXTRACTORS])
@@ -31,6 +33,15 @@ def test_a_stored_model_predicts_as_it_did(name, expected):
     assert model.predict(then["X"]).tolist() == then["predict"]
     if "predict_proba" in then:
         np.testing.assert_allclose(model.predict_proba(then["X"]), then["predict_proba"], atol=1e-9)
+
+
+@pytest.mark.parametrize("expected", ["format-2"], indirect=True)
+@pytest.mark.parametrize("name", [*SINCE_FORMAT_2["classifiers"], *SINCE_FORMAT_2["extractors"]])
+def test_a_stored_model_of_a_later_kind_predicts_as_it_did(name, expected):
+    model, then = load_model(f"models/{name}.skops"), expected["models"][name]
+    assert model.selected == then["selected"]
+    # They compute in single precision, whose rounding differs between processors.
+    np.testing.assert_allclose(model.predict_proba(then["X"]), then["predict_proba"], atol=1e-3)
 
 
 @pytest.mark.parametrize(("run", "table"), [("run", "mixed.csv"), ("regression", "amounts.csv")])
