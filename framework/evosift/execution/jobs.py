@@ -11,11 +11,10 @@ from typing import Any, Protocol
 import joblib
 from sklearn import config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
 from evosift.errors import InputError
-from evosift.execution.blas import one_blas_thread
 from evosift.execution.checkpoint import STAMP, Checkpoint, release
+from evosift.execution.native_threads import one_blas_thread, openmp_threads
 from evosift.execution.workers import abandoned, count_workers, received, sent_once, shared_processes
 from evosift.plugins.registry import registry
 
@@ -99,7 +98,7 @@ def _in_threads(jobs: dict[int, Job], cores: int, folder: Path | None) -> Iterat
         abandoned.set(stop)
         shared_processes.set(processes)
         share = math.ceil(cores / len(last_round)) if number in last_round else 1  # No core idles at the end.
-        with config_context(**settings), joblib.parallel_config(backend), threadpool_limits(share, "openmp"):
+        with config_context(**settings), joblib.parallel_config(backend), openmp_threads(share):
             return _run(number, jobs[number], share, folder)
 
     pool, futures = ThreadPoolExecutor(threads, THREAD_NAME), []
@@ -118,7 +117,7 @@ def _run_remotely(number: int, job: Job, rows: Any, folder: Path | None) -> Numb
     if folder is not None and not (folder.parent / STAMP).exists():
         folder = None  # This machine does not share the caller's disk, so only whole folds are kept.
     # The other workers fill the other cores, and Dask would hand nested work back to the whole cluster.
-    with joblib.parallel_config(backend="sequential"), threadpool_limits(1, "openmp"):
+    with joblib.parallel_config(backend="sequential"), openmp_threads(1):
         return _run(number, job.with_table(received(rows)), 1, folder)
 
 

@@ -1,6 +1,6 @@
 """Cross-validated scores of subsets: the generic path, and the protocol for fast evaluators."""
 
-from evosift.execution.blas import one_blas_thread
+from evosift.execution.native_threads import one_blas_thread
 from evosift.scoring.evaluator import Evaluator, FoldedData, HeldOut, Subsets
 from evosift.scoring.folds import Indices, Split, make_splits
 from evosift.scoring.formulas import Floats

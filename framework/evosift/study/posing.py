@@ -7,7 +7,7 @@ import numpy as np
 
 from evosift.data.dataset import Dataset
 from evosift.errors import InputError
-from evosift.execution.blas import one_blas_thread
+from evosift.execution.native_threads import one_blas_thread
 from evosift.model.procedure import Procedure
 from evosift.plugins.registry import resolve
 from evosift.selection.problem import Fitness, Problem
