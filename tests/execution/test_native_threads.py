@@ -1,5 +1,7 @@
 """BLAS rounds by its number of threads, so one seed gives one result only while its limit holds."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import scipy.linalg  # noqa: F401 (it loads BLAS)
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -25,4 +27,11 @@ def test_the_limit_is_set_again_after_other_code_has_lifted_it():
             threadpool_limits(2, "blas")
             with one_blas_thread():
                 assert blas_threads() == {1}
+        assert blas_threads() == before
+
+
+def test_any_thread_sets_and_lifts_the_limit():
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as pool:
+        before = blas_threads()
+        assert pool.submit(one_blas_thread()(blas_threads)).result() == {1}
         assert blas_threads() == before

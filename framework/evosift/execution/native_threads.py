@@ -8,7 +8,7 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 _blas_lock = threading.Lock()
-_blas_users: list[tuple[Any, Any]] = []
+_blas_users: list[dict[Any, int]] = []
 
 
 def openmp_threads(count: int) -> Any:
@@ -24,12 +24,24 @@ def one_blas_thread() -> Iterator[None]:
     may have lifted it meanwhile.
     """
     with _blas_lock:
-        libraries = _blas_users[0][0] if _blas_users else ThreadpoolController().select(user_api="blas")
-        _blas_users.append((libraries, libraries.limit(limits=1)))
+        if not _blas_users:
+            libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+            _blas_users.append({library: library.num_threads for library in libraries})
+        else:
+            _blas_users.append(_blas_users[0])
+        for library in _blas_users[0]:
+            _set_threads(library, 1)
     try:
         yield
     finally:
         with _blas_lock:
-            _, limits = _blas_users.pop()
+            before = _blas_users.pop()
             if not _blas_users:
-                limits.restore_original_limits()
+                for library, count in before.items():
+                    _set_threads(library, count)
+
+
+def _set_threads(library: Any, count: int) -> None:
+    # For OpenBLAS, threadpoolctl 3.8's public method obeys only the first living thread that called it, so that threads
+    # do not fight over the limit. Here a lock sees to that, and any thread must be able to set it.
+    getattr(library, "_real_set_num_threads", library.set_num_threads)(count)
