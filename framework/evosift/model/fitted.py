@@ -8,6 +8,7 @@ from sklearn.pipeline import Pipeline
 from evosift.data.arrays import as_table, is_frame, take_columns, with_names
 from evosift.data.features import Feature
 from evosift.model.preparation import Steps, transform
+from evosift.model.threshold import Threshold
 from evosift.plugins.capabilities import Restrictable
 
 
@@ -27,6 +28,8 @@ class FittedProcedure:
         The selected features, a group counting as one.
     input_names : list of str or None
         The columns of the DataFrame that it was fitted on, if it was.
+    threshold : Threshold or None
+        What decides between two classes, in place of the estimator's own `predict`.
     """
 
     before: Steps
@@ -35,6 +38,7 @@ class FittedProcedure:
     selected: list[str]
     after: Steps
     input_names: list[str] | None
+    threshold: Threshold | None = None
 
     @property
     def estimator(self) -> Any:
@@ -51,6 +55,13 @@ class FittedProcedure:
         if any(feature.columns is None for feature in self.origins):
             return None
         return list(dict.fromkeys(column for feature in self.origins for column in feature.columns or ()))
+
+    def decide(self, features: Any) -> Any:
+        """Return a class or a value for each row of the selected features."""
+        estimator = self.estimator
+        if self.threshold is None:
+            return estimator.predict(features)
+        return self.threshold.decide(estimator.predict_proba(features), estimator.classes_)
 
     def candidates(self, X: Any) -> Any:
         """Return all the features of new rows, among which the selector chose."""

@@ -15,9 +15,10 @@ from evosift.model.audit import audit, check_names
 from evosift.model.migration import facts_of_format_1, with_moved_names
 from evosift.model.packing import packed, unpacked
 from evosift.model.stored import Model
+from evosift.model.threshold import Threshold
 
 MODEL = "model.skops"
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 _STEPS = ("before", "after")
 _ZIP_START = b"PK"
 
@@ -31,6 +32,7 @@ def dump_model(model: Model) -> bytes:
     try:
         audit(steps)
         facts |= {"layout": asdict(model.layout), "origins": list(map(asdict, model.origins))}
+        facts["threshold"] = model.threshold and asdict(model.threshold)
         text = json.dumps(plain(facts | {"input_names": model.by_name}))  # They are the layout's.
         content = dumps({"format": MODEL_FORMAT, "facts": text, "steps": packed(steps)})
         _parse(content)
@@ -78,7 +80,7 @@ def _parse(content: bytes) -> Model:
     trusted = get_untrusted_types(data=content)
     check_names(trusted)
     stored = loads(content, trusted=trusted)
-    if not isinstance(stored, dict) or stored.get("format") not in (1, MODEL_FORMAT):
+    if not isinstance(stored, dict) or stored.get("format") not in range(1, MODEL_FORMAT + 1):
         raise InputError(
             f"it is not a model in a format up to {MODEL_FORMAT}, which this evosift reads: try a newer one"
         )
@@ -90,7 +92,9 @@ def _parse(content: bytes) -> Model:
     layout = Layout(**facts["layout"])
     origins = [Feature(**{key: _tupled(value) for key, value in origin.items()}) for origin in facts["origins"]]
     names = list(layout.feature_names) if facts["input_names"] else None
-    return Model(**facts | {"layout": layout, "origins": origins, "input_names": names}, **steps)
+    threshold = facts.get("threshold") and Threshold(**facts["threshold"])  # Since format 3.
+    typed = {"layout": layout, "origins": origins, "input_names": names, "threshold": threshold}
+    return Model(**facts | typed, **steps)
 
 
 def _tupled(value: Any) -> Any:

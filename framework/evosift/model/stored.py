@@ -111,7 +111,7 @@ class Model(FittedProcedure):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return a class or a value for each row."""
-        return self.estimator.predict(self.chosen(self._checked(X)))
+        return self.decide(self.chosen(self._checked(X)))
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Return the probabilities of `classes_`, if the classifier has any."""

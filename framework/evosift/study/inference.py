@@ -247,6 +247,14 @@ def interval(measurement: Measurement, scoring: str) -> Estimate:
     return Estimate(score, float(score - half), float(min(score + half, max(ceiling, score))))
 
 
+def paired_interval(a: Measurement, b: Measurement) -> Estimate:
+    """Return `a` less `b` with its 95% interval, for measurements on the same folds."""
+    difference = Measurement(a.score - b.score, a.folds - b.folds, a.replicates - b.replicates)
+    errors = difference.standard_errors()
+    half = max((stats.t.ppf(1 - LEVEL / 2, freedom) * error for error, freedom in errors), default=np.nan)
+    return Estimate(float(difference.score), float(difference.score - half), float(difference.score + half))
+
+
 def paired_p_value(a: Measurement, b: Measurement) -> float:
     """Return the two-sided p-value of equal scores, for measurements on the same folds."""
     difference = Measurement(a.score - b.score, a.folds - b.folds, a.replicates - b.replicates)

@@ -51,7 +51,7 @@ def apply(job: Job, /) -> Done:
 def _outputs(model: Model, rows: NewRows) -> tuple[Document, dict[str, dict[str, Any]]]:
     """Return the body of `result.json`, and the columns of each table."""
     estimator, features = model.estimator, model.features(rows.X)
-    predicted, labels = estimator.predict(features), _label_column(rows)
+    predicted, labels = model.decide(features), _label_column(rows)
     score, notes = None, unit_notes(model, rows.X)
     columns = {"predicted": predicted.tolist()} | ({} if labels is None else {"true": labels})
     if hasattr(estimator, "predict_proba"):
