@@ -21,7 +21,7 @@ from sklearn.base import is_classifier
 from common import header, row
 from evosift import Dataset, EvolutionarySelector, evaluate, pipeline_for
 from evosift.study.alternatives import variants_of
-from evosift.study.nested import plan
+from evosift.study.planning import plan
 
 
 def subjects(rng, draw):

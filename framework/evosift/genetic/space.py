@@ -84,6 +84,16 @@ class Space:
             return subset
         return tuple(sorted(chain.from_iterable(self.members[unit] for unit in subset)))
 
+    def units_of(self, columns: Iterable[int]) -> Subset:
+        """Return the ascending units that hold these columns."""
+        if self.members is None:
+            return tuple(sorted(columns))
+        return tuple(sorted({self._unit_of[column] for column in columns}))
+
+    @cached_property
+    def _unit_of(self) -> dict[int, int]:
+        return {column: unit for unit, columns in enumerate(self.members or ()) for column in columns}
+
     def admits(self, subset: Subset) -> bool:
         """Tell whether a subset meets every limit."""
         return (

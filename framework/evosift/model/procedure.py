@@ -15,6 +15,7 @@ from evosift.data.rows import Rows
 from evosift.data.task_rule import is_regression
 from evosift.errors import InputError, unknown
 from evosift.execution.seeding import cloned, seed_of, seeded
+from evosift.model.aim import Aim
 from evosift.model.fitted import FittedProcedure
 from evosift.model.origins import features_made_of, keeps_columns_apart, origins_of
 from evosift.model.preparation import Steps, names_out, prepare, without_samplers
@@ -43,6 +44,8 @@ class Procedure:
         Whether the last of `after` only holds the place of the estimator that the selection will name.
     left_out : tuple of str
         Input columns that the selector must not choose.
+    aim : Aim, optional
+        What a decision threshold is chosen for.
     """
 
     before: Steps
@@ -53,6 +56,7 @@ class Procedure:
     may_shuffle: bool = False
     follows_selection: bool = False
     left_out: tuple[str, ...] = ()
+    aim: Aim | None = None
 
     @classmethod
     def of(cls, model: Any, y: Any, scoring: Any = None, regression: bool | None = None) -> "Procedure":
@@ -91,6 +95,12 @@ class Procedure:
         return self.after[0][1] if len(self.after) == 1 else self.container(self.after)
 
     @property
+    def untuned(self) -> Any:
+        """The estimator before any subset has settled its settings, or None if they do not follow a subset."""
+        follows = self.follows_selection and len(self.after) == 1
+        return self.estimator if follows and isinstance(self.estimator, IsTunedForASubset) else None
+
+    @property
     def evolutionary(self) -> EvolutionarySelector | None:
         """The selector, if it is evosift's."""
         return self.selector if isinstance(self.selector, EvolutionarySelector) else None
@@ -107,7 +117,7 @@ class Procedure:
         if self.selector is None and before:
             before, after = [], [("estimator", Pipeline(before + after))]
         parts: list[Any] = [("before", before), ("selector", self.selector), ("after", after)]
-        parts += [("left_out", self.left_out)] * bool(self.left_out)
+        parts += [("left_out", self.left_out)] * bool(self.left_out) + [("aim", self.aim)] * bool(self.aim)
         return "Procedure", parts + [("selector_name", self.selector_name)] * (self.selector_name != "select")
 
     def with_defaults(self, seed: int, scoring: Any) -> "Procedure":
@@ -136,6 +146,19 @@ class Procedure:
         names: Sequence[str] | None = None,
     ) -> "Fit":
         """Fit every step. `names` are those of a table that has none of its own."""
+        fit = self._fit_steps(rows, seed, n_jobs, checkpoint, names)
+        if self.aim is None:
+            return fit
+        threshold = self.aim.threshold_for(
+            lambda some: self._fit_steps(some, seed, n_jobs, None, names).fitted, rows, seed
+        )
+        *steps, (name, predictor) = fit.pipeline.steps
+        pipeline = self.container([*steps, (name, threshold.applied_to(predictor))])
+        return replace(fit, fitted=replace(fit.fitted, threshold=threshold), pipeline=pipeline)
+
+    def _fit_steps(
+        self, rows: Rows, seed: int, n_jobs: int | None, checkpoint: Any, names: Sequence[str] | None
+    ) -> "Fit":
         inputs, by_name = names or column_names(rows.X), is_frame(rows.X) and with_names(rows.X) is rows.X
         prepared, rows = prepare(self.before, rows)
         before, selector, selection, origins = without_samplers(prepared), None, None, []

@@ -90,6 +90,11 @@ class Problem:
         return "prior" in vars(self) and self.anchor is not None
 
     @property
+    def known_ranking(self) -> Sequence[int]:
+        """The prior's first ranking if a search has asked for that, or else the one by `relevance`."""
+        return self.prior.rankings[0] if "prior" in vars(self) and self.prior.rankings else self.ranking()
+
+    @property
     def _suited_priors(self) -> Sequence[str]:
         return self.validator.traits.priors if self.validates else ()
 

@@ -27,6 +27,10 @@ class Selection:
     notes : sequence of str
     max_rows : int, optional
         On how many rows, at most, the selector scores a subset.
+    front : sequence of Subset
+        The selector's best subsets of other sizes.
+    ranking : sequence of int
+        The most promising units, the best first.
     """
 
     units: Subset
@@ -35,6 +39,8 @@ class Selection:
     search_score: float = np.nan
     notes: Sequence[str] = ()
     max_rows: int | None = None
+    front: Sequence[Subset] = ()
+    ranking: Sequence[int] = ()
 
     @classmethod
     def of_any(cls, selector: Any, names: Sequence[str]) -> "Selection":
@@ -42,6 +48,20 @@ class Selection:
         if not len(columns := selector.get_support(indices=True)):
             raise InputError(f"{type(selector).__name__} selected no feature: loosen its threshold.")
         return cls(tuple(columns.tolist()), Space(len(names), names=names), getattr(selector, "estimator", None))
+
+    def of_size(self, size: int) -> Subset | None:
+        """Return the subset of the front that is nearest in size, cut or filled by the ranking, if limits allow."""
+        if not self.front:
+            return None
+        place = {unit: number for number, unit in enumerate(self.ranking)}
+        nearest = min(self.front, key=lambda units: (abs(len(units) - size), -len(units)))
+        order = [*sorted(nearest, key=lambda unit: place.get(unit, len(place))), *self.ranking]
+        return next((units for units in self.space.prefixes(order) if len(units) == size), None)
+
+    @property
+    def included(self) -> list[str]:
+        """The names of the features that the user wanted in every subset."""
+        return [self.space.names[unit] for unit in self.space.required]
 
     @property
     def columns(self) -> list[int]:

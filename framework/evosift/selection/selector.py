@@ -48,6 +48,7 @@ from evosift.selection.sampling import Sample
 from evosift.selection.score_log import logged
 
 _log = logging.getLogger(__name__)
+_MOST_RANKED = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -248,6 +249,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         self.front_ = front_of(individuals, problem.space, refined)
         self.history_, self.stop_reason_ = outcome.history, outcome.stop_reason
         self.n_evaluations_, self.cross_validated_ = len(outcome.individuals), problem.validates
+        self._ranking = list(problem.known_ranking[:_MOST_RANKED])
         self._select()
         if isinstance(problem.estimator, IsTunedForASubset):
             self.estimator_ = tuned_for(self.selected_.columns, problem, sample)
@@ -276,9 +278,16 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
     @property
     def selection_(self) -> Selection:
         check_is_fitted(self, "support_")
-        members = self.space_.members or [(column,) for column in range(self.n_features_in_)]
-        units = tuple(unit for unit, columns in enumerate(members) if self.support_[columns[0]])
-        return Selection(units, self.space_, self.estimator_, self.search_score_, self.notes_, self.max_rows)
+        return Selection(
+            self.space_.units_of(self.selected_.columns),
+            self.space_,
+            self.estimator_,
+            self.search_score_,
+            self.notes_,
+            self.max_rows,
+            [self.space_.units_of(point.columns) for point in self.front_],
+            self._ranking,
+        )
 
     def estimator_for(self, y: Any) -> Any:
         """Return the unfitted estimator that scores subsets: "auto" is a regressor if `y` or the scorer needs one."""

@@ -6,8 +6,10 @@ from evosift.plugins.registry import report_progress
 from evosift.study.cautions import Baseline, ClassFigures, Stability
 from evosift.study.comparison import Comparison, Pair, compare
 from evosift.study.curve import Curve, dimension_curve
+from evosift.study.evaluation import Evaluation, PermutationTest
 from evosift.study.inference import LEVEL, Estimate, binomial_p_value, holm
-from evosift.study.nested import Evaluation, PermutationTest, evaluate
+from evosift.study.nested import evaluate
+from evosift.study.operating_point import OperatingPoint
 from evosift.study.posing import Posed, pose
 from evosift.study.rivals import FittedRival, Rival, leading_columns
 
@@ -20,6 +22,7 @@ __all__ = [
     "Estimate",
     "Evaluation",
     "FittedRival",
+    "OperatingPoint",
     "Pair",
     "PermutationTest",
     "Posed",

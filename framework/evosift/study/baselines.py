@@ -17,12 +17,14 @@ from evosift.model.training import Training, put_splits_for_splitters
 from evosift.scoring import Floats, Indices, Split, Subsets, Validator, make_splits
 from evosift.selection.problem import Problem
 from evosift.selection.relevance import numbers_for_filters, rank_units
+from evosift.selection.result import Selection
 from evosift.selection.sampling import sampling_order
 from evosift.study.outer_folds import Design, Outputs
-from evosift.study.rivals import Rival, leading_columns
+from evosift.study.rivals import OF_SIZE, Rival, leading_columns
 
 RANDOM_DRAWS = 5
 _INNER_FOLDS = 3
+_SIZES = (1, 2, 3, 5, 10, 20)
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Trial:
         if design.classes is None or design.metric.reads_only_predictions:
             return outputs
         if hasattr(model, "predict_proba"):
-            outputs["predict_proba"] = self._probabilities(model, columns)
+            outputs["predict_proba"] = self.probabilities(model, columns)
         if hasattr(model, "decision_function") and len(design.classes) == 2:
             outputs["decision_function"] = model.decision_function(X_test)
         return outputs
@@ -103,13 +105,24 @@ class Trial:
                 failures[name] = f"{type(error).__name__}: {' '.join(str(error).split()).rstrip('.')}"
         return outputs, failures
 
-    def balanced_outputs(self, model: Any, columns: Sequence[int], known: Outputs) -> Outputs:
-        """Return the classes that a model would answer if all were equally likely, or else its `known` answers."""
-        if not hasattr(model, "predict_proba"):
-            return {"predict": known["predict"]}
-        design, train = self.design, self.train
-        shares = known["predict_proba"] if "predict_proba" in known else self._probabilities(model, columns)
-        sizes = np.bincount(design.encode(train.y), train.weights, shares.shape[1])
+    def sizes(self, selection: Selection) -> dict[str, Outputs]:
+        """Try the selector's subsets of some round sizes, besides the included features."""
+        space = selection.space
+        sizes = [len(space.required) + size for size in _SIZES if size < len(space.optional)]
+        found = {f"{OF_SIZE}{size}": space.columns(units) for size in sizes if (units := selection.of_size(size))}
+        return dict(zip(found, self._outputs_of_each(list(found.values())), strict=True))
+
+    def tuned_outputs(self, untuned: Any, space: Space, units: Subset) -> Outputs:
+        """Try a subset with settings of its own, since those of the selected subset could make it look worse."""
+        columns = space.columns(units)
+        if untuned is None:
+            return self.outputs(columns)
+        tuned = untuned.for_selection(self._problem(space), columns, ())
+        return replace(self, training=Training(tuned, self.train)).outputs(columns)
+
+    def balanced_outputs(self, shares: Floats) -> Outputs:
+        """Return the classes that a model with these probabilities would answer if all were equally likely."""
+        sizes = np.bincount(self.design.encode(self.train.y), self.train.weights, shares.shape[1])
         return {"predict": np.divide(shares, sizes, out=np.zeros_like(shares), where=sizes > 0).argmax(axis=1)}
 
     def drop_one(
@@ -137,7 +150,7 @@ class Trial:
     def _test_table(self, columns: Sequence[int] | Indices) -> Any:
         return self.test.X if len(columns) == self.test.X.shape[1] else take_columns(self.test.X, columns)
 
-    def _probabilities(self, model: Any, columns: Sequence[int] | Indices) -> Floats:
+    def probabilities(self, model: Any, columns: Sequence[int] | Indices) -> Floats:
         """Return a column for every class of the study, though the training rows may lack some."""
         assert self.design.classes is not None
         shares = np.zeros((len(self.test), len(self.design.classes)))
@@ -152,6 +165,9 @@ class Trial:
             _INNER_FOLDS, train.X, train.y, groups, stratify=not design.regression, seed=design.seed, spans=train.spans
         )
         return Problem(self.training.estimator, train.X, train.y, splits, design.scoring, space, 1, train.weights)
+
+    def _outputs_of_each(self, subsets: Sequence[Subset]) -> list[Outputs]:
+        return (subsets and self._by_evaluator(subsets)) or list(map(self.outputs, subsets))
 
     def _by_evaluator(self, subsets: Sequence[Subset]) -> list[Outputs] | None:
         """Return the outputs of all `subsets` without a refit for each, or None if no evaluator can give them."""

@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 from evosift.study.inference import LEVEL, Estimate
 from evosift.study.verdict import Verdict
 
-UNSTABLE_BELOW = 0.5
+UNSTABLE_BELOW = 0.4  # What Nogueira, Sechidis and Brown call poor agreement.
+_WORTH_A_CAUTION = 0.05  # Of a baseline's lead over a constant answer.
 _HIDDEN_BY = 0.25
 _NEARLY_ALWAYS = 0.9
 
 BASELINE_TITLES = {
+    "included": "the included features alone",
     "all_features": "all features",
     "filter": "a filter at the same size",
     "random": "random subsets of the same size",
@@ -27,12 +29,14 @@ BASELINE_TITLES = {
 class Baseline(Estimate):
     """A simpler procedure on the same folds, and the two-sided p-value of its paired test against selection.
 
-    `subset_cost` is its lead over selection, if it is a model of its own on all features.
+    `subset_cost` is its lead over selection, if it is a model of its own on all features. `gain` is selection's
+    score less its own, with the 95% interval of that difference.
     """
 
     p_value: float
     title: str = ""
     subset_cost: float | None = None
+    gain: Estimate | None = None
 
     @property
     def differs(self) -> bool:
@@ -96,13 +100,12 @@ def cautions(
     classes: Sequence[ClassFigures],
     verdict: Verdict | None = None,
 ) -> list[str]:
-    """Say plainly what speaks against the result. What a `verdict` covers is left out."""
+    """Say what should change a decision. What a `verdict` covers is left out."""
     found = [verdict.caution] if verdict else []
-    others = [baseline for name, baseline in baselines.items() if not (verdict and name == "majority")]
+    others = [baseline for name, baseline in baselines.items() if name != "majority"]
     if verdict and verdict.nothing_found:  # Only a method that did find something is still worth a word.
-        bar = max(estimate.score, baselines["majority"].high)
-        others, stability = [other for other in others if other.low > bar], None
-    found += _against_baselines(estimate, others)
+        others, stability = [other for other in others if other.low > baselines["majority"].high], None
+    found += _about_a_better_baseline(estimate, others, baselines.get("majority"))
     if stability is not None and stability.index < UNSTABLE_BELOW and _recurrence(stability) < _NEARLY_ALWAYS:
         found.append(
             f"The subset is unstable (index {stability.index:z.2f}): other rows give other features, so do not "
@@ -123,20 +126,15 @@ def _about_a_rare_class(scoring: str, estimate: Estimate, classes: Sequence[Clas
     ]
 
 
-def _against_baselines(estimate: Estimate, baselines: Sequence[Baseline]) -> list[str]:
-    found, unproven = [], []
-    for baseline in baselines:
-        scores = f"{estimate.score:.3f} against {baseline.score:.3f}, p = {baseline.p_value:.2g}"
-        if baseline.subset_cost is not None:  # A subset is not expected to beat it.
-            if baseline.subset_cost > 0 and baseline.differs:
-                found.append(f"Selection is clearly worse than {baseline.title} ({scores}).")
-        elif estimate.score <= baseline.score:
-            found.append(f"Selection did not beat {baseline.title} ({scores}).")
-        elif baseline.p_value >= LEVEL:
-            unproven.append(baseline.title)
-    if unproven:
-        found.append(f"Selection did not clearly beat {' or '.join(unproven)}: its lead may be chance (p >= {LEVEL}).")
-    return found
+def _about_a_better_baseline(estimate: Estimate, others: Sequence[Baseline], constant: Baseline | None) -> list[str]:
+    """Name the best baseline that is ahead by more than chance, and by enough to matter. A tie is no fault."""
+    best = max((other for other in others if other.differs), key=lambda other: other.score, default=None)
+    if best is None or best.score <= estimate.score:
+        return []
+    if constant is not None and best.score - estimate.score < _WORTH_A_CAUTION * (best.score - constant.score):
+        return []
+    scores = f"{estimate.score:.3f} against {best.score:.3f}, p = {best.p_value:.2g}"
+    return [f"Selection is clearly worse than {best.title} ({scores})."]
 
 
 def _recurrence(stability: Stability) -> float:

@@ -10,8 +10,10 @@ import numpy as np
 
 from evosift.errors import InputError, unknown
 from evosift.execution.jobs import run_jobs
+from evosift.study.conclusion import conclude
+from evosift.study.evaluation import Evaluation
 from evosift.study.inference import binomial_p_value, holm, paired_p_value
-from evosift.study.nested import Evaluation, conclude, fold_jobs, open_checkpoint, plan
+from evosift.study.planning import fold_jobs, open_checkpoint, plan
 
 Test = Literal["corrected", "binomial"]
 

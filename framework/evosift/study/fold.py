@@ -22,9 +22,10 @@ from evosift.selection.selector import EvolutionarySelector
 from evosift.study.baselines import Trial
 from evosift.study.equivalents import Equivalents, near_equivalents
 from evosift.study.outer_folds import Design, Outputs
-from evosift.study.rivals import BALANCED, Rival
+from evosift.study.rivals import BALANCED, PROBABILITIES, Rival
 
 _MOST_DROPPED = 200
+_MOST_CLASSES_KEPT = 100  # Beyond that, every row's probabilities would outweigh the data.
 _HIDDEN = (
     "The selector lies inside another estimator. The estimate holds, but there are no baselines or selections, and "
     "the selector's own folds get groups only through scikit-learn's metadata routing."
@@ -69,6 +70,7 @@ class FoldRecord:
     notes: list[str] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
     equivalents: Equivalents = field(default_factory=dict)
+    included: list[str] = field(default_factory=list)
     final: Final | None = None
 
     def to_arrays(self) -> dict[str, Any]:
@@ -96,6 +98,7 @@ class FoldJob:
     fold: int | None
     baselines: bool = False
     keep_model: bool = False
+    keep_probabilities: bool = False
     rivals: Mapping[str, Rival] = field(default_factory=dict)
 
     @property
@@ -133,6 +136,7 @@ class FoldJob:
             record = replace(
                 record,
                 selected=selection.names,
+                included=selection.included,
                 search_score=selection.search_score,
                 n_units=selection.space.n_units,
                 features_are_fixed=features_are_fixed(fit.fitted.before),
@@ -145,13 +149,22 @@ class FoldJob:
             return record
         test = design.data.take(design.splits[self.fold].test)
         trial = Trial(design, fit.training, replace(test, X=fit.fitted.candidates(test.X)))
-        record = replace(record, outputs={"selection": trial.outputs_of(fit.fitted.estimator, fit.fitted.columns)})
-        if not (selection and self.baselines):
-            return record
-        if not design.regression:
-            balanced = trial.balanced_outputs(fit.fitted.estimator, fit.fitted.columns, record.outputs["selection"])
-            record = replace(record, outputs=record.outputs | {BALANCED: balanced})
-        return self._with_baselines(record, trial, selection, n_jobs)
+        record = replace(record, outputs=self._own_outputs(trial, fit.fitted))
+        return self._with_baselines(record, trial, selection, n_jobs) if selection and self.baselines else record
+
+    def _own_outputs(self, trial: Trial, fitted: FittedProcedure) -> dict[str, Outputs]:
+        own, classes = trial.outputs_of(fitted.estimator, fitted.columns), self.design.classes
+        if classes is None or not self.keep_probabilities or not hasattr(fitted.estimator, "predict_proba"):
+            return {"selection": own}
+        shares = (
+            own["predict_proba"] if "predict_proba" in own else trial.probabilities(fitted.estimator, fitted.columns)
+        )
+        if fitted.threshold is not None:
+            own = {**own, "predict": self.design.encode(fitted.threshold.decide(shares, classes))}
+        outputs = {"selection": own, BALANCED: trial.balanced_outputs(shares)}
+        if "predict_proba" not in own and len(classes) <= _MOST_CLASSES_KEPT:
+            outputs[PROBABILITIES] = {"predict_proba": shares}
+        return outputs
 
     def _training_rows(self) -> Rows:
         design = self.design
@@ -161,6 +174,9 @@ class FoldJob:
         space, rng = selection.space, np.random.default_rng([self.design.seed, self.fold or 0])
         of_rivals, failures = trial.rivals(self.rivals, space, len(selection.units))
         outputs = record.outputs | of_rivals | trial.baselines(space, len(selection.units), rng)
+        outputs |= trial.sizes(selection)
+        if space.required and space.optional:
+            outputs["included"] = trial.tuned_outputs(self.procedure.untuned, space, space.required)
         parts = [space.columns((unit,)) for unit in selection.units[:_MOST_DROPPED]]
         rows = trial.sample(selection.max_rows, rng)  # With all of them, neighbours would cost more than the search.
         losses = trial.drop_one(np.array(selection.columns), parts, outputs, rows, n_jobs)

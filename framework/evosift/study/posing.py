@@ -11,8 +11,8 @@ from evosift.execution.native_threads import one_blas_thread
 from evosift.model.procedure import Procedure
 from evosift.plugins.registry import resolve
 from evosift.selection.problem import Fitness, Problem
-from evosift.study.nested import checks_for
 from evosift.study.outer_folds import Design
+from evosift.study.planning import checks_for
 
 
 @dataclass(frozen=True, eq=False)

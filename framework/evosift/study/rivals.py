@@ -13,6 +13,12 @@ from evosift.study.cautions import BASELINE_TITLES
 BALANCED = "selection_balanced"
 """The name of a fold's own answers with every class taken as equally likely, which stand beside the baselines'."""
 
+PROBABILITIES = "selection_probabilities"
+"""The name of its probabilities, where the scorer does not read them."""
+
+OF_SIZE = "selection "
+"""What precedes the size in the name of the answers of its subset of that size."""
+
 
 @dataclass(frozen=True, eq=False)
 class FittedRival:
@@ -46,7 +52,7 @@ class Rival(Protocol):
 
 def installed_rivals() -> dict[str, Rival]:
     names = [component.name for component in registry().components("baseline")]
-    for name in set(names) & {"selection", BALANCED, *BASELINE_TITLES}:
+    for name in set(names) & {"selection", BALANCED, PROBABILITIES, *BASELINE_TITLES}:
         raise InputError(f"A plugin offers the baseline {name!r}, a name that evosift uses itself: rename it.")
     return {name: make("baseline", name) for name in names}
 

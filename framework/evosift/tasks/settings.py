@@ -11,6 +11,7 @@ import yaml
 
 from evosift.data.dataset import Dataset
 from evosift.errors import InputError, unknown
+from evosift.model.aim import Aim
 from evosift.model.pipelines import Scale, extracts_nothing, pipeline_for
 from evosift.plugins.capabilities import KeepsColumns
 from evosift.plugins.options import Range, check_values, options_of
@@ -43,9 +44,9 @@ def usable_tasks() -> dict[str, Callable[..., Any]]:
 
 
 def default_sections() -> dict[str, Section]:
-    """Return the options of the selector, and of each task that has any."""
+    """Return the options of the selector, of the threshold, and of each task that has any."""
     selector = {key: value for key, value in defaults_of(EvolutionarySelector).items() if key not in _SET_ELSEWHERE}
-    return {"selector": selector} | {
+    return {"selector": selector, "threshold": defaults_of(Aim)} | {
         name: found for name, task in usable_tasks().items() if (found := defaults_of(task))
     }
 
@@ -71,6 +72,7 @@ class Settings:
     scale: Scale
     permutations: Annotated[int, Range(0)]
     baselines: bool
+    threshold: Section
     setups: Sequence[str]
     run: str | None
     dataset: Section
@@ -121,6 +123,8 @@ class Settings:
                 f"selector.{option} is not an option: set classifier, search, fitness, independent, seed or n_jobs."
             )
         check_values("selector", EvolutionarySelector, values["selector"])
+        if Aim.of(values["threshold"]) and task != "select":
+            raise InputError(f"Only task=select chooses a threshold: leave it out of task={task}.")
         for name, section in of_tasks.items():
             if not isinstance(section, dict):
                 raise InputError(f"{name}={section!r} names no option: set {name}.OPTION=VALUE.")

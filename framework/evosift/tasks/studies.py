@@ -24,6 +24,7 @@ def select(job: Job, /) -> Done:
         return study.evaluate(
             job.settings.pipeline(job.dataset),
             job.dataset,
+            threshold=job.settings.threshold,
             baselines=job.settings.baselines,
             permutations=job.settings.permutations,
             refit=True,
