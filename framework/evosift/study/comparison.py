@@ -12,7 +12,7 @@ from evosift.errors import InputError, unknown
 from evosift.execution.jobs import run_jobs
 from evosift.study.conclusion import conclude
 from evosift.study.evaluation import Evaluation
-from evosift.study.inference import binomial_p_value, holm, paired_p_value
+from evosift.study.inference import LEVEL, binomial_p_value, holm, paired_p_value
 from evosift.study.planning import fold_jobs, open_checkpoint, plan
 
 Test = Literal["corrected", "binomial"]
@@ -41,6 +41,10 @@ class Pair:
     only_a: int | None
     only_b: int | None
 
+    @property
+    def differs(self) -> bool:
+        return self.p_corrected < LEVEL
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -51,6 +55,11 @@ class Comparison:
     test: Test
     cautions: list[str]
     notes: list[str]
+
+    def _repr_html_(self) -> str:
+        from evosift.report.notebook import comparison_html
+
+        return comparison_html(self)
 
 
 def compare(

@@ -137,6 +137,11 @@ class Evaluation:
     def selected(self) -> list[str]:
         return self.final.fitted.selected if self.final else []
 
+    def _repr_html_(self) -> str:
+        from evosift.report.notebook import evaluation_html
+
+        return evaluation_html(self)
+
     def __repr__(self) -> str:
         score, low, high = self.estimate.score, self.estimate.low, self.estimate.high
         return f"<Evaluation: held-out {self.scoring} {score:.3f}, 95% interval {low:.3f} to {high:.3f}>"
