@@ -17,6 +17,7 @@ from evosift.report.plots import (
     plot_predictions,
     plot_scree,
 )
+from evosift.report.sizes import plot_sizes
 from evosift.report.studies import write_report
 from evosift.report.tables import write_csv
 from evosift.report.terminal import columns, framed, p_text, remark_lines
@@ -40,6 +41,7 @@ __all__ = [
     "plot_front",
     "plot_predictions",
     "plot_scree",
+    "plot_sizes",
     "plot_tiling",
     "remark_lines",
     "save_figure",

@@ -22,7 +22,7 @@ def _figures(names: str) -> list[str]:
 OUTPUTS = {
     "select": [
         *("selected.csv", "predictions.csv", "frequency.csv", "front.csv", "confusion.csv", "model.skops", REPORT),
-        RECORDINGS,
+        *(RECORDINGS, "sizes.csv", *_figures("sizes")),
         *_figures("baselines frequency confusion predictions front convergence features tiling classifier"),
     ],
     "curve": ["curve.csv", "eigenvalues.csv", REPORT, *_figures("curve f scree")],
@@ -80,9 +80,12 @@ class Folder:
 
     def remarks(self, cautions: Sequence[str] = (), notes: Sequence[str] = ()) -> list[Html]:
         """Return the cautions, and the notes of the data, the study and the files so far."""
-        every = [*self.header["dataset"]["notes"], *notes, *self.notes]
-        warnings = [tag("p", tag("b", "Caution. "), caution, style="caution") for caution in cautions]
-        return warnings + ([tag("ul", *(tag("li", note) for note in every), style="aside")] if every else [])
+        return remarks(cautions, [*self.header["dataset"]["notes"], *notes, *self.notes])
+
+
+def remarks(cautions: Sequence[str], notes: Sequence[str]) -> list[Html]:
+    warnings = [tag("p", tag("b", "Caution. "), caution, style="caution") for caution in cautions]
+    return warnings + ([tag("ul", *(tag("li", note) for note in notes), style="aside")] if notes else [])
 
 
 def grid(*items: Html) -> Html:

@@ -10,6 +10,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from evosift.data.dataset import Dataset
 from evosift.model.preparation import is_identity, leaves
 from evosift.model.stored import Model
+from evosift.report.answer import series, spoken, threshold_text
 from evosift.report.document import final_of, search_of
 from evosift.report.naming import DescribesItself, model_text, named, predictor_of
 from evosift.report.search import choice_text, limit_texts, search_scoring
@@ -25,16 +26,21 @@ def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) ->
     target = f"in {len(evaluation.classes)} classes" if evaluation.classes else "with a continuous target"
     said = [f"The data were {n_rows:,} {rows} of {n_columns:,} values each, {target}."]
     if steps := list(dict.fromkeys(filter(None, map(_step, leaves(model.before))))):
-        said.append(f"Preprocessing consisted of {_series(steps)}.")
+        said.append(f"Preprocessing consisted of {series(steps)}.")
     predictor = named("classifier", predictor_of(model))
     if selector is None:
         said.append(f"Features were selected by {' '.join(repr(final_of(evaluation).selector).split())}.")
     else:
         said += _search_sentences(selector, evaluation, predictor)
     later = list(filter(None, map(_step, leaves(model.after[:-1]))))
-    said.append(f"The predictor was {predictor}{f', after {_series(later)}' if later else ''}.")
+    said.append(f"The predictor was {predictor}{f', after {series(later)}' if later else ''}.")
     if isinstance(predictor_of(model), DescribesItself):
         said.append(f"The final model was {model_text(model)}.")
+    if evaluation.threshold:
+        said.append(
+            f"Its decision threshold, {evaluation.threshold.value:.3g}, was chosen from the probabilities of a "
+            "cross-validation of the whole procedure within the training rows, as was that of each outer fold."
+        )
     n_folds = len(evaluation.selections)
     if n_folds > 1:
         said.append(
@@ -56,8 +62,9 @@ def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) ->
             said.append(f"Each of the {groups.max() + 1:,} groups of related rows was held out whole.")
     bounds = f" (95% interval {number(estimate.low)} to {number(estimate.high)})" if np.isfinite(estimate.low) else ""
     others = [f"{number(b.score)} for {b.title}" for b in evaluation.baselines.values()]
-    against = f", against {_series(others)} on the same rows" if others else ""
-    said.append(f"The held-out {evaluation.scoring.replace('_', ' ')} was {number(estimate.score)}{bounds}{against}.")
+    against = f", against {series(others)} on the same rows" if others else ""
+    said.append(f"The held-out {spoken(evaluation.scoring)} was {number(estimate.score)}{bounds}{against}.")
+    said += filter(None, [threshold_text(evaluation)])
     if evaluation.nothing_found:
         said.append("The selected features were not shown to carry any signal.")
     if test := evaluation.permutation:
@@ -68,7 +75,8 @@ def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) ->
         )
     if evaluation.stability:
         index = evaluation.stability.index
-        said.append(f"The stability of the folds' subsets was {index:z.2f} (Nogueira, Sechidis and Brown 2018).")
+        apart = ", the included features aside," if evaluation.included else ""
+        said.append(f"The stability of the folds' subsets{apart} was {index:z.2f} (Nogueira, Sechidis and Brown 2018).")
     said.append(
         f"The reported subset of {len(evaluation.selected):,} came from a search on "
         f"{'all rows' if n_folds > 1 else 'the training rows'}"
@@ -95,7 +103,7 @@ def _search_sentences(selector: EvolutionarySelector, evaluation: Evaluation, pr
         f"{rated}."
     )
     if limits := limit_texts(selector):
-        said.append(f"Every subset had {_series(limits)}.")
+        said.append(f"Every subset had {series(limits)}.")
     if selector.feature_costs is not None:
         said.append(f"Features had given costs, and the reported subset costs {selector.selected_.cost:g}.")
     said.append(f"Each search returned {choice_text(selector)}.")
@@ -113,7 +121,3 @@ def _step(step: Any) -> str | None:
     if is_identity(step) or is_passthrough:
         return None
     return f"the transform {named('extractor', step, wavelet='wavelet_', level='level_')}"
-
-
-def _series(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

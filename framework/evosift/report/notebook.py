@@ -4,9 +4,19 @@ from collections.abc import Sequence
 
 from evosift.report.answer import top_of
 from evosift.report.folder import remarks
-from evosift.report.page import Html, fragment
+from evosift.report.page import Html, tag
 from evosift.report.studies import comparison_top, pairs_table
 from evosift.study import Comparison, Evaluation
+
+# A notebook has its own fonts and tables, and may be dark. These rules touch nothing else in it.
+_STYLE = """
+.evosift .answer { font-size: 1.1em; max-width: 60em }
+.evosift .cards { display: flex; flex-wrap: wrap; gap: .6em; margin: .8em 0 }
+.evosift .card { background: #8793a022; border-radius: .4em; padding: .5em .9em }
+.evosift .card b { display: block; font-size: 1.6em }
+.evosift .caution { border-left: .25em solid #d9822b; padding-left: .7em }
+.evosift .aside { opacity: .75 }
+"""
 
 
 def evaluation_html(evaluation: Evaluation) -> str:
@@ -18,4 +28,4 @@ def comparison_html(comparison: Comparison) -> str:
 
 
 def _shown(blocks: Sequence[Html], result: Evaluation | Comparison) -> str:
-    return fragment([*blocks, *remarks(result.cautions, result.notes)])
+    return f"<style>{_STYLE}</style>" + tag("div", *blocks, *remarks(result.cautions, result.notes), style="evosift")

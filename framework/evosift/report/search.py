@@ -28,10 +28,11 @@ def search_scoring(selector: EvolutionarySelector, evaluation: Evaluation) -> st
 
 def limit_texts(selector: EvolutionarySelector) -> list[str]:
     """Name what the user demanded of every subset."""
+    included = selector.selection_.included
     limits = {
         f"at least {selector.min_features} features": selector.min_features > 1,
         f"at most {selector.max_features} features": selector.max_features is not None,
-        "features that were fixed beforehand": selector.include is not None,
+        f"the features that were included beforehand ({', '.join(included)})": bool(included),
         "only whole groups of features": selector.feature_groups is not None,
         f"a total cost of at most {selector.max_cost}": selector.max_cost is not None,
     }

@@ -13,6 +13,7 @@ from evosift.model.storage import MODEL, dump_model
 from evosift.model.stored import Model
 from evosift.plugins.capabilities import Drawable
 from evosift.report import plots
+from evosift.report.answer import answer_of, capitalised, interval_text, marked, spoken, top_of
 from evosift.report.axes import legible, write
 from evosift.report.document import Document, describe_evaluation, search_of
 from evosift.report.final_model import model_of
@@ -22,13 +23,13 @@ from evosift.report.page import Html, table, tag
 from evosift.report.pictures import Located, draw_features, draw_tiling
 from evosift.report.recordings import RECORDINGS, ByRecording
 from evosift.report.search import choice_text
-from evosift.report.terminal import NOTHING_FOUND, cost_text, number, p_text, recording_lines
+from evosift.report.sizes import size_section
+from evosift.report.terminal import NOTHING_FOUND, number, p_text, recording_lines
 from evosift.selection.selector import EvolutionarySelector
-from evosift.study import Estimate, Evaluation
+from evosift.study import Evaluation
 from evosift.study.equivalents import LEAST_CORRELATION
 
 _MOST_ROWS_DRAWN = 2000
-_MOST_NAMES = 40
 
 
 def write_selection(evaluation: Evaluation, dataset: Dataset, folder: Folder) -> Document:
@@ -36,6 +37,7 @@ def write_selection(evaluation: Evaluation, dataset: Dataset, folder: Folder) ->
     body = describe_evaluation(evaluation)
     model = model_of(evaluation, dataset, folder.header.get("config", {}).get("dataset", {}).get("_name_"))
     body |= {
+        "answer": answer_of(evaluation),
         "selected_columns": model.column_names,
         "methods": methods_paragraph(evaluation, dataset, model),
         "model_error": _save(model, folder),
@@ -50,6 +52,7 @@ def write_selection(evaluation: Evaluation, dataset: Dataset, folder: Folder) ->
         *_equivalents(evaluation),
         tag("h2", "Held-out performance"),
         *_performance(evaluation, folder),
+        *size_section(evaluation, folder),
         *(_search(selector, evaluation, folder) if (selector := search_of(evaluation)) else ()),
         tag("h2", "Methods"),
         tag("p", body["methods"]),
@@ -57,13 +60,9 @@ def write_selection(evaluation: Evaluation, dataset: Dataset, folder: Folder) ->
     title = f"{len(evaluation.selected):,} of {body['n_candidates']:,} features selected"
     if evaluation.nothing_found:
         title = f"{NOTHING_FOUND}: {title}, which may be noise"
-    answer = [*_answer(evaluation, body["model"]), *(tag("p", line) for line in recording_lines(body))]
+    answer = [*top_of(evaluation), *(tag("p", line) for line in recording_lines(body))]
     answer += folder.remarks(evaluation.cautions, evaluation.notes)
     return folder.finish(body, title, [*answer, *sections])
-
-
-def interval_text(estimate: Estimate) -> str:
-    return f"{number(estimate.low)} to {number(estimate.high)}" if np.isfinite(estimate.low) else "not available"
 
 
 def _save(model: Model, folder: Folder) -> str | None:
@@ -79,13 +78,24 @@ def _save(model: Model, folder: Folder) -> str | None:
 
 
 def _feature_rows(evaluation: Evaluation) -> list[tuple[str, float | None, float | None]]:
+    """Return each feature with its frequency, which an included one lacks, and its loss."""
     stability, losses = evaluation.stability, evaluation.drop_one
-    return [(name, stability and stability.frequency.get(name, 0.0), losses.get(name)) for name in evaluation.selected]  # type: ignore[misc]
+    return [
+        (
+            name,
+            stability.frequency.get(name, 0.0) if stability and name not in evaluation.included else None,
+            losses.get(name),
+        )
+        for name in evaluation.selected
+    ]
 
 
 def _write_tables(evaluation: Evaluation, folder: Folder) -> None:
-    rows = [[*row, " | ".join(evaluation.equivalents.get(row[0], ()))] for row in _feature_rows(evaluation)]
-    folder.csv("selected.csv", ["feature", "frequency", "drop_one_loss", "near_equivalents"], rows)
+    rows = [
+        [name, *figures, " | ".join(evaluation.equivalents.get(name, ())), int(name in evaluation.included)]
+        for name, *figures in _feature_rows(evaluation)
+    ]
+    folder.csv("selected.csv", ["feature", "frequency", "drop_one_loss", "near_equivalents", "included"], rows)
     if selector := search_of(evaluation):
         _write_front(selector, folder)
     if evaluation.stability:
@@ -131,40 +141,15 @@ def _by_recording(evaluation: Evaluation, dataset: Dataset, folder: Folder) -> D
     return result.summary
 
 
-def _answer(evaluation: Evaluation, model: str) -> list[Html]:
-    def card(title: str, value: str, detail: str) -> Html:
-        return tag("div", title, tag("b", value), detail, style="card")
-
-    names, estimate, n_folds = evaluation.selected, evaluation.estimate, len(evaluation.selections)
-    more = f", and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-    cards = [card(f"Held-out {evaluation.scoring}", number(estimate.score), f"95% interval {interval_text(estimate)}")]
-    for other in evaluation.alternatives:
-        cards.append(card(_capitalised(other.title), number(other.score), f"95% interval {interval_text(other)}"))
-    for name, baseline in evaluation.baselines.items():
-        if name not in ("random", "majority"):
-            detail = filter(None, [cost_text(baseline.subset_cost), f"paired test: {p_text(baseline.p_value)}"])
-            cards.append(card(_capitalised(baseline.title), number(baseline.score), "; ".join(detail)))
-    if evaluation.stability:
-        cards.append(card(f"Stability over {n_folds} folds", f"{evaluation.stability.index:z.2f}", "1 same, 0 random"))
-    else:
-        why = "there is only one split" if n_folds == 1 else "each fold fits its own features"
-        cards.append(card("Stability", "n/a", why))
-    return [
-        tag("p", tag("b", ", ".join(names[:_MOST_NAMES])), more),
-        tag("p", f"Model: {model}"),
-        tag("div", *cards, style="cards"),
-    ]
-
-
-def _capitalised(title: str) -> str:
-    return title[:1].upper() + title[1:]
-
-
 def _features(evaluation: Evaluation, folder: Folder) -> list[Html]:
     n_folds, stable = len(evaluation.selections), evaluation.stability is not None
     ranked = sorted(_feature_rows(evaluation), key=lambda row: (-(row[1] or 0), -(row[2] or 0)))
     rows = [
-        [name, *([f"{round((share or 0) * n_folds)} of {n_folds}"] * stable), "-" if loss is None else f"{loss:+z,.3f}"]
+        [
+            marked(name, evaluation),
+            *(["-" if share is None else f"{round(share * n_folds)} of {n_folds}"] * stable),
+            "-" if loss is None else f"{loss:+z,.3f}",
+        ]
         for name, share, loss in ranked
     ]
     explained = "Loss: the held-out score lost without that feature, averaged over the folds that chose it."
@@ -223,12 +208,15 @@ def _performance(evaluation: Evaluation, folder: Folder) -> list[Html]:
     estimate = evaluation.estimate
     rows = [["Selected features", number(estimate.score), interval_text(estimate), ""]]
     for baseline in evaluation.baselines.values():
-        title = _capitalised(baseline.title)
+        title = capitalised(baseline.title)
         rows.append([title, number(baseline.score), interval_text(baseline), p_text(baseline.p_value)])
     if test := evaluation.permutation:
         title = f"Shuffled labels, mean of {len(test.scores)} (permutation test)"
         rows.append([title, number(float(np.mean(test.scores))), "", p_text(test.p_value)])
-    blocks, figures = [table(["", evaluation.scoring, "95% interval", "Against selection"], rows)], []
+    blocks, figures = (
+        [table(["", spoken(evaluation.scoring), "95% interval", "Against selection"], rows), *_threshold(evaluation)],
+        [],
+    )
     if evaluation.baselines:
         caption = "Selection and simpler procedures, on the same held-out rows."
         figures.append(folder.figure("baselines", partial(plots.plot_baselines, evaluation), caption))
@@ -240,6 +228,18 @@ def _performance(evaluation: Evaluation, folder: Folder) -> list[Html]:
     figures.append(folder.figure("confusion", partial(plots.plot_confusion, evaluation), caption))
     by_class = [[c.label, f"{c.rows:,}", number(c.sensitivity), number(c.precision)] for c in evaluation.classes]
     return [*blocks, grid(*figures), table(["Class", "Rows", "Sensitivity", "Precision"], by_class, most=12)]
+
+
+def _threshold(evaluation: Evaluation) -> list[Html]:
+    if (point := evaluation.operating_point) is None or (threshold := evaluation.threshold) is None:
+        return []
+    rule = (
+        f"The stored model answers “{threshold.positive}” from a probability of {threshold.value:.3g}, which was "
+        f"chosen for {threshold.aim}. Each fold chose its own threshold in the same way, without its held-out rows."
+    )
+    shares = {"Sensitivity": point.sensitivity, "Specificity": point.specificity, "Precision": point.precision}
+    rows = [[name, number(share.score), interval_text(share)] for name, share in shares.items()]
+    return [tag("p", rule), table(["At the threshold", "Held out", "95% interval"], rows)]
 
 
 def _search(selector: EvolutionarySelector, evaluation: Evaluation, folder: Folder) -> list[Html]:

@@ -51,4 +51,7 @@ def size_section(evaluation: Evaluation, folder: Folder) -> list[Html]:
     )
     listing = table(["Features", spoken(evaluation.scoring), "Cost", "95% interval of the cost"], shown)
     figure = folder.figure("sizes", partial(plot_sizes, evaluation), "The held-out score by the number of features.")
-    return [tag("h2", "What would fewer features cost?"), grid(figure, tag("div", listing, tag("p", explained, style="aside")))]
+    return [
+        tag("h2", "What would fewer features cost?"),
+        grid(figure, tag("div", listing, tag("p", explained, style="aside"))),
+    ]

@@ -13,10 +13,11 @@ from evosift.data.dataset import Dataset
 from evosift.errors import InputError
 from evosift.execution.files import claimed
 from evosift.report import document, plots
+from evosift.report.answer import comparison_answer, interval_text
 from evosift.report.document import RESULT, Document
 from evosift.report.folder import OUTPUTS, REPORT, Folder, grid
-from evosift.report.page import table, tag
-from evosift.report.selection import interval_text, write_selection
+from evosift.report.page import Html, table, tag
+from evosift.report.selection import write_selection
 from evosift.report.terminal import BINOMIAL_CAUTION, PEAK_CAUTION, number, p_text, peak_rows
 from evosift.study import Comparison, Curve, Evaluation, Pair
 
@@ -99,28 +100,40 @@ def _spectrum(curve: Curve, folder: Folder) -> list[Any]:
 def write_comparison(comparison: Comparison, folder: Folder) -> Document:
     """Write every file but `result.json`, and return the body of that."""
     body = document.describe_comparison(comparison)
-    scoring, setups, results = body["scoring"], body["setups"], comparison.evaluations
+    scoring, setups, body["answer"] = body["scoring"], body["setups"], comparison_answer(comparison)
     rows = [[name, s["score"], s["low"], s["high"], s["mean_size"]] for name, s in setups.items()]
     folder.csv("estimates.csv", ["setup", scoring, "low", "high", "mean_size"], rows)
     folder.csv("pairs.csv", [field.name for field in fields(Pair)], map(astuple, comparison.pairs))
-    estimates = [
-        [name, number(score), interval_text(results[name].estimate), f"{size:.1f}" if size else "all"]
-        for name, score, _, _, size in rows
-    ]
-    pairs = [[p.a, p.b, f"{p.difference:+.3g}", p_text(p.p_value), p_text(p.p_corrected)] for p in comparison.pairs]
     caption = "Overlapping intervals do not show that two set-ups are alike: the paired tests below decide."
     figure = folder.figure(
         "comparison", partial(plots.plot_comparison, comparison), caption, 6.2, 0.9 + len(rows) * 0.4
     )
     of_the_test = [BINOMIAL_CAUTION] if comparison.test == "binomial" else []
     blocks = [
-        table(["Set-up", f"Held-out {scoring}", "95% interval", "Features"], estimates),
+        *comparison_top(comparison),
         *folder.remarks([*comparison.cautions, *of_the_test], comparison.notes),
         figure,
         tag("h2", f"Paired tests (test={comparison.test}, two-sided)"),
-        table(["A", "B", "A - B", "Alone", "Holm-corrected"], pairs),
+        pairs_table(comparison),
     ]
     return folder.finish(body, f"{len(rows)} set-ups on the same folds", blocks)
+
+
+def comparison_top(comparison: Comparison) -> list[Html]:
+    """Return the answer, and each set-up's estimate."""
+    body = document.describe_comparison(comparison)
+    rows = [
+        [name, number(setup["score"]), interval_text(result.estimate), f"{size:.1f}" if size else "all"]
+        for (name, setup), result in zip(body["setups"].items(), comparison.evaluations.values(), strict=True)
+        for size in [setup["mean_size"]]
+    ]
+    header = ["Set-up", f"Held-out {body['scoring']}", "95% interval", "Features"]
+    return [tag("p", comparison_answer(comparison), style="answer"), table(header, rows)]
+
+
+def pairs_table(comparison: Comparison) -> Html:
+    rows = [[p.a, p.b, f"{p.difference:+.3g}", p_text(p.p_value), p_text(p.p_corrected)] for p in comparison.pairs]
+    return table(["A", "B", "A - B", "Alone", "Holm-corrected"], rows)
 
 
 def _as_dataset(result: Evaluation | Curve | Comparison, X: Any, y: Any, groups: Any) -> Dataset:

@@ -126,19 +126,24 @@ def selection_lines(result: Document) -> list[str]:
         if (lowest := 1 / (len(permutation["scores"]) + 1)) >= LEVEL:
             shuffled += f"  too few: p cannot fall below {lowest:.3f}"
         rows.append([f"  shuffled labels, {len(permutation['scores'])} times", shuffled])
+    if by_size := result.get("by_size"):
+        sizes, scores = (
+            ", ".join(part) for part in zip(*((str(s["size"]), number(s["score"])) for s in by_size), strict=True)
+        )
+        rows.append([f"  with {sizes} feature{'s' * (sizes != '1')}", scores])
     if result["stability"]:
         rows.append(["Stability across the folds", f"{result['stability']['index']:z.2f}   (1 same, 0 random)"])
     own = f"{number(result['search_score'])}  (fitness {number(result['search_fitness'])}"
     validated = result["search_cross_validated"]
     title = "The search's own score, optimistic" if validated else f"The filter's measure, not {result['scoring']}"
     rows.append([title, f"{own}, {result['n_evaluations']:,} subsets scored)"])
-    lines = [f"Selected {len(result['selected'])} of {result['n_candidates']:,} features:", *listed(result["selected"])]
-    if result.get("nothing_found"):
-        lines.insert(0, f"{NOTHING_FOUND}: the features below may be noise.")
-    elif result.get("equivalents"):
+    names = [f"{name} (included)" if name in result.get("included", ()) else name for name in result["selected"]]
+    lines = [*textwrap.wrap(result["answer"], _WIDTH), ""] if "answer" in result else []
+    lines += [f"Selected {len(names)} of {result['n_candidates']:,} features:", *listed(names)]
+    if result.get("equivalents") and not result["nothing_found"]:
         lines += wrapped(_equivalents_text(result["equivalents"]), "Near equivalents: ")
-    if "model" in result:
-        lines += wrapped(result["model"], "Model: ")
+    if threshold := result.get("threshold"):
+        lines.append(f"The model answers {threshold['positive']!r} from a probability of {threshold['value']:.3g}.")
     lines += ["", *columns(rows)]
     if by_recording := recording_lines(result):
         lines += ["", *(line for text in by_recording for line in wrapped(text))]
@@ -156,7 +161,8 @@ def comparison_lines(result: Document) -> list[str]:
         for name, s in result["setups"].items()
     ]
     pairs = [[p["a"], p["b"], f"{p['difference']:+.3g}", p_text(p["p_corrected"])] for p in result["pairs"]]
-    lines = [*columns([["Set-up", f"Held-out {result['scoring']}", "Features"], *setups]), ""]
+    lines = [*textwrap.wrap(result["answer"], _WIDTH), ""] if "answer" in result else []
+    lines += [*columns([["Set-up", f"Held-out {result['scoring']}", "Features"], *setups]), ""]
     lines += columns([["A", "B", "A - B", f"Two-sided {result['test']} test, Holm-corrected"], *pairs])
     if result["test"] == "binomial":
         lines += ["", f"Caution: {BINOMIAL_CAUTION}"]
