@@ -16,10 +16,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from evosift import NewRows, hookimpl, make, register, registered, testing, unregister
-from evosift.cli.progress import Progress
 from evosift.genetic import Ratings
 from evosift.plugins.registry import registry
 from evosift.scoring import HeldOut, Subsets
+from evosift.study.progress_bar import Progress
 
 
 def built_in(kind):
@@ -107,7 +107,7 @@ def test_built_in_searches(name):
 
 
 def test_the_progress_bar_is_a_sound_observer():
-    testing.check_observer(Progress(visible=False))
+    testing.check_observer(Progress())
 
 
 @pytest.fixture

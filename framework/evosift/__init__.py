@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from evosift.scoring import cross_val_subsets
     from evosift.selection.problem import Fitness, PriorSource, Problem
     from evosift.selection.selector import EvolutionarySelector
-    from evosift.study import compare, dimension_curve, evaluate, pipeline_for
+    from evosift.study import compare, dimension_curve, evaluate, pipeline_for, progress
 
 __all__ = [
     "Count",
@@ -47,6 +47,7 @@ __all__ = [
     "make",
     "names_identifier",
     "pipeline_for",
+    "progress",
     "register",
     "registered",
     "unknown",

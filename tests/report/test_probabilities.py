@@ -32,8 +32,13 @@ def test_the_figures_are_scikit_learns(seed):
     assert len(classes) == (3 if seed % 2 else 1)
     for one in classes:
         actual, share = rows.truth == one.label, rows.probabilities[:, rows.classes.index(one.label)]
-        for ours, theirs in ((one.auc, metrics.roc_auc_score), (one.average_precision, metrics.average_precision_score)):
-            by_fold = [theirs(actual[folds == n], share[folds == n], sample_weight=weights[folds == n]) for n in {*folds}]
+        for ours, theirs in (
+            (one.auc, metrics.roc_auc_score),
+            (one.average_precision, metrics.average_precision_score),
+        ):
+            by_fold = [
+                theirs(actual[folds == n], share[folds == n], sample_weight=weights[folds == n]) for n in {*folds}
+            ]
             assert ours == pytest.approx(np.mean(by_fold))
         assert one.brier == pytest.approx(metrics.brier_score_loss(actual, share, sample_weight=weights))
 

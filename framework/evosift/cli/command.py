@@ -20,7 +20,6 @@ from evosift.cli.configs import Configs
 from evosift.cli.failures import fail
 from evosift.cli.invocation import Invocation, prepare
 from evosift.cli.output import INTERRUPTED, say
-from evosift.cli.progress import Progress
 from evosift.cli.runner import run_job, shown
 from evosift.cli.showing import show
 from evosift.cli.sweep import Sweep
@@ -29,6 +28,7 @@ from evosift.execution.checkpoint import best_so_far
 from evosift.execution.jobs import THREAD_NAME
 from evosift.plugins.registry import registry
 from evosift.report.terminal import listed
+from evosift.study import progress
 from evosift.tasks.job import loaded_datasets
 from evosift.tasks.plugins import plugin_lines
 
@@ -93,7 +93,7 @@ def _format_once(earlier: set[str], message: Any, *_: Any, **__: Any) -> str:
 def _single_run(invocation: Invocation, config: DictConfig) -> float | None:
     folder = Path(HydraConfig.get().runtime.output_dir)
     try:
-        done = run_job(invocation, config, Progress())
+        done = run_job(invocation, config, progress())
     except KeyboardInterrupt:
         _show_best(folder)
         raise

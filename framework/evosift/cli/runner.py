@@ -1,6 +1,6 @@
 """One job, from its composed config to its result, in this process or on a launcher's worker."""
 
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,16 +14,17 @@ from evosift.cli.arguments import setup_overrides
 from evosift.cli.cluster import running_on
 from evosift.cli.configs import Configs
 from evosift.cli.invocation import Invocation
-from evosift.cli.progress import Progress
 from evosift.cli.quoting import key_of
 from evosift.errors import InputError
 from evosift.plugins.options import options_of
-from evosift.plugins.registry import registered, registry
+from evosift.plugins.registry import registry
 from evosift.tasks import Done, Job, Settings
 from evosift.tasks.contract import declared
 
 
-def run_job(invocation: Invocation, config: DictConfig, progress: Progress, neighbours: int = 1) -> Done:
+def run_job(
+    invocation: Invocation, config: DictConfig, progress: AbstractContextManager[None], neighbours: int = 1
+) -> Done:
     """Run the task. `neighbours` jobs, this one included, share the machine's cores."""
     runtime = HydraConfig.get()
     configs, overrides = invocation.configs, [*invocation.configs.search_path, *runtime.overrides.task]
@@ -46,8 +47,7 @@ def run_job(invocation: Invocation, config: DictConfig, progress: Progress, neig
     with (
         threadpool_limits(max(cores // neighbours, 1)) if neighbours > 1 else nullcontext(),
         running_on(settings.backend, settings.scheduler),
-        registered(progress),
-        progress.bar,
+        progress,
     ):
         done = registry().find("task", settings.task).factory(job, **settings.of_tasks.get(settings.task, {}))
     if not isinstance(done, Done):

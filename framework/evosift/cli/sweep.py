@@ -23,7 +23,6 @@ from evosift.cli.arguments import Values
 from evosift.cli.failures import fail, one_line
 from evosift.cli.invocation import Invocation
 from evosift.cli.output import say
-from evosift.cli.progress import Progress
 from evosift.cli.quoting import pair_of, unquoted
 from evosift.cli.runner import run_job, shown
 from evosift.errors import InputError
@@ -32,6 +31,7 @@ from evosift.execution.checkpoint import holds_work
 from evosift.execution.files import WriteError
 from evosift.report.document import RESULT, load_document
 from evosift.report.sweep import TABLES, UNFINISHED, Entry, ranked, sweep_lines, write_sweep
+from evosift.study import progress
 from evosift.tasks.contract import declared
 from evosift.tasks.settings import WITHOUT_EFFECT
 
@@ -127,13 +127,13 @@ class Sweep:
         place = folder.relative_to(self.folder) if folder.is_relative_to(self.folder) else folder
         record = _Record(runtime.job.num, overrides, str(place))
         self._save(record)
-        progress = Progress(f"Job {record.number}", visible=launcher == "basic")
+        bar = progress(f"Job {record.number}", visible=launcher == "basic")
         try:
             if record.number == 0:
                 files.adopt(self.folder / _CONFIG_COPY)  # Now, since a killed sweep does not reach its end.
             if files.is_ours(folder / ERROR):
                 (folder / ERROR).unlink()
-            done = run_job(self.invocation, config, progress, self._neighbours(runtime))
+            done = run_job(self.invocation, config, bar, self._neighbours(runtime))
         except (Exception, SystemExit) as error:
             if isinstance(error, SystemExit) and launcher.startswith("submitit"):
                 raise  # This is how submitit requeues a job.

@@ -17,6 +17,7 @@ from evosift.report.plots import (
     plot_predictions,
     plot_scree,
 )
+from evosift.report.probability_plots import plot_calibration, plot_precision_recall, plot_roc
 from evosift.report.sizes import plot_sizes
 from evosift.report.studies import write_report
 from evosift.report.tables import write_csv
@@ -32,6 +33,7 @@ __all__ = [
     "new_figure",
     "p_text",
     "plot_baselines",
+    "plot_calibration",
     "plot_comparison",
     "plot_confusion",
     "plot_convergence",
@@ -39,7 +41,9 @@ __all__ = [
     "plot_features",
     "plot_frequency",
     "plot_front",
+    "plot_precision_recall",
     "plot_predictions",
+    "plot_roc",
     "plot_scree",
     "plot_sizes",
     "plot_tiling",

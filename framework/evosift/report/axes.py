@@ -51,9 +51,9 @@ def name_ticks(
     axis.set_ticks(positions[::every], labels[::every], fontfamily=families, **style)
 
 
-def name_lines(ax: Any, lines: Sequence[Any], names: Iterable[Any], **style: Any) -> None:
+def name_lines(ax: Any, lines: Sequence[Any], names: Iterable[Any], longest: int = 28, **style: Any) -> None:
     """Add a legend. The leading space keeps matplotlib from hiding a name that starts with an underscore."""
-    labels, families = legible(names)
+    labels, families = legible(names, longest)
     ax.legend(lines, [f" {label}" for label in labels], prop={"family": families, "size": 9}, frameon=False, **style)
 
 

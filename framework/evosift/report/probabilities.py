@@ -100,7 +100,9 @@ class OneClass:
         if ours.min() >= others.max() or others.min() >= ours.max():
             return None
         standard = (odds - odds.mean()) / odds.std()
-        fit = LogisticRegression(C=1e12, tol=1e-8).fit(standard[:, None], self.actual, self.weights / self.weights.mean())
+        fit = LogisticRegression(C=1e12, tol=1e-8).fit(
+            standard[:, None], self.actual, self.weights / self.weights.mean()
+        )
         return float(fit.coef_[0, 0] / odds.std())
 
     def roc(self) -> Floats:
@@ -186,7 +188,9 @@ class HeldOut:
         if self.is_binary:
             codes = codes[-1:] if self.threshold is None else self._codes(np.array([self.threshold.positive]))
         return [
-            OneClass(self.classes[c], truth == c, called == c, self.probabilities[kept, c].astype(float), weights, folds)
+            OneClass(
+                self.classes[c], truth == c, called == c, self.probabilities[kept, c].astype(float), weights, folds
+            )
             for c in codes
             if 0 < counts[c] < len(kept)
         ]

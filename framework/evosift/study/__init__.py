@@ -11,6 +11,7 @@ from evosift.study.inference import LEVEL, Estimate, binomial_p_value, holm
 from evosift.study.nested import evaluate
 from evosift.study.operating_point import OperatingPoint
 from evosift.study.posing import Posed, pose
+from evosift.study.progress_bar import progress
 from evosift.study.rivals import FittedRival, Rival, leading_columns
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "leading_columns",
     "pipeline_for",
     "pose",
+    "progress",
     "report_progress",
     "seed_of",
 ]

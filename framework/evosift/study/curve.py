@@ -119,6 +119,7 @@ def dimension_curve(
             validator = trial.validator(np.arange(wanted[-1]), n_jobs)
             validator.refuse_if_too_long(len(wanted) * len(design.splits))
             scores[name].append(validator(Subsets.of([range(d) for d in wanted])).mean)
+    hook.evosift_study_progress(done=len(design.splits), total=len(design.splits))
     means = {name: np.mean([fold[: len(wanted)] for fold in folds], axis=0) for name, folds in scores.items()}
     eigenvalues = None if spectrum is None else spectrum.eigenvalues_
     total = None if eigenvalues is None else float(getattr(spectrum, "total_variance_", eigenvalues.sum()))
