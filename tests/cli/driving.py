@@ -27,10 +27,10 @@ class Ended:
     @property
     def error(self):
         """The one line of a refusal."""
-        lines = [line for line in self.err.split("\n") if line.rpartition("\r")[2].strip()]
+        lines = [line for line in self.err.split("\n") if line.strip() and "fits done" not in line]
         assert self.status != 0
         assert len(lines) == 1, self.err
-        return lines[0].rpartition("\r")[2]
+        return lines[0]
 
 
 def evosift(*arguments):

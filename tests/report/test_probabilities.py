@@ -8,7 +8,6 @@ from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 
 from evosift import InputError, evaluate
-from evosift.model.threshold import Threshold
 from evosift.report import Folder, new_figure, plot_calibration, plot_precision_recall, plot_roc
 from evosift.report.probabilities import GRID, HeldOut
 from evosift.report.probability_plots import report_probabilities
@@ -56,9 +55,9 @@ def test_calibrated_probabilities_lie_on_the_diagonal():
     assert one.calibration_slope == pytest.approx(1, abs=0.05)
 
 
-def test_the_positive_class_is_the_thresholds_or_else_the_rarer():
+def test_the_positive_class_is_the_given_one_or_else_the_rarer():
     assert held_out(0).against_the_rest()[0].label == "c1"
-    assert held_out(0, threshold=Threshold("c0", 0.3)).against_the_rest()[0].label == "c0"
+    assert held_out(0, positive="c0").against_the_rest()[0].label == "c0"
 
 
 def test_folds_that_lack_a_class_are_pooled():

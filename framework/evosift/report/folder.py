@@ -24,6 +24,7 @@ OUTPUTS = {
         *("selected.csv", "predictions.csv", "frequency.csv", "front.csv", "confusion.csv", "model.skops", REPORT),
         *(RECORDINGS, "sizes.csv", *_figures("sizes")),
         *_figures("baselines frequency confusion predictions front convergence features tiling classifier"),
+        *_figures("probabilities"),
     ],
     "curve": ["curve.csv", "eigenvalues.csv", REPORT, *_figures("curve f scree")],
     "compare": ["estimates.csv", "pairs.csv", REPORT, *_figures("comparison")],

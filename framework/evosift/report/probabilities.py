@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evosift.model.threshold import Threshold
 from evosift.scoring import Floats, Indices
 
 GRID = np.linspace(0, 1, 401)
@@ -150,6 +149,8 @@ class HeldOut:
     ----------
     classes : list of str
         The labels as text. They begin with those of the columns of `probabilities`.
+    positive : label, optional
+        Which of two classes is drawn. The default is the rarer one.
     """
 
     truth: NDArray[Any]
@@ -158,15 +159,14 @@ class HeldOut:
     classes: list[str]
     weights: Floats | None = None
     folds: Indices | None = None
-    threshold: Threshold | None = None
+    positive: Any = None
 
     @classmethod
     def of(cls, result: Any) -> "HeldOut":
         """Take the predictions of an `Evaluation` or a `Validation`."""
         classes, folds = [figures.label for figures in result.classes], getattr(result, "folds", None)
-        return cls(
-            result.truth, result.predictions, result.probabilities, classes, result.weights, folds, result.threshold
-        )
+        positive = result.operating_point and result.operating_point.positive
+        return cls(result.truth, result.predictions, result.probabilities, classes, result.weights, folds, positive)
 
     @property
     def is_binary(self) -> bool:
@@ -175,7 +175,7 @@ class HeldOut:
     def against_the_rest(self) -> list[OneClass]:
         """Return the positive one of two classes, or else the commonest classes, the commonest first.
 
-        The positive class is the threshold's, or else the rarer one. A class that has no row, or all, is left out.
+        A class that has no row, or all, is left out.
         """
         if self.probabilities is None or not np.isfinite(self.probabilities).all():
             return []
@@ -186,7 +186,7 @@ class HeldOut:
         counts = np.bincount(truth, minlength=len(self.classes))[: self.probabilities.shape[1]]
         codes = np.argsort(-counts, kind="stable")[:_MOST_CLASSES]
         if self.is_binary:
-            codes = codes[-1:] if self.threshold is None else self._codes(np.array([self.threshold.positive]))
+            codes = codes[-1:] if self.positive is None else self._codes(np.array([self.positive]))
         return [
             OneClass(
                 self.classes[c], truth == c, called == c, self.probabilities[kept, c].astype(float), weights, folds

@@ -14,7 +14,6 @@ from evosift.report.page import Html, table, tag
 from evosift.report.probabilities import GRID, HeldOut, OneClass
 from evosift.report.terminal import number
 
-FIGURE = "probabilities"
 _COLORS = (BLUE, ORANGE, "#2e8b57", "#b03060", "#7b5ea7", "#8c564b", "#17a2b8", "#b8a000", "#e377c2", "#444444")
 _CHANCE = {"color": GREY, "linewidth": 0.8, "linestyle": "--"}
 _TICKS = (0, 0.25, 0.5, 0.75, 1), ("0", "0.25", "0.5", "0.75", "1")
@@ -44,7 +43,7 @@ def report_probabilities(held_out: HeldOut, folder: Folder) -> tuple[list[Html],
     if not (classes := held_out.against_the_rest()):
         return [], None
     drawn, described = classes[: len(_COLORS)], [one.describe() for one in classes]
-    figure = folder.figure(FIGURE, partial(_draw_panels, drawn), _caption(held_out, drawn), *_INCHES)
+    figure = folder.figure("probabilities", partial(_draw_panels, drawn), _caption(held_out, drawn), *_INCHES)
     rows = [[one.label, *map(number, list(one.describe().values())[1:])] for one in classes]
     listing = table(["Class", "AUC", "Average precision", "Brier score", "Calibration slope"], rows, len(_COLORS))
     explained = (

@@ -21,6 +21,8 @@ from evosift.report.folder import Folder, grid
 from evosift.report.methods import methods_paragraph
 from evosift.report.page import Html, table, tag
 from evosift.report.pictures import Located, draw_features, draw_tiling
+from evosift.report.probabilities import HeldOut
+from evosift.report.probability_plots import report_probabilities
 from evosift.report.recordings import RECORDINGS, ByRecording
 from evosift.report.search import choice_text
 from evosift.report.sizes import size_section
@@ -46,12 +48,14 @@ def write_selection(evaluation: Evaluation, dataset: Dataset, folder: Folder) ->
     }
     _write_tables(evaluation, folder)
     _write_predictions(evaluation, dataset, folder)
+    curves, body["probabilities"] = report_probabilities(HeldOut.of(evaluation), folder)
     sections = [
         tag("h2", "The selected features"),
         *_pictures(model, dataset, folder, *_features(evaluation, folder)),
         *_equivalents(evaluation),
         tag("h2", "Held-out performance"),
         *_performance(evaluation, folder),
+        *curves,
         *size_section(evaluation, folder),
         *(_search(selector, evaluation, folder) if (selector := search_of(evaluation)) else ()),
         tag("h2", "Methods"),

@@ -79,6 +79,7 @@ def conclude(
         folds=design.folds[order],
         truth=design.y[design.rows[order]],
         predictions=design.target.decode(predicted[order]),
+        weights=take_rows(design.weights, order),
         probabilities=take_rows((joined(shares) if shares else answers).get("predict_proba"), order),
         decisions=take_rows(answers.get("decision_function"), order),
         selections=selections,

@@ -45,6 +45,8 @@ class Evaluation:
         The held-out score had each fold kept 1, 2, 3, 5, 10 or 20 features, besides any included ones.
     rows, folds, truth, predictions : arrays
         Each held-out row in ascending order, with its fold, label and prediction.
+    weights : array or None
+        How much each of those rows counts.
     probabilities : array or None
         For those rows, what the estimator's `predict_proba` gave. With over 100 classes, only if the scorer reads it.
     decisions : array or None
@@ -128,6 +130,8 @@ class Evaluation:
     @property
     def threshold(self) -> Threshold | None:
         return self.final and self.final.fitted.threshold
+
+    weights: Floats | None = None
 
     @property
     def model(self) -> Pipeline | None:
