@@ -1,8 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 from evosift import Dataset, EvolutionarySelector, evaluate, pipeline_for
+from evosift.data.rows import Rows
+from evosift.model.procedure import Procedure
+from evosift.model.stored import Model
 
 
 @pytest.fixture(scope="session")
@@ -39,3 +43,20 @@ def shaped():
         return Dataset(X=X, y=y, feature_names=names, kind=kind, sample_shape=shape, n_side_columns=side)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def fitted():
+    """A function that fits a model on every feature of a dataset, or on `size` of them."""
+
+    def fit(data, classifier, extractor="none", scale="auto", size=None):
+        size = size or len(data.feature_names)
+        selector = EvolutionarySelector(
+            classifier, cv=2, random_state=0, max_evaluations=2, min_features=size, max_features=size
+        )
+        procedure = Procedure.of(pipeline_for(data, selector, extractor, scale), data.y)
+        X = data.X if data.text_columns or sparse.issparse(data.X) else pd.DataFrame(data.X, columns=data.feature_names)
+        rows = Rows.of(procedure.estimator, X, data.y, None, data.weights)
+        return Model.of(procedure.fit(rows, 0, names=data.feature_names).fitted, data, data.scoring)
+
+    return fit

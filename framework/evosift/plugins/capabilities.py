@@ -68,6 +68,15 @@ class Drawable(Protocol):
 
 
 @runtime_checkable
+class MayBeLinear(Protocol):
+    def linear_scores(self, X: Any) -> NDArray[np.float64] | None:
+        """Return each class's log probability up to a constant a row, or the values. None says that it is not linear.
+
+        A formula is read off these scores, and is kept only if it reproduces them for rows near and far.
+        """
+
+
+@runtime_checkable
 class ChecksItsState(Protocol):
     def has_sound_state(self) -> bool:
         """Tell whether fitted attributes, which may come from a file, are safe for compiled code to follow."""

@@ -22,6 +22,10 @@ Smoothing = Annotated[float, Range(1e-6)]
 class MeanClassifier(ScoringClassifier):
     """A classifier built on the mean of each class."""
 
+    def linear_scores(self, X: Any) -> Floats:
+        """Return the classes' scores, whose differences are linear where the classes have one covariance."""
+        return self.class_scores(self._new_rows(X))
+
     def _fit_means(self, X: Floats, codes: Indices) -> tuple[list[Floats], Floats]:
         """Set the means. Return each class's rows less their mean, and the variances within classes."""
         first = X[..., :1, :]

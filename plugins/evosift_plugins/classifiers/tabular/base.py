@@ -32,6 +32,10 @@ class TableModel(BaseEstimator):
         """Return each class's probability, or one column of values."""
         raise NotImplementedError
 
+    def sums(self, state: State, table: Table) -> Floats | None:
+        """Return the weighted sums of the columns that `answer` follows from, if it does."""
+        return None
+
     def tuned(self, folds: Folds) -> tuple[Self, Floats]:
         """Return a copy with every setting chosen on `folds`, and its answers for their test rows."""
         raise NotImplementedError
@@ -85,9 +89,18 @@ class TableModel(BaseEstimator):
         """Name the fitted model."""
         return self.title
 
+    def linear_scores(self, X: Any) -> Floats | None:
+        """Return each class's log probability up to a constant a row, or the values; or None if it is not linear."""
+        table = self._new_rows(X)
+        return self.sums(self.state_, table)
+
     def _answers(self, X: Any) -> Floats:
+        table = self._new_rows(X)
+        return self.answer(self.state_, table)
+
+    def _new_rows(self, X: Any) -> Table:
         check_is_fitted(self)
-        return self.answer(self.state_, Table.of(self._checked(X, "no_validation", reset=False), self.levels_))
+        return Table.of(self._checked(X, "no_validation", reset=False), self.levels_)
 
     def _checked(self, X: Any, y: Any, *, reset: bool) -> Any:
         if hasattr(X, "to_pandas") and hasattr(X, "columns"):

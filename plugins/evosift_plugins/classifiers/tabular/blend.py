@@ -77,6 +77,10 @@ class _Auto(TableModel):
         answers = (part["weight"] * self._member(name, {}).answer(part["state"], table) for name, part in state.items())
         return np.sum(list(answers), axis=0)
 
+    def sums(self, state: State, table: Table) -> Floats | None:
+        (name, part), *others = state.items()
+        return None if others else self._member(name, {}).sums(part["state"], table)
+
     def _member(self, name: str, recipe: Mapping[str, Any]) -> Any:
         if name not in MEMBERS:
             raise unknown("member of a blend", name, MEMBERS)

@@ -112,9 +112,10 @@ class _Linear(TableModel):
         return {"expansion": expansion, "coefficients": W, "intercepts": b - axes.centre @ W, "classes": goal.n_classes}
 
     def answer(self, state: State, table: Table) -> Floats:
-        return _linked(
-            expand(state["expansion"], table) @ state["coefficients"] + state["intercepts"], state["classes"]
-        )
+        return _linked(self.sums(state, table), state["classes"])
+
+    def sums(self, state: State, table: Table) -> Floats:
+        return expand(state["expansion"], table) @ state["coefficients"] + state["intercepts"]
 
 
 def _path(goal: Goal) -> Any:
