@@ -30,7 +30,7 @@ class Pair:
     p_value, p_corrected : float
         The p-value, and the same corrected for the number of pairs by Holm's method.
     only_a, only_b : int or None
-        The held-out rows that only `a`, and only `b`, classified rightly.
+        The held-out rows that only `a`, and only `b`, classified rightly, in the first repeat of the folds.
     """
 
     a: str
@@ -70,6 +70,7 @@ def compare(
     *,
     sample_weight: Any = None,
     cv: Any = None,
+    repeats: int = 1,
     scoring: Any = None,
     test: Test = "corrected",
     independent: bool = False,
@@ -97,6 +98,7 @@ def compare(
     design, procedures = plan(
         list(models.values()), X, y, groups, sample_weight, cv, scoring, random_state, independent
     )
+    design = design.repeated(repeats)
     if test == "binomial" and design.regression:
         raise InputError(
             "The binomial test counts rows that are classified rightly: use test=corrected for regression."
@@ -105,7 +107,7 @@ def compare(
         raise InputError("The binomial test counts every row alike: use test=corrected with weights.")
     if test == "binomial" and len(np.unique(design.rows)) < len(design.rows):
         raise InputError(
-            "cv holds rows out more than once, and the binomial test would count each time: use test=corrected."
+            "Rows are held out more than once, and the binomial test would count each time: use test=corrected."
         )
     jobs = [job for n, procedure in enumerate(procedures) for job in fold_jobs(f"setup-{n}", procedure, design)]
     records, n_folds = (
@@ -115,8 +117,9 @@ def compare(
     results = {name: conclude(design, records[n * n_folds : (n + 1) * n_folds]) for n, name in enumerate(models)}
 
     names, tests = list(combinations(results, 2)), []
+    last_fold = design.folds[design.in_first_repeat].max()
     for a, b in ((results[a], results[b]) for a, b in names):
-        right_a, right_b = a.predictions == a.truth, b.predictions == b.truth
+        right_a, right_b = ((found.predictions == found.truth)[found.folds <= last_fold] for found in (a, b))
         counts = int((right_a & ~right_b).sum()), int((right_b & ~right_a).sum())
         p_value = binomial_p_value(*counts) if test == "binomial" else paired_p_value(a.measurement, b.measurement)
         tests.append((a.estimate.score - b.estimate.score, p_value, (None, None) if design.regression else counts))

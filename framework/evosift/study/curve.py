@@ -64,6 +64,7 @@ def dimension_curve(
     sample_weight: Any = None,
     dimensions: int | Sequence[int] = 30,
     cv: Any = None,
+    repeats: int = 1,
     scoring: Any = None,
     independent: bool = False,
     random_state: Any = 0,
@@ -99,7 +100,7 @@ def dimension_curve(
         sample_weight,
         independent=independent,
         can_leave_out=False,
-    )
+    ).repeated(repeats)
     extractor, hook = seeded(resolve("extractor", extractor), seed), registry().manager.hook
     scores: dict[str, list[Floats]] = {name: [] for name in estimators}
     offered, spectrum, notes = [], None, design.remarks

@@ -56,6 +56,7 @@ class Design:
     notes: tuple[str, ...] = ()
     names: tuple[str, ...] | None = None  # Those of a sparse table's columns.
     dependence: Dependence = field(default_factory=Dependence)
+    repeats: int = 1  # How many shuffles of the folds `splits` holds, one after another.
 
     @classmethod
     def of(
@@ -96,6 +97,29 @@ class Design:
             cv, note = _forward(data, dependence)
             notes += (note,)
         return cls(dependence.applied_to(data), cv, scoring, metric, seed, notes, names, dependence)
+
+    def repeated(self, repeats: int) -> "Design":
+        """Return the design with `repeats` shuffles of its folds, of which the first is its own."""
+        if isinstance(repeats, bool) or not isinstance(repeats, Integral) or repeats < 1:
+            raise InputError(f"repeats={repeats!r} must be a count from 1 up.")
+        if repeats == 1:
+            return self
+        if not isinstance(self.cv, Integral):
+            raise InputError(
+                f"repeats={repeats} shuffles the folds anew, which a fixed train/test split, cv=forward or a splitter "
+                "of your own does not allow: leave repeats at 1, or set cv to a number of folds."
+            )
+        units = np.unique(self.rows if self.groups is None else self.groups[self.rows])
+        if len(units) == len(self.splits):
+            raise InputError(
+                f"Each outer fold holds out just one of {len(units)} {'rows' if self.groups is None else 'groups'}, so "
+                f"every shuffle gives the same folds: leave repeats at 1, or use fewer folds."
+            )
+        note = (
+            f"The outer folds were shuffled {repeats} times, so each row was held out {repeats} times. Scores, "
+            "sensitivity and precision use all those predictions; counts of rows are those of the first shuffle."
+        )
+        return replace(self, repeats=int(repeats), notes=(*self.notes, note))
 
     def without(self, doubted: Finding) -> "Design":
         """Return the design that the user would get by overruling a finding."""
@@ -145,16 +169,9 @@ class Design:
 
     @cached_property
     def splits(self) -> list[Split]:
-        splits = make_splits(
-            self.cv,
-            self.data.X,
-            self.y,
-            self.data.groups_for(self.cv),
-            stratify=not self.regression,
-            seed=self.seed,
-            weights=self.data.weights,
-            spans=self.data.spans,
-        )
+        n_more = self.repeats - 1 if isinstance(self.cv, Integral) else 0  # A list of splits has its repeats already.
+        seeds = [self.seed, *np.random.SeedSequence(self.seed).generate_state(n_more).tolist()]
+        splits = [split for seed in seeds for split in self._splits_by(seed)]
         if any(split.given_train is not None and np.isin(split.test, split.train).any() for split in splits):
             raise InputError("cv puts a row among both the training and the test rows of a split: keep them apart.")
         for number, split in enumerate(splits if not self.regression else (), start=1):
@@ -167,6 +184,18 @@ class Design:
             self.metric.check_splits(self.y, splits)
         return splits
 
+    def _splits_by(self, seed: int) -> list[Split]:
+        return make_splits(
+            self.cv,
+            self.data.X,
+            self.y,
+            self.data.groups_for(self.cv),
+            stratify=not self.regression,
+            seed=seed,
+            weights=self.data.weights,
+            spans=self.data.spans,
+        )
+
     @cached_property
     def rows(self) -> Indices:
         """The held-out rows of all folds, end to end."""
@@ -176,6 +205,11 @@ class Design:
     def folds(self) -> Indices:
         """The fold of each of `rows`."""
         return np.repeat(np.arange(len(self.splits)), [len(split.test) for split in self.splits])
+
+    @property
+    def in_first_repeat(self) -> NDArray[np.bool_]:
+        """Whether each of `rows` belongs to the first shuffle of the folds."""
+        return np.arange(len(self.rows)) < len(self.rows) // self.repeats
 
     def encode(self, labels: NDArray[Any]) -> NDArray[Any]:
         return self.target.encode(labels)
