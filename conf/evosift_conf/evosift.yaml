@@ -10,7 +10,7 @@ defaults:
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
-task: select # select, curve, compare, tune, apply, or a plugin's own: task=plugins lists them.
+task: select # select, curve, compare, tune, apply, export, or a plugin's own: task=plugins lists them.
 seed: 0 # One seed gives one result, whatever n_jobs is.
 n_jobs: -1 # Cores to use; -1 is all of them.
 backend: null # A joblib backend for the folds, such as loky. null uses threads where they suffice.

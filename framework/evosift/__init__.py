@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from evosift.data.features import Feature
     from evosift.data.task_rule import looks_continuous
     from evosift.errors import InputError, unknown
+    from evosift.export import export_model
     from evosift.plugins.hookspecs import Factories, hookimpl
     from evosift.plugins.options import Count, NonNegative, Range, Share, check_options, check_values
     from evosift.plugins.registry import make, register, registered, unregister
@@ -40,6 +41,7 @@ __all__ = [
     "cross_val_subsets",
     "dimension_curve",
     "evaluate",
+    "export_model",
     "find_clock",
     "hookimpl",
     "load_model",
@@ -70,6 +72,7 @@ _MODULES = (
     "selection.selector",
     "study",
     "report",
+    "export",
 )
 
 if not TYPE_CHECKING:

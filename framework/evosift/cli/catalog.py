@@ -6,7 +6,8 @@ from evosift.plugins.hookspecs import Factories, hookimpl
 @hookimpl
 def evosift_tasks() -> Factories:
     from evosift.tasks.apply import apply
+    from evosift.tasks.export import export
     from evosift.tasks.plugins import plugins
     from evosift.tasks.studies import compare, curve, select
 
-    return {"select": select, "curve": curve, "compare": compare, "apply": apply, "plugins": plugins}
+    return {"select": select, "curve": curve, "compare": compare, "apply": apply, "export": export, "plugins": plugins}

@@ -74,6 +74,14 @@ def evosift_evaluator(estimator: Any, data: Any) -> Any:
     """Return an `evosift.scoring.Evaluator` for `estimator` on `data` (a `FoldedData`), or None to pass."""
 
 
+@hookspec(firstresult=True)
+def evosift_converter(step: Any) -> Any:
+    """Return the function that adds a fitted step to an ONNX graph, or None to pass. See `evosift.export`.
+
+    A transformer's is `(step, source, wanted) -> Value`, and a predictor's `(step, source) -> Answers`.
+    """
+
+
 @hookspec
 def evosift_search_progress(step: Any, budget: Any, best: Any, space: Any) -> None:
     """Observe a running search: its `evosift.genetic.Step`, `Budget`, fittest `Individual` and `Space`."""

@@ -30,6 +30,7 @@ HOOKS = {
 }
 OBSERVERS = ("evosift_search_progress", "evosift_search_finished", "evosift_study_progress")
 EVALUATOR = "evosift_evaluator"
+CONVERTER = "evosift_converter"
 THIS_PROCESS = "this process"
 
 Factory = TypeVar("Factory", bound=Callable[..., Any])
@@ -102,7 +103,7 @@ class Registry:
                 hooks[name] = getattr(plugin, name)
             elif name.startswith("evosift_") and inspect.isroutine(getattr(plugin, name)):
                 raise InputError(f"The function {name} is not marked as a hook: put @evosift.hookimpl above it.")
-        for name in set(hooks).difference(known := [*HOOKS.values(), EVALUATOR, *OBSERVERS]):
+        for name in set(hooks).difference(known := [*HOOKS.values(), EVALUATOR, CONVERTER, *OBSERVERS]):
             raise unknown("hook", name, known)
         if not hooks:
             raise InputError("It has no hook: a plugin is a module or an object with functions marked @hookimpl.")

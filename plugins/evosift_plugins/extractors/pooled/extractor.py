@@ -126,7 +126,7 @@ class Pooled(DenseExtractor):
         for channel in np.unique(self.channel_of_[indices]):
             places = np.flatnonzero(self.channel_of_[indices] == channel)
             own = indices[places]
-            pooling = Pooling.of(self._entries(own), tuple(self.sides_))
+            pooling = Pooling.of(self.entries(own), tuple(self.sides_))
             features[:, places] = pooling.features(self._channel(X, channel), self.levels_[own])
         features -= self.means_[indices]
         features /= self.scales_[indices]
@@ -146,7 +146,7 @@ class Pooled(DenseExtractor):
         """
         from evosift_plugins.extractors.pooled.kernels import span
 
-        (entry,) = self._entries([index])
+        (entry,) = self.entries([index])
         batch = Batch.of(self._channel(np.reshape(row, (1, -1)), self.channel_of_[index]), tuple(self.sides_))
         (output,) = outputs(batch, [entry.filter])
         source, values = (stage.values[0, :, : stage.widths[0]] for stage in (batch, output))
@@ -185,7 +185,8 @@ class Pooled(DenseExtractor):
     def _channel(self, X: Floats, channel: int) -> Floats:
         return X[:, channel :: self.n_channels_]
 
-    def _entries(self, indices: Indices | list[int]) -> list[Entry]:
+    def entries(self, indices: Indices | list[int]) -> list[Entry]:
+        """Return the filter, region and statistic of the given features."""
         return [
             Entry(tuple(Step(*step) for step in steps), tuple(region), Statistic(statistic), percentile)
             for steps, region, statistic, percentile in (json.loads(self.entries_[index]) for index in indices)
@@ -196,7 +197,7 @@ class Pooled(DenseExtractor):
         names = self.channels or [f"ch{channel}" if several else "" for channel in range(self.n_channels_)]
         return [
             wording.feature(entry, channel if several else None, names[channel])
-            for entry, channel in zip(self._entries(indices), self.channel_of_[indices].tolist(), strict=True)
+            for entry, channel in zip(self.entries(indices), self.channel_of_[indices].tolist(), strict=True)
         ]
 
     def _names(self) -> list[str]:

@@ -1,0 +1,109 @@
+"""The task that writes a finished selection's model as an ONNX file."""
+
+import hashlib
+from dataclasses import asdict
+from typing import Any
+
+from evosift.errors import InputError
+from evosift.execution.digests import digest
+from evosift.execution.files import write_whole
+from evosift.export.inputs import SAMPLES
+from evosift.export.writing import GIVEN, Exported, checked_export
+from evosift.report import load_model
+from evosift.report.document import Document
+from evosift.report.final_model import model_path
+from evosift.report.folder import Folder
+from evosift.report.terminal import wrapped
+from evosift.tasks import Done, Job, task
+
+ONNX, FORMULA = "model.onnx", "formula.csv"
+
+
+@task(files=[ONNX, FORMULA], reads_new_rows=True)
+def export(job: Job, /) -> Done:
+    """Write the model of `run` as model.onnx, which onnxruntime runs without evosift."""
+    settings, typed = job.settings, job.typed
+    if settings.run is None:
+        raise InputError("task=export needs a finished run, as in: task=export run=out")
+    model, rows = load_model(settings.run), None
+    # Only what the user typed reaches the reader: nothing in the run's folder can name a file or set an option.
+    options = {option: value for option, value in settings.options("dataset").items() if f"dataset.{option}" in typed}
+    if options.get("path") is not None:
+        if str(options.get("target")).casefold() == model.layout.target_name.casefold():
+            del options["target"]
+        rows = model.read(**options, reader=settings.name("dataset") if "dataset" in typed else None)
+    X, stored = rows and rows.X, hashlib.sha256(model_path(settings.run).read_bytes()).hexdigest()
+    data = {
+        "n_samples": len(rows.ids) if rows else 0,
+        "n_features": len(model.layout.feature_names),
+        "fingerprint": digest((X, stored)),
+        "target": model.layout.target_name,
+        "notes": rows.notes if rows else (),
+    }
+
+    def write(exported: Exported, folder: Folder) -> Document:
+        write_whole(folder.path / ONNX, exported.content)
+        folder.files.append(ONNX)
+        return {
+            "selected": model.selected,
+            "bytes": len(exported.content),
+            "metadata": exported.metadata,
+            "holds_training_rows": exported.metadata["training_rows"] is not None,
+            "checks": {name: asdict(found) for name, found in exported.checks.items()},
+            "notes": exported.notes,
+            "files": folder.files,
+        }
+
+    return Done(_lines(job.once(lambda: checked_export(model, X), write, data), str(job.folder / ONNX)))
+
+
+def _lines(result: Document, path: str) -> list[str]:
+    metadata = result["metadata"]
+    size = f"{max(round(result['bytes'] / 1000), 1):,} kB"
+    lines = wrapped(f"Exported the model of {metadata['target']!r}, on {len(result['selected'])} features ({size}).")
+    lines += [*wrapped(_inputs_text(metadata)), *wrapped(_checks_text(result["checks"], metadata))]
+    lines += [line for note in [*result["dataset"]["notes"], *result["notes"]] for line in wrapped(note, "Note: ")]
+    lines += ["", "To use it, with only onnxruntime installed:", *(f"  {line}" for line in _usage(metadata, path))]
+    return [*lines, "", f"Wrote {' and '.join(result['files'])}."]
+
+
+def _inputs_text(metadata: dict[str, Any]) -> str:
+    gaps = " NaN is a gap." * metadata["takes_gaps"]
+    if "sample_shape" not in metadata:
+        text = f" {len(metadata['levels'])} of them take text, where an empty string is a gap." * bool(
+            metadata["levels"]
+        )
+        return f"It has an input for each of {len(metadata['inputs']):,} columns.{gaps}{text}"
+    parts = [f"{' x '.join(map(str, metadata['sample_shape']))} values"]
+    parts += [f"at {metadata['rate']:g} Hz"] if metadata["rate"] else []
+    parts += [f"with the channels last ({', '.join(metadata['channels'])})"] * (len(metadata["channels"]) > 1)
+    side = f", then {', '.join(metadata['side_columns'])}" * bool(metadata["side_columns"])
+    return f"Each row of its input has {' '.join(parts)}{side}.{gaps}"
+
+
+def _checks_text(checks: dict[str, Any], metadata: dict[str, Any]) -> str:
+    n_rows = sum(check["n_rows"] for check in checks.values())
+    n_different = sum(check["n_different"] + check["n_tied"] for check in checks.values())
+    n_given = checks[GIVEN]["n_rows"] if GIVEN in checks else 0
+    rows = f"{n_rows - n_given:,} made-up rows" + f" and your {n_given:,}" * bool(n_given)
+    text = f"In onnxruntime it gave the model's own answers for {rows}"
+    text += f", except for {n_different:,}, where a tie or rounding can decide." if n_different else "."
+    if metadata["classes"] is None or len(metadata["outputs"]) > 1:
+        largest = max(check["largest_difference"] for check in checks.values())
+        text += f" {'Values' if metadata['classes'] is None else 'Probabilities'} differ by at most {largest:.1g}."
+    return text + " Add dataset.path=FILE to check real rows too." * (not n_given)
+
+
+def _usage(metadata: dict[str, Any], path: str) -> list[str]:
+    """Return four lines of Python. `repr` keeps the user's names text."""
+    if metadata["inputs"] == [SAMPLES] and "sample_shape" in metadata:
+        feed = f"{{{SAMPLES!r}: np.asarray(X, float).reshape(len(X), -1)}}"
+    else:
+        kind = "object if i.type == 'tensor(string)' else float"
+        feed = f"{{i.name: np.asarray(table[i.name], {kind}) for i in session.get_inputs()}}"
+    return [
+        "import numpy as np, onnxruntime",
+        f"session = onnxruntime.InferenceSession({path!r})",
+        f"inputs = {feed}",
+        f"{', '.join(metadata['outputs'])} = session.run(None, inputs){'[0]' * (len(metadata['outputs']) == 1)}",
+    ]
