@@ -26,7 +26,7 @@ def test_text_and_gaps_are_selected_stored_and_applied(regression, tmp_path, mon
     (table, value), (new, new_value) = mixed(300, 0), mixed(200, 1)
     table.assign(target=value if regression else np.where(value > 1.8, "high", "low")).to_csv("t.csv", index=False)
     ended, result = evosift(*TABLE), findings("out")
-    assert "Model: " in ended.out
+    assert "reaches a held-out" in " ".join(ended.out.split())
     assert {"dose", "assay", "ward"} <= set(result["selected"])
     assert "Preprocessing consisted of standardisation." in result["methods"]
 

@@ -34,9 +34,10 @@ def test_the_model_the_equivalents_and_the_cost_reach_every_output(tmp_path):
     result = study(X, y, Described(), include=["kg"], max_features=1)
     document, summary, page = reported(result, tmp_path, X, y)
     assert (document["equivalents"], document["nothing_found"]) == ({"kg": {"=lb": 1}}, False)
-    assert "Near equivalents: =lb for kg\nModel: a <plane> in 1 dimension\n" in summary
+    assert "Near equivalents: =lb for kg\n" in summary
+    assert "a <plane> in 1 dimension reaches" in summary
     assert "The final model was a <plane> in 1 dimension." in document["methods"]
-    assert all(text in page for text in ("Model: a &lt;plane&gt;", "=lb (1.00)", "An elastic net at the same size"))
+    assert all(text in page for text in ("a &lt;plane&gt;", "=lb (1.00)", "An elastic net at the same size"))
     with (tmp_path / "selected.csv").open() as file:
         assert next(csv.DictReader(file))["near_equivalents"] == "'=lb"
     document["baselines"]["reference"]["subset_cost"] = 0.25
@@ -46,8 +47,7 @@ def test_the_model_the_equivalents_and_the_cost_reach_every_output(tmp_path):
 def test_on_noise_nothing_is_found_and_nothing_else_is_said(tmp_path):
     X, y = np.random.default_rng(0).normal(size=(100, 20)), np.arange(100) % 2
     document, summary, page = reported(study(X, y), tmp_path, X, y)
-    assert "Nothing was found: the features below may be noise.\nSelected" in summary
-    assert "Model: nn (k=5" in summary
+    assert "\nNothing was found: with 3 of 20 features, nn (k=5" in summary
     assert "<h1>Nothing was found" in page
     assert len(document["cautions"]) == 1
 

@@ -313,4 +313,4 @@ class OneMoreOnAllRows:
 def test_a_selected_feature_that_no_fold_chose_is_named():
     result = evaluate(quick(fitness=OneMoreOnAllRows(), max_evaluations=1000), X, y, refit=True, baselines=False)
     assert (result.selected, result.stability.index) == (["x3", "x7", "x11"], 1)
-    assert result.cautions == ["No outer fold chose x11, so the estimate and the stability say nothing for it."]
+    assert "No outer fold chose x11, so the estimate and the stability say nothing for it." in result.notes

@@ -74,7 +74,7 @@ def capitalised(text: str) -> str:
 
 
 def series(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def _subject(evaluation: Evaluation) -> str:

@@ -16,6 +16,7 @@ from evosift.genetic import Anchor, Objective, Prior, Space, Subset
 from evosift.plugins.registry import resolve
 from evosift.scoring import Floats, Indices, Split, Subsets, Validator
 from evosift.scoring.folds import restrict
+from evosift.scoring.metrics import title_of
 from evosift.selection.relevance import explained_share, numbers_for_filters, units_by_merit, variances
 
 _DEFAULT_PRIORS = ("anova", "mrmr", "relief")
@@ -48,6 +49,11 @@ class Problem:
     @property
     def regression(self) -> bool:
         return self.target.regression
+
+    @property
+    def is_balanced(self) -> bool:
+        """Whether the scorer counts every class alike, so that a model should too."""
+        return self.scoring is not None and title_of(self.scoring) == "balanced_accuracy"
 
     @cached_property
     def validator(self) -> Validator:

@@ -9,10 +9,10 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from evosift import Problem
-from evosift.scoring import Floats, Indices
+from evosift.scoring import Floats
 from evosift_plugins.classifiers.tabular.blend import MEMBERS
 from evosift_plugins.classifiers.tabular.calibration import row_losses
-from evosift_plugins.classifiers.tabular.table import Goal, Table, levels_of
+from evosift_plugins.classifiers.tabular.table import columns_of, goal_of, table_of
 from evosift_plugins.classifiers.tabular.tuning import Folds, enough_of
 
 _MOST_ROWS = 20_000
@@ -22,7 +22,7 @@ _MOST_AXES = 2000  # `logistic` finds the principal axes, at a cost of their num
 
 def best_model(problem: Problem, columns: Sequence[int], names: Sequence[str]) -> Any:
     """Fit on some columns the one of the named models with the least held-out Brier score or squared error."""
-    X, weights = _columns(problem.X, columns), goal_of(problem).weights
+    X, weights = columns_of(problem.X, columns), goal_of(problem).weights
     if min(X.shape) > _MOST_AXES or (sparse.issparse(X) and X.shape[0] * X.shape[1] > _MOST_SPARSE_CELLS):
         return _plain_linear(problem.regression, sparse.issparse(X)).fit(X, problem.y, linear__sample_weight=weights)
     sample = sampled(problem)
@@ -39,22 +39,6 @@ def sampled(problem: Problem) -> Problem:
     if len(problem.y) <= _MOST_ROWS:
         return problem
     return problem.on_rows(np.sort(np.random.default_rng(0).permutation(len(problem.y))[:_MOST_ROWS]))
-
-
-def goal_of(problem: Problem) -> Goal:
-    """Return the target, with rows weighted as the scorer weighs them."""
-    classes = problem.target.classes
-    goal = Goal.of(problem.target.encoded, 0 if classes is None else len(classes), problem.weights)
-    return goal.balanced() if problem.scoring == "balanced_accuracy" else goal
-
-
-def table_of(problem: Problem, columns: Sequence[int] | Indices) -> Table:
-    X = _columns(problem.X, columns)
-    return Table.of(X, levels_of(X))
-
-
-def _columns(X: Any, columns: Sequence[int] | Indices) -> Any:
-    return X if len(columns) == X.shape[1] else X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns]
 
 
 def _plain_linear(regression: bool, is_sparse: bool) -> Any:

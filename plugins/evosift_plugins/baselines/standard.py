@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evosift import Problem
-from evosift_plugins.baselines.models import best_model, goal_of, sampled, table_of
+from evosift_plugins.baselines.models import best_model, sampled
+from evosift_plugins.classifiers.tabular.table import goal_of, table_of
 from evosift_plugins.priors.paths import Candidates, by_elastic_net
 
 if TYPE_CHECKING:  # A selector alone loads the plugins too, and needs no study.

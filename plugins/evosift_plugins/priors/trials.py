@@ -209,7 +209,7 @@ def _judge_for(problem: Problem) -> Judge:
         problem.regression,
         problem.weights,
         problem.X,
-        problem.scoring == "balanced_accuracy",
+        problem.is_balanced,
     )
     members = getattr(evaluator, "members", None) or blend.members_for(*problem.X.shape)
     return Judge(data, members)

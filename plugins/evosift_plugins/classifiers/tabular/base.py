@@ -1,7 +1,7 @@
 """The scikit-learn side of a model that learns from a `Table`."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evosift import InputError, Problem, check_options
 from evosift.scoring import Floats, one_blas_thread
-from evosift_plugins.classifiers.tabular.table import Goal, Table, levels_of
+from evosift_plugins.classifiers.tabular.table import Goal, Table, goal_of, levels_of, table_of
 from evosift_plugins.classifiers.tabular.tuning import Folds, enough_of
 
 State = dict[str, Any]
 """All that a model has learnt, as plain data. It holds no training row."""
+
+Priors = Literal["data", "equal"]
 
 
 class TableModel(BaseEstimator):
@@ -24,6 +26,7 @@ class TableModel(BaseEstimator):
 
     takes_raw_columns = True
     title: ClassVar[str]
+    priors: Priors = "data"
 
     def learn(self, table: Table, goal: Goal) -> State:
         raise NotImplementedError
@@ -47,14 +50,13 @@ class TableModel(BaseEstimator):
         Where each fold has chosen columns of its own, they are used instead: the others have seen its test rows, and
         would make the model too sure of itself.
         """
-        model = clone(self)
-        goal = Goal.of(problem.target.encoded, 0 if problem.regression else len(np.unique(problem.y)), problem.weights)
-        if "priors" in model.get_params() and (problem.scoring == "balanced_accuracy" or model.priors == "equal"):
-            model, goal = model.set_params(priors="equal"), goal.balanced()
+        model = clone(self).set_params(priors="equal" if problem.is_balanced else self.priors)
+        goal = goal_of(problem).balanced() if model.priors == "equal" else goal_of(problem)
         splits = enough_of(problem.splits)
-        chosen = [list(own) for own in in_folds[: len(splits)] or [columns] * len(splits)]
-        parts = (problem.X.iloc[:, own] if hasattr(problem.X, "iloc") else problem.X[:, own] for own in chosen)
-        tables = [Table.of(part, levels_of(part)) for part in parts]
+        if in_folds:
+            tables = [table_of(problem, list(own)) for own in in_folds[: len(splits)]]
+        else:
+            tables = [table_of(problem, list(columns))] * len(splits)
         return model.tuned(Folds(goal, splits, tables, problem.X.shape[1]))[0]  # type: ignore[no-any-return]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -77,7 +79,7 @@ class TableModel(BaseEstimator):
         if not goal.weights.all():
             table, goal = table.rows(goal.weights > 0), goal.rows(goal.weights > 0)
         with one_blas_thread():
-            self.state_ = self.learn(table, goal)
+            self.state_ = self.learn(table, goal.balanced() if self.priors == "equal" else goal)
         return self
 
     def levels_by_name(self) -> dict[str, list[Any]]:

@@ -1,14 +1,14 @@
 """`auto`: a blend of the linear, kernel and boosting models, weighted by how they do on held-out training rows."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone, is_classifier
 
 from evosift import unknown
 from evosift.scoring import Floats
-from evosift_plugins.classifiers.tabular.base import Classifies, Regresses, State, TableModel
+from evosift_plugins.classifiers.tabular.base import Classifies, Priors, Regresses, State, TableModel
 from evosift_plugins.classifiers.tabular.boosting import BoostingClassifier, is_sound
 from evosift_plugins.classifiers.tabular.calibration import mixture
 from evosift_plugins.classifiers.tabular.kernel import KernelClassifier
@@ -23,6 +23,7 @@ Recipe = Mapping[str, Mapping[str, Any]]
 
 _LEAST_WEIGHT = 0.1
 _FEW_ROWS = 450
+_SHARED = ("priors", "random_state")  # The blend's own serve its members.
 
 
 def is_wide(n_rows: int, n_columns: int) -> bool:
@@ -44,7 +45,7 @@ def weights_of(answers: Mapping[str, Floats], goal: Goal) -> dict[str, float]:
 
 class _Auto(TableModel):
     def __init__(
-        self, *, blend: Recipe | None = None, priors: Literal["data", "equal"] = "data", random_state: int | None = None
+        self, *, blend: Recipe | None = None, priors: Priors = "data", random_state: int | None = None
     ) -> None:
         self.blend = blend
         self.priors = priors
@@ -59,13 +60,12 @@ class _Auto(TableModel):
         weights = weights_of({name: answers for name, (_, answers) in settled.items()}, folds.tested)
         options = {name: settled[name][0].get_params() for name in weights}
         blend = {
-            name: {"weight": weight} | {key: value for key, value in options[name].items() if key != "random_state"}
+            name: {"weight": weight} | {key: value for key, value in options[name].items() if key not in _SHARED}
             for name, weight in weights.items()
         }
         return clone(self).set_params(blend=blend), sum(weights[name] * settled[name][1] for name in weights)  # type: ignore[return-value]
 
     def learn(self, table: Table, goal: Goal) -> State:
-        goal = goal.balanced() if self.priors == "equal" else goal
         blend: Any = self.blend or self.tuned(Folds.of(table, goal, self.random_state))[0].blend
         total = sum(recipe.get("weight", 1) for recipe in blend.values())
         return {

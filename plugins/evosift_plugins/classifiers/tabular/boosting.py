@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 
 from evosift import Range
 from evosift.scoring import Floats, Indices
-from evosift_plugins.classifiers.tabular.base import Classifies, Regresses, State, TableModel
+from evosift_plugins.classifiers.tabular.base import Classifies, Priors, Regresses, State, TableModel
 from evosift_plugins.classifiers.tabular.bins import MOST_BINS, Bins, encoded
 from evosift_plugins.classifiers.tabular.table import Goal, Table
 from evosift_plugins.classifiers.tabular.tuning import Folds
@@ -110,11 +110,13 @@ class _Boosting(TableModel):
         rounds: Annotated[int, Range(1, 100_000)] | None = None,
         rate: Annotated[float, Range(0.001, 1)] | None = None,
         depth: Annotated[int, Range(1, _DEEPEST)] | None = None,
+        priors: Priors = "data",
         random_state: int | None = 0,
     ) -> None:
         self.rounds = rounds
         self.rate = rate
         self.depth = depth
+        self.priors = priors
         self.random_state = random_state
 
     def tuned(self, folds: Folds) -> tuple[Self, Floats]:
@@ -245,6 +247,8 @@ class BoostingClassifier(Classifies, _Boosting):
         How much of each tree's step is taken. The default is 0.1, and up to 0.35 on large tables.
     depth : int, optional
         The most splits on the way to a leaf. The default grows from 4 to 8 with the rows and the classes.
+    priors : {"data", "equal"}
+        "equal" weighs the rows so that every class counts alike. A selector sets it for balanced accuracy.
     random_state : int
         Seeds the held-out rows, and the rows and columns that shape each tree.
 

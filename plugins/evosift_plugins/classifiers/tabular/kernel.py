@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 from evosift import Count, InputError
 from evosift.scoring import Floats
-from evosift_plugins.classifiers.tabular.base import Classifies, Regresses, State, TableModel
+from evosift_plugins.classifiers.tabular.base import Classifies, Priors, Regresses, State, TableModel
 from evosift_plugins.classifiers.tabular.calibration import (
     as_answers,
     calibrated,
@@ -112,12 +112,14 @@ class _Kernel(TableModel):
         penalty: Penalty | None = None,
         calibration: Sequence[float] | None = None,
         frequencies: Count = 512,
+        priors: Priors = "data",
         random_state: int | None = None,
     ) -> None:
         self.gamma = gamma
         self.penalty = penalty
         self.calibration = calibration
         self.frequencies = frequencies
+        self.priors = priors
         self.random_state = random_state
 
     def tuned(self, folds: Folds) -> tuple[Self, Floats]:
@@ -197,6 +199,8 @@ class KernelClassifier(Classifies, _Kernel):
         The factors on the scores and on the log of the classes' shares, which are fitted on those rows by default.
     frequencies : int
         Each gives two features. More come nearer to the exact kernel.
+    priors : {"data", "equal"}
+        "equal" weighs the rows so that every class counts alike. A selector sets it for balanced accuracy.
     random_state : int, optional
     """
 

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from evosift import Range
 from evosift.scoring import Floats
-from evosift_plugins.classifiers.tabular.base import Classifies, Regresses, State, TableModel
+from evosift_plugins.classifiers.tabular.base import Classifies, Priors, Regresses, State, TableModel
 from evosift_plugins.classifiers.tabular.calibration import log_shares, softmax
 from evosift_plugins.classifiers.tabular.expansion import expand, learn_expansion
 from evosift_plugins.classifiers.tabular.table import Goal, Table
@@ -75,8 +75,11 @@ def logistic_path(
 
 
 class _Linear(TableModel):
-    def __init__(self, *, penalty: Penalty | None = None, random_state: int | None = None) -> None:
+    def __init__(
+        self, *, penalty: Penalty | None = None, priors: Priors = "data", random_state: int | None = None
+    ) -> None:
         self.penalty = penalty
+        self.priors = priors
         self.random_state = random_state
 
     def tuned(self, folds: Folds) -> tuple[Self, Floats]:
@@ -139,6 +142,8 @@ class LogisticClassifier(Classifies, _Linear):
     ----------
     penalty : float, optional
         The inverse of scikit-learn's `C`. By default it is chosen by the held-out log loss, which calibrates it too.
+    priors : {"data", "equal"}
+        "equal" weighs the rows so that every class counts alike. A selector sets it for balanced accuracy.
     random_state : int, optional
         Seeds the folds of that choice.
     """

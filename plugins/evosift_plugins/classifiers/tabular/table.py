@@ -1,5 +1,6 @@
 """Rows and targets in the form that these models learn from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from evosift import Dataset, InputError
+from evosift import Dataset, InputError, Problem
 from evosift.scoring import Floats, Indices
 
 _MOST_DENSE_CELLS = 2**28
@@ -124,3 +125,19 @@ class Goal:
 
     def rows(self, rows: Any) -> "Goal":
         return Goal.of(self.y[rows], self.n_classes, self.weights[rows])
+
+
+def goal_of(problem: Problem) -> Goal:
+    """Return the target, with rows weighted as the scorer weighs them."""
+    classes = problem.target.classes
+    goal = Goal.of(problem.target.encoded, 0 if classes is None else len(classes), problem.weights)
+    return goal.balanced() if problem.is_balanced else goal
+
+
+def table_of(problem: Problem, columns: Sequence[int] | Indices) -> Table:
+    X = columns_of(problem.X, columns)
+    return Table.of(X, levels_of(X))
+
+
+def columns_of(X: Any, columns: Sequence[int] | Indices) -> Any:
+    return X if len(columns) == X.shape[1] else X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns]
