@@ -1,5 +1,6 @@
 import csv
 import html
+import re
 
 import numpy as np
 from hypothesis import given
@@ -50,4 +51,10 @@ def test_text_never_becomes_markup(text):
 
 def test_a_long_table_keeps_every_row():
     page = table(["n"], [[n] for n in range(7)], most=3)
-    assert [part.count("<td>") for part in page.split("<details>")] == [3, 4]
+    assert [part.count("<td>") for part in page.split('class="folded"')] == [3, 4]
+
+
+def test_only_columns_of_numbers_are_aligned_right():
+    rows = [["7", "1st", "-0.5", "1,200 (3 to 4e-05)", "p < 0.001"], ["8", "rises", "-", "4 of 5", ""]]
+    head = table(list("abcde"), rows).partition("</thead>")[0]
+    assert re.findall(r'class="number">(.)', head) == ["c", "d", "e"]

@@ -83,7 +83,7 @@ def effects_of(model: Model, dataset: Dataset) -> Effects:
     means = _mean_predictions(features, values.table.iloc[rows], tried, outcomes)
     truth = values.y[:, None] if dataset.task == "regression" else values.y[:, None] == np.array(outcomes, object)
     least = _FLAT * truth.std(axis=0).mean()
-    effects = [_effect(name, grids[name], means[name], least, values.spread(name)) for name in names]
+    effects = [_effect(name, grids[name], means[name], least, values) for name in names]
     return Effects(sorted(effects, key=lambda effect: -effect.size), quantity, outcomes, len(rows), values)
 
 
@@ -103,7 +103,7 @@ def direction_of(curve: Floats, least: float = 0) -> str:
 
 
 def level_text(level: Any) -> str:
-    return "(missing)" if level is None else str(level)
+    return "(missing)" if level is None else f"{level:.6g}" if isinstance(level, float) else str(level)
 
 
 def _outcomes(model: Model, dataset: Dataset) -> tuple[str, list[Any]]:
@@ -146,14 +146,15 @@ def _answers(model: Model, encoded: Any, outcomes: list[Any]) -> Floats:
     return np.asarray(np.asarray(model.decide(encoded))[:, None] == model.classes_[places], np.float64)
 
 
-def _effect(name: str, grid: list[Any], means: Floats, least: float, spread: Spread) -> Effect:
+def _effect(name: str, grid: list[Any], means: Floats, least: float, values: FeatureValues) -> Effect:
     """`means` has a row for each value of the grid, and may have one more for a missing number."""
     outcome = int(np.ptp(means, axis=0).argmax())
     curve, at_gap = means[: len(grid), outcome], means[len(grid) :, outcome]
     direction = direction_of(curve, least)
-    if spread.is_category and direction != "flat":
+    if name in values.categories and direction != "flat":
         highest, lowest = level_text(grid[curve.argmax()]), level_text(grid[curve.argmin()])
         direction = f"by level: highest for {highest}, lowest for {lowest}"
     if (at_gap > curve.max() + least).any() or (at_gap < curve.min() - least).any():
         direction += f"; {'higher' if at_gap[0] > curve.max() else 'lower'} if missing"
-    return Effect(name, grid, means[: len(grid)], outcome, float(np.ptp(means[:, outcome])), direction, spread)
+    size = float(np.ptp(means[:, outcome]))
+    return Effect(name, grid, means[: len(grid)], outcome, size, direction, values.spread(name))

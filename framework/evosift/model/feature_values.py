@@ -26,7 +26,8 @@ class Spread:
     Attributes
     ----------
     levels : list or None
-        A category's levels, the commonest first, with None for a gap. None for a number.
+        A category's levels, the commonest first, with None for a gap. None for a number, unless it has just two
+        values, whose quartiles would say little.
     by_class : array of shape (n_classes, len(levels) or len(PERCENTILES))
         The share of each level, or the percentiles of a number, which are NaN if the class has no value.
     """
@@ -35,7 +36,7 @@ class Spread:
     by_class: Floats
 
     @property
-    def is_category(self) -> bool:
+    def has_levels(self) -> bool:
         return self.levels is not None
 
 
@@ -117,10 +118,12 @@ class FeatureValues:
         return float(np.cov(numbers, aweights=weights) ** 0.5) if len(numbers) > 1 else 0.0
 
     def spread(self, name: str) -> Spread:
-        if name not in self.categories:
+        if name not in self.categories and (self.has_gaps(name) or self.table[name].nunique() != 2):
             parts = (self._numbers(name, self.codes == code) for code in range(len(self.classes)))
             return Spread(None, np.array([_percentiles(*part) for part in parts]))
         levels, totals = self._levels(name)
+        if name not in self.categories and levels[0] > levels[1]:
+            levels, totals = levels[::-1], totals[:, ::-1]
         return Spread(levels, totals / np.maximum(totals.sum(axis=1, keepdims=True), 1e-300))
 
     def _numbers(self, name: str, among: Any = True) -> tuple[Floats, Floats]:

@@ -1,7 +1,9 @@
 """What a study leaves behind: the summary, result files, figures and the stored model."""
 
+from evosift.model.formula import Formula, formula_of
 from evosift.model.stored import Model
 from evosift.report.document import Document
+from evosift.report.effect_plots import plot_effects, plot_values_by_class
 from evosift.report.final_model import load_model
 from evosift.report.folder import Folder
 from evosift.report.page import new_figure, save_figure
@@ -26,8 +28,10 @@ from evosift.report.terminal import columns, framed, p_text, remark_lines
 __all__ = [
     "Document",
     "Folder",
+    "Formula",
     "Model",
     "columns",
+    "formula_of",
     "framed",
     "load_model",
     "new_figure",
@@ -38,6 +42,7 @@ __all__ = [
     "plot_confusion",
     "plot_convergence",
     "plot_curve",
+    "plot_effects",
     "plot_features",
     "plot_frequency",
     "plot_front",
@@ -47,6 +52,7 @@ __all__ = [
     "plot_scree",
     "plot_sizes",
     "plot_tiling",
+    "plot_values_by_class",
     "remark_lines",
     "save_figure",
     "write_csv",

@@ -14,6 +14,8 @@ from evosift.data.dataset import Dataset
 from evosift.model.effects import Effect, Effects, effects_of, level_text
 from evosift.model.stored import Model
 from evosift.report.axes import BLUE, GREY, ORANGE, legible, name_lines, write
+from evosift.report.final_model import model_of
+from evosift.study import Evaluation
 
 MOST_PANELS = 12
 COLOURS = (BLUE, ORANGE, "#2e9470", "#a9509c", "#c9a227", "#56b4e9", "#6b4226", "#1c2530")
@@ -26,14 +28,18 @@ _TITLE, _PLOT, _TICKS, _SLANTED_TICKS, _LEGEND_LINE = 0.34, 0.85, 0.22, 0.52, 0.
 _LETTER = 0.066
 
 
-def plot_effects(model: Model, dataset: Dataset, ax: Any = None) -> Any:
+def plot_effects(result: Evaluation | Model, dataset: Dataset, ax: Any = None) -> Any:
     """Draw the partial dependence of a model on its strongest features, in their own units."""
-    return draw_effects(effects_of(model, dataset), ax)
+    return draw_effects(_effects_of(result, dataset), ax)
 
 
-def plot_values_by_class(model: Model, dataset: Dataset, ax: Any = None) -> Any:
+def plot_values_by_class(result: Evaluation | Model, dataset: Dataset, ax: Any = None) -> Any:
     """Draw the values of a model's strongest features in each class, or in each third of a continuous target."""
-    return draw_values_by_class(effects_of(model, dataset), ax)
+    return draw_values_by_class(_effects_of(result, dataset), ax)
+
+
+def _effects_of(result: Evaluation | Model, dataset: Dataset) -> Effects:
+    return effects_of(result if isinstance(result, Model) else model_of(result, dataset), dataset)
 
 
 def inches(found: Effects) -> tuple[float, float]:
@@ -48,7 +54,7 @@ def draw_effects(found: Effects, ax: Any = None) -> Any:
     ticks = _round_values(*heights)
     for place, effect in enumerate(sheet.effects):
         title = f"{effect.feature} ({found.outcomes[effect.outcome]})" if is_crowded else effect.feature
-        x = np.arange(len(effect.grid))[:_LEVELS_DRAWN] if effect.spread.is_category else np.array(effect.grid)
+        x = np.arange(len(effect.grid))[:_LEVELS_DRAWN] if effect.spread.has_levels else np.array(effect.grid)
         panel = sheet.panel(place, title, effect, (x[0], x[-1]), heights)
         for value, text in ticks:
             sheet.line(panel.at(panel.x_range, [value, value]), _FAINT, 0.6)
@@ -57,9 +63,9 @@ def draw_effects(found: Effects, ax: Any = None) -> Any:
         for outcome in sorted(range(len(found.outcomes)), key=lambda outcome: outcome == effect.outcome):
             colour = (BLUE if outcome == effect.outcome else _FAINT) if is_crowded else COLOURS[outcome]
             points = panel.at(x, effect.curves[: len(x), outcome])
-            if not effect.spread.is_category:
+            if not effect.spread.has_levels:
                 sheet.line(points, colour, 1.5)
-            sheet.dots(points, colour, 22 if effect.spread.is_category else 5)
+            sheet.dots(points, colour, 22 if effect.spread.has_levels else 5)
     side = sheet.ax.text(0.08, sheet.layout.height / 2, "", rotation=90, ha="center", va="center", size=9)
     write(side, found.quantity[:1].upper() + found.quantity[1:], longest=int(sheet.layout.height / _LETTER))
     return sheet.finish(found.outcomes if len(found.outcomes) > 1 else [])
@@ -69,7 +75,7 @@ def draw_values_by_class(found: Effects, ax: Any = None) -> Any:
     sheet, n_classes = _Sheet(found, ax, _GUTTER), len(found.values.classes)
     colours = COLOURS[:n_classes] if n_classes <= len(COLOURS) else [(BLUE, GREY)[n % 2] for n in range(n_classes)]
     for place, effect in enumerate(sheet.effects):
-        draw = _draw_shares if effect.spread.is_category else _draw_boxes
+        draw = _draw_shares if effect.spread.has_levels else _draw_boxes
         draw(sheet, place, effect, colours)
     return sheet.finish(found.values.classes)
 
@@ -114,7 +120,7 @@ class _Layout:
         """Tell whether a category's levels are too long to stand side by side."""
         names = [level_text(level) for level in effect.grid[:_LEVELS_DRAWN]]
         room = (_WIDTH - _MARGIN) / self.n_columns - _GUTTER
-        return effect.spread.is_category and (max(map(len, names)) + 1) * len(names) * _LETTER > room
+        return effect.spread.has_levels and (max(map(len, names)) + 1) * len(names) * _LETTER > room
 
 
 @dataclass(frozen=True)
@@ -151,14 +157,14 @@ class _Sheet:
         row, column = divmod(place, self.layout.n_columns)
         pitch = (_WIDTH - self.margin) / self.layout.n_columns
         left, bottom, width = self.margin + column * pitch, self.layout.bottoms[row], pitch - _GUTTER
-        x = (x[0] - 0.5, x[1] + 0.5) if effect.spread.is_category else _padded(*x)
+        x = (x[0] - 0.5, x[1] + 0.5) if effect.spread.has_levels else _padded(*x)
         panel = _Panel((left, bottom), (width, self.layout.plot), x, y)
         self.text((left, bottom + self.layout.plot + 0.03), title, int(pitch / _LETTER) - 1, 2, size=8.5, color="black")
         self.line(panel.at(x, [y[0], y[0]]), GREY, 0.8)
         levels = list(enumerate(map(level_text, effect.grid[:_LEVELS_DRAWN])))
         slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
         style = slanted if self.layout.slants(effect) else {"ha": "center"}
-        for value, text in levels if effect.spread.is_category else _round_values(*x):
+        for value, text in levels if effect.spread.has_levels else _round_values(*x):
             foot = panel.at([value], [y[0]])[0]
             self.line([foot, foot - [0, 0.035]], GREY, 0.8)
             self.text(foot - [0, 0.06], text, 12, va="top", **style)

@@ -113,7 +113,7 @@ def _write_effects(found: Effects, marks: dict[str, str], folder: Folder) -> Doc
     rows, curves, values = [], [], []
     for effect in found.effects:
         name, spread = effect.feature, effect.spread
-        span = [None, None] if spread.is_category else [effect.grid[0], effect.grid[-1]]
+        span = [None, None] if name in found.values.categories else [effect.grid[0], effect.grid[-1]]
         rows.append([name, int(name in marks), found.outcomes[effect.outcome], effect.direction, effect.size, *span])
         for outcome, curve in zip(found.outcomes, effect.curves.T, strict=True):
             curves += [[name, outcome, *point] for point in zip(effect.grid, curve, strict=True)]
@@ -151,7 +151,7 @@ def _effect_blocks(found: Effects, dataset: Dataset, marks: dict[str, str]) -> l
         "the other features as they are. That describes the model, and not what causes what."
     ]
     if classes:
-        explained.append("The last columns have the median and quartiles, or the commonest level and its share.")
+        explained.append("The last columns have the median and quartiles, or the share of the level that differs most.")
     if values.is_sample:
         explained.append(f"The values are those of a sample of {len(values.y):,} rows.")
     if len(rows) < values.table.shape[1]:
@@ -161,8 +161,9 @@ def _effect_blocks(found: Effects, dataset: Dataset, marks: dict[str, str]) -> l
 
 def _class_text(effect: Effect, place: int) -> str:
     own = effect.spread.by_class[place]
-    if effect.spread.levels is not None:
-        return f"{level_text(effect.spread.levels[own.argmax()])} ({own.max():.0%})"
+    if (levels := effect.spread.levels) is not None:
+        telling = np.ptp(effect.spread.by_class, axis=0).argmax() if len(levels) != 2 else 1
+        return f"{own[telling]:.0%} are {level_text(levels[telling])}"
     if np.isnan(own[0]):
         return "-"
     # A year needs more digits than three to show its quartiles.
@@ -180,7 +181,7 @@ def _figures(found: Effects, dataset: Dataset, folder: Folder) -> Html:
     )
     by = f"in each third of {dataset.target_name}" if dataset.task == "regression" else "by class"
     values = f"Values {by}: the median, the quartiles, and the 5th to the 95th percentile."
-    if any(effect.spread.is_category for effect in found.effects[:n_panels]):
+    if any(effect.spread.has_levels for effect in found.effects[:n_panels]):
         values += " Bars give the share of those rows at each of the commonest levels."
     if len(found.values.classes) > len(effect_plots.COLOURS):
         shapes += " The class that moves most is blue, and named."

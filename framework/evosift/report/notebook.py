@@ -16,6 +16,7 @@ _STYLE = """
 .evosift .card b { display: block; font-size: 1.6em }
 .evosift .caution { border-left: .25em solid #d9822b; padding-left: .7em }
 .evosift .aside { opacity: .75 }
+.evosift .folding:has(> details:not([open])) .folded { display: none }
 """
 
 

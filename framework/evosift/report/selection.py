@@ -19,6 +19,7 @@ from evosift.report.document import Document, describe_evaluation, search_of
 from evosift.report.final_model import model_of
 from evosift.report.folder import Folder, grid
 from evosift.report.methods import methods_paragraph
+from evosift.report.model_section import model_section
 from evosift.report.page import Html, table, tag
 from evosift.report.pictures import Located, draw_features, draw_tiling
 from evosift.report.probabilities import HeldOut
@@ -49,10 +50,13 @@ def write_selection(evaluation: Evaluation, dataset: Dataset, folder: Folder) ->
     _write_tables(evaluation, folder)
     _write_predictions(evaluation, dataset, folder)
     curves, body["probabilities"] = report_probabilities(HeldOut.of(evaluation), folder)
+    the_model, described = model_section(model, dataset, folder, evaluation.included)
+    body |= described
     sections = [
         tag("h2", "The selected features"),
         *_pictures(model, dataset, folder, *_features(evaluation, folder)),
         *_equivalents(evaluation),
+        *the_model,
         tag("h2", "Held-out performance"),
         *_performance(evaluation, folder),
         *curves,
