@@ -50,10 +50,10 @@ def test_a_curve_is_put_into_words(curve, words):
 def test_known_shapes_are_found(fitted):
     data = shapes()
     found = by_name(fitted(data, "kernel"), data)
+    assert found.pop("noise").size < 0.05 * found["up"].size
     assert {name: effect.direction for name, effect in found.items()} == {
         "up": "rises",
         "hump": "rises then falls",
-        "noise": "flat",
         "site": "by level: highest for b, lowest for c",
     }
     assert found["site"].size == pytest.approx(2, abs=0.1)

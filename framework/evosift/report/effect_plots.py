@@ -3,7 +3,6 @@
 All panels lie on one Axes, as plain lines and text. An Axes with ticks for each would take ten times as long.
 """
 
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -159,7 +158,8 @@ class _Sheet:
         left, bottom, width = self.margin + column * pitch, self.layout.bottoms[row], pitch - _GUTTER
         x = (x[0] - 0.5, x[1] + 0.5) if effect.spread.has_levels else _padded(*x)
         panel = _Panel((left, bottom), (width, self.layout.plot), x, y)
-        self.text((left, bottom + self.layout.plot + 0.03), title, int(pitch / _LETTER) - 1, 2, size=8.5, color="black")
+        top = (left, bottom + self.layout.plot + 0.06)
+        self.text(top, title, int(pitch / _LETTER) - 2, n_lines=2, size=8.5, color="black", va="baseline")
         self.line(panel.at(x, [y[0], y[0]]), GREY, 0.8)
         levels = list(enumerate(map(level_text, effect.grid[:_LEVELS_DRAWN])))
         slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
@@ -172,9 +172,7 @@ class _Sheet:
 
     def text(self, point: Any, words: str, longest: int = 28, n_lines: int = 1, **style: Any) -> None:
         (label,), families = legible([words], longest * n_lines)
-        if len(lines := textwrap.wrap(label, longest)) > n_lines:
-            lines = [label[start : start + longest] for start in range(0, len(label), longest)]
-        label = label if "$" in label else "\n".join(lines)  # A break could part a dollar sign from its backslash.
+        label = _in_two_lines(label, longest) if n_lines == 2 else label
         style = {"size": 7.5, "color": _INK, "va": "bottom", "linespacing": 1.0} | style
         self.ax.text(*point, label, fontfamily=families, parse_math=True, in_layout=False, **style)
 
@@ -206,6 +204,15 @@ class _Sheet:
             tight = {"borderaxespad": 0, "borderpad": 0, "handlelength": 0.9, "handletextpad": 0.2, "columnspacing": 1}
             name_lines(self.ax, patches, classes, loc="upper center", ncols=self.layout.legend_columns, **tight)
         return self.ax
+
+
+def _in_two_lines(label: str, longest: int) -> str:
+    """Break a long label, between words if both lines then fit, and never inside an escaped dollar sign."""
+    if len(label) <= longest:
+        return label
+    ends = [end for end in range(len(label) - longest, longest + 1) if label[end - 1] in " _-.:/,="]
+    end = max(ends, default=longest - (label[longest] == "$"))
+    return f"{label[:end]}\n{label[end:]}"
 
 
 def _padded(low: float, high: float) -> tuple[float, float]:
