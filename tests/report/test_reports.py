@@ -56,7 +56,7 @@ def test_awkward_names_break_nothing(study, awkward, tmp_path):
     assert written["notes"] == []
     assert "figures/classifier.png" in written["files"]
     assert {p.relative_to(tmp_path).as_posix() for p in tmp_path.rglob("*.*")} == {*written["files"], "result.json"}
-    assert len(page.links) == 7
+    assert len(page.links) == sum(name.endswith(".png") for name in written["files"]) >= 9
     assert all(link.startswith("data:image/png") for link in page.links)
     assert before == (matplotlib.rcParams["font.family"], matplotlib.rcParams["text.parse_math"])
 
