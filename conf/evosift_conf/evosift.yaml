@@ -16,6 +16,7 @@ n_jobs: -1 # Cores to use; -1 is all of them.
 backend: null # A joblib backend for the folds, such as loky. null uses threads where they suffice.
 scheduler: null # The address of a Dask scheduler, such as tcp://127.0.0.1:8786.
 cv: null # Outer folds. null is the dataset's own train/test split, or else 5. forward tests on later rows.
+repeats: 1 # Average over so many shuffles of the outer folds.
 independent: false # true vouches that no rows belong together, whatever their values show.
 scale: auto # Standardise before or after the extractor, or none. auto standardises whatever may mix units.
 permutations: 0 # Repeat the study so often on shuffled labels.

@@ -84,6 +84,7 @@ def describe_evaluation(evaluation: Evaluation) -> Document:
         "alternatives": list(map(asdict, evaluation.alternatives)),
         **(_describe_search(selector) if selector else {}),
         "n_folds": len(evaluation.selections),
+        "repeats": evaluation.repeats,
         "n_held_out": len(np.unique(evaluation.rows)),
         "selections": evaluation.selections,
         "stability": evaluation.stability and asdict(evaluation.stability),

@@ -41,11 +41,13 @@ def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) ->
             f"Its decision threshold, {evaluation.threshold.value:.3g}, was chosen from the probabilities of a "
             "cross-validation of the whole procedure within the training rows, as was that of each outer fold."
         )
-    n_folds = len(evaluation.selections)
+    n_folds, repeats = len(evaluation.selections), evaluation.repeats
+    repeated = f" ({repeats} repeats of {n_folds // repeats} folds)" if repeats > 1 else ""
     if n_folds > 1:
         said.append(
             f"Performance was estimated by nested cross-validation: all preprocessing, the search and the predictor "
-            f"were fitted anew on the training rows of each of {n_folds} outer folds, and scored on its held-out rows."
+            f"were fitted anew on the training rows of each of {n_folds} outer folds{repeated}, and scored on its "
+            "held-out rows."
         )
     else:
         said.append(
@@ -58,7 +60,7 @@ def methods_paragraph(evaluation: Evaluation, dataset: Dataset, model: Model) ->
         said.append("R² is that of all held-out predictions together, about the mean of all their targets.")
     if dataset.groups is not None and n_folds > 1:
         groups = np.unique(dataset.groups[evaluation.rows], return_inverse=True)[1]
-        if len(set(zip(groups.tolist(), evaluation.folds.tolist(), strict=True))) == groups.max() + 1:
+        if len(set(zip(groups.tolist(), evaluation.folds.tolist(), strict=True))) == (groups.max() + 1) * repeats:
             said.append(f"Each of the {groups.max() + 1:,} groups of related rows was held out whole.")
     bounds = f" (95% interval {number(estimate.low)} to {number(estimate.high)})" if np.isfinite(estimate.low) else ""
     others = [f"{number(b.score)} for {b.title}" for b in evaluation.baselines.values()]

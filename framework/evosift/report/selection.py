@@ -144,7 +144,8 @@ def _by_recording(evaluation: Evaluation, dataset: Dataset, folder: Folder) -> D
     if dataset.recordings is None:
         return None
     by_window = (dataset.recordings[evaluation.rows], evaluation.predictions, evaluation.truth)
-    result = ByRecording.of(*(column.tolist() for column in by_window), regression=dataset.task == "regression")
+    once = slice(None, None, evaluation.repeats)  # A row's repeats follow each other.
+    result = ByRecording.of(*(column[once].tolist() for column in by_window), regression=dataset.task == "regression")
     folder.columns(RECORDINGS, result.table)
     return result.summary
 

@@ -116,6 +116,8 @@ def recording_lines(result: Document) -> list[str]:
 
 def selection_lines(result: Document) -> list[str]:
     folds = f"{result['n_folds']} outer folds" if result["n_folds"] > 1 else f"{result['n_held_out']:,} test rows"
+    if (repeats := result.get("repeats", 1)) > 1:
+        folds = f"{repeats} x {result['n_folds'] // repeats} outer folds"
     rows = [[f"Held-out {result['scoring']}, {folds}", with_interval(result["estimate"])]]
     rows += [[f"  {other['title']}", with_interval(other)] for other in result.get("alternatives", [])]
     for name, baseline in result["baselines"].items():

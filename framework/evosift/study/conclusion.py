@@ -49,7 +49,7 @@ def conclude(
     confusion, classes = None, []
     if design.classes is not None:
         truth, n_classes = design.target.encoded[design.rows], len(design.classes)
-        confusion = confusion_of(truth, predicted, n_classes)
+        confusion = confusion_of(truth[design.in_first_repeat], predicted[design.in_first_repeat], n_classes)
         classes = figures_by_class(confusion, confusion_of(truth, predicted, n_classes, design.weights), design.classes)
     permutation = None
     if null_scores:
@@ -100,6 +100,7 @@ def conclude(
         ),
         equivalents=final.equivalents if final else {},
         nothing_found=nothing_found,
+        repeats=design.repeats,
         by_size=scores_by_size(design, records, ours),
         included=(final or first).included,
         n_candidates=(final or first).n_units,

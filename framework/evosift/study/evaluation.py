@@ -92,6 +92,9 @@ class Evaluation:
         How many features the selector chose among.
     operating_point : OperatingPoint or None
         With a threshold, the held-out sensitivity, specificity and precision.
+    repeats : int
+        How many shuffles of the folds there were. `rows` lists each row so often, and `folds` numbers on through them.
+        `confusion` counts the first alone.
     threshold : Threshold or None
         That of `model`.
     """
@@ -126,6 +129,7 @@ class Evaluation:
     included: list[str] = field(default_factory=list)
     n_candidates: int = 0
     operating_point: OperatingPoint | None = None
+    repeats: int = 1
 
     @property
     def threshold(self) -> Threshold | None:

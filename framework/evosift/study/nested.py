@@ -31,6 +31,7 @@ def evaluate(
     *,
     sample_weight: Any = None,
     cv: Any = None,
+    repeats: int = 1,
     scoring: Any = None,
     threshold: Mapping[str, Any] | None = None,
     baselines: bool = True,
@@ -61,6 +62,8 @@ def evaluate(
     cv : int, splitter, list of (train, test) or "forward", optional
         The default is a dataset's own split, or else 5 shuffled, stratified and group-aware folds. "forward" tests each
         of 5 periods on all earlier rows, by their dates or else their order.
+    repeats : int
+        How many shuffles of the folds to average, where `cv` is a number. The study takes as many times as long.
     scoring : str or callable, optional
         The default is the selector's.
     threshold : mapping, optional
@@ -93,6 +96,7 @@ def evaluate(
     if permutations < 0:
         raise InputError(f"permutations={permutations} must be a count from 0 up.")
     design, (procedure,) = plan([model], X, y, groups, sample_weight, cv, scoring, random_state, independent)
+    design = design.repeated(repeats)
     if aim := Aim.of(threshold):
         design, procedure = aimed(design, procedure, aim)
     rng = np.random.default_rng(design.seed)

@@ -64,7 +64,7 @@ class Job:
         settings = self.settings
         scoring = settings.selector["scoring"]
         folds = {"cv": settings.cv, "independent": settings.independent, "random_state": settings.seed}
-        return folds | {"scoring": scoring, "n_jobs": settings.n_jobs}
+        return folds | {"repeats": settings.repeats, "scoring": scoring, "n_jobs": settings.n_jobs}
 
     @property
     def checkpoint(self) -> Path:

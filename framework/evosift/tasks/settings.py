@@ -31,10 +31,14 @@ Section = Mapping[str, Any]
 
 
 @cache
+def _base_config() -> Section:
+    return dict(yaml.safe_load((files("evosift_conf") / f"{BASE_CONFIG}.yaml").read_text(encoding="utf-8")))
+
+
 def default_names() -> dict[str, str]:
     """Return the component of each kind that evosift's own config chooses."""
-    base = yaml.safe_load((files("evosift_conf") / f"{BASE_CONFIG}.yaml").read_text(encoding="utf-8"))
-    return {kind: name for entry in base["defaults"] if isinstance(entry, dict) for kind, name in entry.items()}
+    entries = _base_config()["defaults"]
+    return {kind: name for entry in entries if isinstance(entry, dict) for kind, name in entry.items()}
 
 
 def usable_tasks() -> dict[str, Callable[..., Any]]:
@@ -68,6 +72,7 @@ class Settings:
     backend: str | None
     scheduler: str | None
     cv: Annotated[int, Range(2)] | Literal["forward"] | None
+    repeats: Annotated[int, Range(1)]
     independent: bool
     scale: Scale
     permutations: Annotated[int, Range(0)]
@@ -205,7 +210,7 @@ class Settings:
         """
         now = {key: value for key, value in self.recorded().items() if key == self.task or key not in self.of_tasks}
         defaults = default_sections() | {kind: self._defaults(kind) for kind in KINDS}
-        then = {key: stored.get(key, None if key in defaults else now[key]) for key in now}
+        then = {key: stored.get(key, None if key in defaults else _base_config().get(key, now[key])) for key in now}
         for key in now.keys() & defaults.keys():
             then[key] = {option: value for option, value in defaults[key].items() if option in now[key]} | (
                 then[key] or {}
