@@ -66,6 +66,8 @@ summary { cursor: pointer }
   h2 { margin-top: 1.5rem }
   h1, h2, h3, h2 + p, h3 + p, thead { break-after: avoid }
   figure, tr, pre, h2 + p, h3 + p, .short, .cards, .caution, .answer { break-inside: avoid }
+  .scroll + .aside { break-before: avoid }
+  .card { font-size: .78rem; padding: .5rem .7rem }
   .grid { grid-template-columns: 1fr 1fr }
   .scroll { overflow: visible; background: none }
   table { font-size: .86rem }
