@@ -14,6 +14,7 @@ from evosift import Dataset
 from evosift.model import effects as module
 from evosift.model.effects import direction_of, effects_of
 from evosift.report import Folder, new_figure, plot_effects, plot_values_by_class
+from evosift.report.final_model import included_names
 from evosift.report.folder import OUTPUTS
 from evosift.report.model_section import model_section
 
@@ -151,3 +152,19 @@ def test_the_figures_name_each_feature(plot, study):
     result = study(data)
     ax = plot(result, data, new_figure().add_subplot())
     assert set(result.selected) <= {text.get_text() for text in ax.texts}
+
+
+def test_a_rare_level_does_not_count_and_rare_values_are_given_as_shares(fitted):
+    data = shapes(2)
+    data.X.loc[0, "site"], data.X["noise"] = "once", np.r_[1.0:9, np.zeros(152)]
+    found = by_name(fitted(data, "logistic"), data)
+    assert sorted(found["site"].grid) == ["a", "b", "c"]
+    assert found["noise"].spread.levels == [0, "not 0"]
+    np.testing.assert_allclose(found["noise"].spread.by_class[:, 1], (data.X.noise != 0).groupby(data.y).mean())
+
+
+def test_the_members_of_an_included_group_are_included(study):
+    data = shapes(2)
+    result = study(data, feature_groups={"pair": ["hump", "noise"]}, include=["pair"])
+    assert included_names(result) == {"pair", "hump", "noise"}
+    assert included_names(study(data)) == set()

@@ -49,6 +49,11 @@ class Effect:
     direction: str
     spread: Spread
 
+    @property
+    def levels(self) -> list[Any] | None:
+        """The grid, if there is nothing between its values: that of a category, or of a number with just two."""
+        return self.grid if (self.spread.levels or [])[: len(self.grid)] == self.grid else None
+
 
 @dataclass(frozen=True, eq=False)
 class Effects:
@@ -78,7 +83,8 @@ def effects_of(model: Model, dataset: Dataset) -> Effects:
     names = values.closest_to_target(MOST_FEATURES)
     grids = {name: values.grid(name) for name in names}
     tried = {name: grid + [np.nan] * values.has_missing_numbers(name) for name, grid in grids.items()}
-    rows = values.typical_rows(int(np.clip(_PREDICTIONS // sum(map(len, tried.values())), _FEWEST_ROWS, _MOST_ROWS)))
+    affordable = _PREDICTIONS // sum(map(len, tried.values()))
+    rows = values.typical_rows(min(max(affordable, _FEWEST_ROWS, 2 * len(values.classes)), _MOST_ROWS))
     quantity, outcomes = _outcomes(model, dataset)
     means = _mean_predictions(features, values.table.iloc[rows], tried, outcomes)
     truth = values.y[:, None] if dataset.task == "regression" else values.y[:, None] == np.array(outcomes, object)

@@ -1,6 +1,7 @@
 """The values that a model's features take in a dataset, overall and by class. Row weights count throughout."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ PERCENTILES = (5, 25, 50, 75, 95)
 _MOST_ROWS = 20_000
 _MOST_ROWS_EXTRACTED = 1000
 _MOST_LEVELS = 12
+_LEAST_SHARE = 0.01  # A level of a row or two may have any effect, and would hide the features that matter.
 _GRID = np.linspace(0.05, 0.95, 9)
 
 
@@ -26,8 +28,8 @@ class Spread:
     Attributes
     ----------
     levels : list or None
-        A category's levels, the commonest first, with None for a gap. None for a number, unless it has just two
-        values, whose quartiles would say little.
+        A category's levels, the commonest first, with None for a gap. None for a number, unless its quartiles
+        would say little: it has just two values, or mostly one.
     by_class : array of shape (n_classes, len(levels) or len(PERCENTILES))
         The share of each level, or the percentiles of a number, which are NaN if the class has no value.
     """
@@ -92,18 +94,20 @@ class FeatureValues:
         return list(self.table.columns[np.argsort(-separation, kind="stable")[:most]])
 
     def grid(self, name: str) -> list[Any]:
-        """Return a category's commonest levels, or a number's values from its 5th to its 95th percentile.
+        """Return a feature's usual values: a category's common levels, or numbers from the 5th to the 95th percentile.
 
-        A number with few values gets all of them, and one that is nearly always the same gets its rarer ones too.
+        A feature that is nearly always the same gets rarer values too.
         """
         if name in self.categories:
-            return self._levels(name)[0][:_MOST_LEVELS]
+            levels, totals = self._levels(name)
+            n_common = np.count_nonzero(totals.sum(axis=0) >= _LEAST_SHARE * totals.sum())
+            return levels[: np.clip(n_common, 2, _MOST_LEVELS)]
         numbers, weights = self._numbers(name)
-        if len(distinct := np.unique(numbers)) <= len(_GRID):
-            return distinct.tolist() or [0.0]
+        if not len(numbers):
+            return [0.0]
         grid = np.unique(np.quantile(numbers, _GRID, weights=weights, method="inverted_cdf"))
-        if len(grid) < 3:
-            grid = np.union1d(grid, np.quantile(distinct, _GRID, method="inverted_cdf"))
+        if len(grid) == 1:
+            grid = np.union1d(grid, np.quantile(np.unique(numbers), _GRID[::2], method="inverted_cdf"))
         return list(grid.tolist())
 
     def has_gaps(self, name: str) -> bool:
@@ -112,19 +116,26 @@ class FeatureValues:
     def has_missing_numbers(self, name: str) -> bool:
         return name not in self.categories and self.has_gaps(name)
 
-    def deviation(self, name: str) -> float:
-        """Return the standard deviation of a number."""
-        numbers, weights = self._numbers(name)
-        return float(np.cov(numbers, aweights=weights) ** 0.5) if len(numbers) > 1 else 0.0
+    @cached_property
+    def deviations(self) -> dict[str, float]:
+        """The standard deviation of each number."""
+        parts = {name: self._numbers(name) for name in self.table if name not in self.categories}
+        return {name: float(np.cov(x, aweights=w) ** 0.5) if len(x) > 1 else 0.0 for name, (x, w) in parts.items()}
 
     def spread(self, name: str) -> Spread:
-        if name not in self.categories and (self.has_gaps(name) or self.table[name].nunique() != 2):
-            parts = (self._numbers(name, self.codes == code) for code in range(len(self.classes)))
-            return Spread(None, np.array([_percentiles(*part) for part in parts]))
-        levels, totals = self._levels(name)
-        if name not in self.categories and levels[0] > levels[1]:
-            levels, totals = levels[::-1], totals[:, ::-1]
-        return Spread(levels, totals / np.maximum(totals.sum(axis=1, keepdims=True), 1e-300))
+        if name in self.categories:
+            levels, totals = self._levels(name)
+            return Spread(levels, _shares(totals))
+        parts = [self._numbers(name, self.codes == code) for code in range(len(self.classes))]
+        percentiles, distinct = np.array([_percentiles(*part) for part in parts]), np.unique(self._numbers(name)[0])
+        if len(distinct) == 2:
+            levels = distinct.tolist()
+        elif len(distinct) > 2 and not np.ptp(percentiles[:, 1:4]):  # As with the count of a rare word.
+            levels = [float(percentiles[0, 2]), f"not {percentiles[0, 2]:.6g}"]
+        else:
+            return Spread(None, percentiles)
+        totals = np.array([np.bincount(numbers != levels[0], weights, 2) for numbers, weights in parts])
+        return Spread(levels, _shares(totals))
 
     def _numbers(self, name: str, among: Any = True) -> tuple[Floats, Floats]:
         numbers = self.table[name].to_numpy(np.float64, na_value=np.nan)
@@ -139,6 +150,10 @@ class FeatureValues:
         order = np.argsort(-totals.sum(axis=0), kind="stable")
         levels = [None if is_gap else level for level, is_gap in zip(found.tolist(), found.isna(), strict=True)]
         return [levels[place] for place in order], totals[:, order]
+
+
+def _shares(totals: Floats) -> Floats:
+    return totals / np.maximum(totals.sum(axis=1, keepdims=True), 1e-300)
 
 
 def _percentiles(numbers: Floats, weights: Floats) -> Floats:

@@ -16,6 +16,8 @@ from evosift.report.axes import BLUE, GREY, ORANGE, legible, name_lines, write
 from evosift.report.final_model import model_of
 from evosift.study import Evaluation
 
+Span = tuple[float, float]
+
 MOST_PANELS = 12
 COLOURS = (BLUE, ORANGE, "#2e9470", "#a9509c", "#c9a227", "#56b4e9", "#6b4226", "#1c2530")
 _FAINT, _INK = "#dde2e7", "#55616e"
@@ -23,7 +25,7 @@ _LEVELS_DRAWN = 6
 
 # In inches.
 _WIDTH, _MARGIN, _GUTTER = 5.4, 0.62, 0.2
-_TITLE, _PLOT, _TICKS, _SLANTED_TICKS, _LEGEND_LINE = 0.34, 0.85, 0.22, 0.52, 0.24
+_TITLE, _PLOT, _TICKS, _SLANTED_TICKS, _LEGEND_LINE = 0.34, 0.85, 0.22, 0.62, 0.24
 _LETTER = 0.066
 
 
@@ -47,14 +49,14 @@ def inches(found: Effects) -> tuple[float, float]:
 
 
 def draw_effects(found: Effects, ax: Any = None) -> Any:
-    sheet = _Sheet(found, ax, _MARGIN)
+    sheet = _Sheet(found, ax)
     curves = np.vstack([effect.curves for effect in sheet.effects])
     heights, is_crowded = _padded(curves.min(), curves.max()), len(found.outcomes) > len(COLOURS)
     ticks = _round_values(*heights)
     for place, effect in enumerate(sheet.effects):
         title = f"{effect.feature} ({found.outcomes[effect.outcome]})" if is_crowded else effect.feature
-        x = np.arange(len(effect.grid))[:_LEVELS_DRAWN] if effect.spread.has_levels else np.array(effect.grid)
-        panel = sheet.panel(place, title, effect, (x[0], x[-1]), heights)
+        x = np.arange(len(effect.grid))[:_LEVELS_DRAWN] if effect.levels else np.array(effect.grid)
+        panel = sheet.panel(place, title, heights, (x[0], x[-1]), effect.levels)
         for value, text in ticks:
             sheet.line(panel.at(panel.x_range, [value, value]), _FAINT, 0.6)
             if place % sheet.layout.n_columns == 0:
@@ -62,16 +64,16 @@ def draw_effects(found: Effects, ax: Any = None) -> Any:
         for outcome in sorted(range(len(found.outcomes)), key=lambda outcome: outcome == effect.outcome):
             colour = (BLUE if outcome == effect.outcome else _FAINT) if is_crowded else COLOURS[outcome]
             points = panel.at(x, effect.curves[: len(x), outcome])
-            if not effect.spread.has_levels:
+            if not effect.levels:
                 sheet.line(points, colour, 1.5)
-            sheet.dots(points, colour, 22 if effect.spread.has_levels else 5)
+            sheet.dots(points, colour, 22 if effect.levels else 5)
     side = sheet.ax.text(0.08, sheet.layout.height / 2, "", rotation=90, ha="center", va="center", size=9)
     write(side, found.quantity[:1].upper() + found.quantity[1:], longest=int(sheet.layout.height / _LETTER))
     return sheet.finish(found.outcomes if len(found.outcomes) > 1 else [])
 
 
 def draw_values_by_class(found: Effects, ax: Any = None) -> Any:
-    sheet, n_classes = _Sheet(found, ax, _GUTTER), len(found.values.classes)
+    sheet, n_classes = _Sheet(found, ax), len(found.values.classes)
     colours = COLOURS[:n_classes] if n_classes <= len(COLOURS) else [(BLUE, GREY)[n % 2] for n in range(n_classes)]
     for place, effect in enumerate(sheet.effects):
         draw = _draw_shares if effect.spread.has_levels else _draw_boxes
@@ -82,7 +84,7 @@ def draw_values_by_class(found: Effects, ax: Any = None) -> Any:
 def _draw_boxes(sheet: "_Sheet", place: int, effect: Effect, colours: Sequence[str]) -> None:
     by_class = effect.spread.by_class
     known = np.r_[by_class[~np.isnan(by_class)], effect.grid[0]]
-    panel = sheet.panel(place, effect.feature, effect, (known.min(), known.max()), (len(colours) - 0.4, -0.6))
+    panel = sheet.panel(place, effect.feature, (len(colours) - 0.4, -0.6), (known.min(), known.max()))
     for row, (colour, (low, first, median, third, high)) in enumerate(zip(colours, by_class, strict=True)):
         if not np.isnan(median):
             sheet.line(panel.at([low, high], [row, row]), colour, 0.9)
@@ -92,7 +94,7 @@ def _draw_boxes(sheet: "_Sheet", place: int, effect: Effect, colours: Sequence[s
 
 def _draw_shares(sheet: "_Sheet", place: int, effect: Effect, colours: Sequence[str]) -> None:
     shares = effect.spread.by_class[:, :_LEVELS_DRAWN]
-    panel = sheet.panel(place, effect.feature, effect, (0, shares.shape[1] - 1), (0, shares.max() * 1.25))
+    panel = sheet.panel(place, effect.feature, (0, shares.max() * 1.25), (0, shares.shape[1] - 1), effect.spread.levels)
     edges = np.linspace(-0.38, 0.38, len(colours) + 1)
     for (row, level), share in np.ndenumerate(shares):
         sheet.box(panel.at(level + edges[row : row + 2], [0, share]), colours[row], 0.85)
@@ -107,19 +109,20 @@ class _Layout:
     def __init__(self, found: Effects) -> None:
         effects, n_classes = found.effects[:MOST_PANELS], len(found.values.classes)
         self.n_columns = len(effects) if len(effects) < 3 else 2 if len(effects) == 4 else 3
+        self.pitch = (_WIDTH - _MARGIN) / self.n_columns
         self.plot = _PLOT if len(effects) > 4 else 1.5 * _PLOT
         rows = [effects[start : start + self.n_columns] for start in range(0, len(effects), self.n_columns)]
-        heights = [_TITLE + self.plot + (_SLANTED_TICKS if any(map(self.slants, row)) else _TICKS) for row in rows]
+        slanted = [any(self.slants(effect.spread.levels) for effect in row) for row in rows]
+        heights = [_TITLE + self.plot + (_SLANTED_TICKS if slants else _TICKS) for slants in slanted]
         self.legend_columns = 4 if max(map(len, found.values.classes)) < 11 else 3
         legend_lines = -(-n_classes // self.legend_columns) if n_classes <= len(COLOURS) else 0
         self.height = sum(heights) + _LEGEND_LINE * legend_lines
         self.bottoms = np.cumsum(heights[::-1])[::-1] - _TITLE - self.plot
 
-    def slants(self, effect: Effect) -> bool:
-        """Tell whether a category's levels are too long to stand side by side."""
-        names = [level_text(level) for level in effect.grid[:_LEVELS_DRAWN]]
-        room = (_WIDTH - _MARGIN) / self.n_columns - _GUTTER
-        return effect.spread.has_levels and (max(map(len, names)) + 1) * len(names) * _LETTER > room
+    def slants(self, levels: list[Any] | None) -> bool:
+        """Tell whether levels are too long to stand side by side."""
+        lengths = [len(level_text(level)) + 1 for level in (levels or [])[:_LEVELS_DRAWN]]
+        return max(lengths, default=0) * len(lengths) * _LETTER > self.pitch - _GUTTER
 
 
 @dataclass(frozen=True)
@@ -138,8 +141,8 @@ class _Panel:
 class _Sheet:
     """Collects the lines, boxes and dots of all panels, and draws each kind in one call."""
 
-    def __init__(self, found: Effects, ax: Any, margin: float) -> None:
-        self.effects, self.layout, self.margin = found.effects[:MOST_PANELS], _Layout(found), margin
+    def __init__(self, found: Effects, ax: Any) -> None:
+        self.effects, self.layout = found.effects[:MOST_PANELS], _Layout(found)
         if ax is None:
             from matplotlib import pyplot
 
@@ -151,20 +154,19 @@ class _Sheet:
         self._boxes: list[tuple[Any, tuple[str, float]]] = []
         self._dots: list[tuple[Any, str, float]] = []
 
-    def panel(self, place: int, title: str, effect: Effect, x: tuple[float, float], y: tuple[float, float]) -> _Panel:
-        """Draw a panel's title and its lower axis, which reaches a little beyond `x`."""
-        row, column = divmod(place, self.layout.n_columns)
-        pitch = (_WIDTH - self.margin) / self.layout.n_columns
-        left, bottom, width = self.margin + column * pitch, self.layout.bottoms[row], pitch - _GUTTER
-        x = (x[0] - 0.5, x[1] + 0.5) if effect.spread.has_levels else _padded(*x)
-        panel = _Panel((left, bottom), (width, self.layout.plot), x, y)
-        top = (left, bottom + self.layout.plot + 0.06)
-        self.text(top, title, int(pitch / _LETTER) - 2, n_lines=2, size=8.5, color="black", va="baseline")
+    def panel(self, place: int, title: str, y: Span, x: Span, levels: list[Any] | None = None) -> _Panel:
+        """Draw a panel's title and its lower axis, which reaches a little beyond `x`. Levels lie at 0, 1 and so on."""
+        layout, (row, column) = self.layout, divmod(place, self.layout.n_columns)
+        left, bottom = _MARGIN + column * layout.pitch, layout.bottoms[row]
+        ticks = list(enumerate(map(level_text, levels[:_LEVELS_DRAWN]))) if levels else _round_values(*x)
+        x = (x[0] - 0.5, x[1] + 0.5) if levels else _padded(*x)
+        panel = _Panel((left, bottom), (layout.pitch - _GUTTER, layout.plot), x, y)
+        top = (left, bottom + layout.plot + 0.06)
+        self.text(top, title, int(layout.pitch / _LETTER) - 2, n_lines=2, size=8.5, color="black", va="baseline")
         self.line(panel.at(x, [y[0], y[0]]), GREY, 0.8)
-        levels = list(enumerate(map(level_text, effect.grid[:_LEVELS_DRAWN])))
         slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-        style = slanted if self.layout.slants(effect) else {"ha": "center"}
-        for value, text in levels if effect.spread.has_levels else _round_values(*x):
+        style: dict[str, Any] = slanted if layout.slants(levels) else {"ha": "center"}
+        for value, text in ticks:
             foot = panel.at([value], [y[0]])[0]
             self.line([foot, foot - [0, 0.035]], GREY, 0.8)
             self.text(foot - [0, 0.06], text, 12, va="top", **style)
@@ -224,9 +226,13 @@ def _round_values(low: float, high: float) -> list[tuple[float, str]]:
     """Return two to four round values of a range, each with its label."""
     from matplotlib.ticker import MaxNLocator
 
+    if high - low <= 1e-12 * abs(high):
+        return [(low, _tick_text(low))]
     values = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low, high)
-    step = values[1] - values[0]
-    ticks = [(value, _tick_text(round(value / step) * step)) for value in values if low <= value <= high]
+    step, slack = values[1] - values[0], 1e-9 * (high - low)
+    ticks = [
+        (value, _tick_text(round(value / step) * step)) for value in values if low - slack <= value <= high + slack
+    ]
     is_crowded = len(ticks) > 2 and sum(len(text) + 1 for _, text in ticks) > 20
     return ticks[::2] if is_crowded else ticks
 

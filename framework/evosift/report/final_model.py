@@ -16,6 +16,15 @@ def model_of(evaluation: Evaluation, dataset: Dataset, name: str | None = None) 
     return Model.of(final_of(evaluation).fitted, dataset, evaluation.scoring, name)
 
 
+def included_names(evaluation: Evaluation) -> set[str]:
+    """Return what the user wanted in every subset: features, feature groups and the members of those."""
+    final = final_of(evaluation)
+    space = final.selection.space  # type: ignore[union-attr]
+    required = set(map(int, space.columns(space.required)))
+    members = zip(final.fitted.columns, final.fitted.column_names, strict=True)
+    return {*evaluation.included, *(name for column, name in members if column in required)}
+
+
 def model_path(folder: str | os.PathLike[str]) -> Path:
     path = Path(folder).expanduser()
     return path if path.is_file() else path / MODEL

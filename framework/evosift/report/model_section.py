@@ -19,6 +19,7 @@ from evosift.report.naming import model_text
 from evosift.report.page import Html, table, tag
 
 _MOST_CLASSES_LISTED = 4
+_MOST_TERMS_LISTED = 120
 _NO_INFERENCE = (
     "There are no intervals or p-values here, because the same rows chose the features, so the usual ones would be too "
     "narrow and too small."
@@ -63,7 +64,7 @@ def _per_deviation(formula: Formula, term: Term, place: int, values: FeatureValu
     """Return a number's standard deviation, and the coefficient or odds ratio of a step of that size."""
     if term.kind != "number":
         return [None, None]
-    deviation = values.deviation(term.feature)
+    deviation = values.deviations[term.feature]
     change = float(term.coefficients[place]) * deviation
     return [deviation, odds_ratio(change) if formula.link == "logit" else change]
 
@@ -98,7 +99,9 @@ def _formula_blocks(formula: Formula, values: FeatureValues, marks: dict[str, st
         f"{formula.reading} Each coefficient holds the other features fixed, and a model with a penalty shrinks it. SD "
         "is the feature's standard deviation. formula.csv has every digit, and the terms for gaps and new levels."
     )
-    return [tag("h3", "Formula"), tag("p", explained, style="aside"), table(header, rows, most=25)]
+    if len(rows) > _MOST_TERMS_LISTED:
+        explained += f" Of the {len(rows):,} terms, the first {_MOST_TERMS_LISTED} are listed here."
+    return [tag("h3", "Formula"), tag("p", explained, style="aside"), table(header, rows[:_MOST_TERMS_LISTED], most=25)]
 
 
 def _term_text(term: Term, coefficient: float, slope: float) -> str:

@@ -16,7 +16,7 @@ from evosift.report import plots
 from evosift.report.answer import answer_of, capitalised, interval_text, marked, spoken, top_of
 from evosift.report.axes import legible, write
 from evosift.report.document import Document, describe_evaluation, search_of
-from evosift.report.final_model import model_of
+from evosift.report.final_model import included_names, model_of
 from evosift.report.folder import Folder, grid
 from evosift.report.methods import methods_paragraph
 from evosift.report.model_section import model_section
@@ -50,7 +50,7 @@ def write_selection(evaluation: Evaluation, dataset: Dataset, folder: Folder) ->
     _write_tables(evaluation, folder)
     _write_predictions(evaluation, dataset, folder)
     curves, body["probabilities"] = report_probabilities(HeldOut.of(evaluation), folder)
-    the_model, described = model_section(model, dataset, folder, evaluation.included)
+    the_model, described = model_section(model, dataset, folder, included_names(evaluation))
     body |= described
     sections = [
         tag("h2", "The selected features"),
