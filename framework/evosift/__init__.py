@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from evosift.scoring import cross_val_subsets
     from evosift.selection.problem import Fitness, PriorSource, Problem
     from evosift.selection.selector import EvolutionarySelector
-    from evosift.study import compare, dimension_curve, evaluate, pipeline_for, progress
+    from evosift.study import compare, dimension_curve, evaluate, pipeline_for, progress, validate
 
 __all__ = [
     "Count",
@@ -54,6 +54,7 @@ __all__ = [
     "registered",
     "unknown",
     "unregister",
+    "validate",
     "write_report",
 ]
 

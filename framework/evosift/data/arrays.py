@@ -96,8 +96,8 @@ def with_names(X: Any) -> Any:
     return X.set_axis(column_names(X), axis=1) if is_frame(X) and X.columns.inferred_type != "string" else X
 
 
-def as_target(y: Any, n_rows: int, estimator: Any) -> NDArray[Any]:
-    """Return `y` as a 1-D array that `estimator` can learn from."""
+def as_labels(y: Any, n_rows: int) -> NDArray[Any]:
+    """Return `y` as a 1-D array with a label or a value for each row."""
     if len(shape := np.asarray(y).shape if not sparse.issparse(y) else y.shape) > 1 and shape[1] > 1:
         raise InputError(f"y has {shape[1]} columns, and several targets are not supported: select for one at a time.")
     y = column_or_1d(y, warn=True)
@@ -108,6 +108,12 @@ def as_target(y: Any, n_rows: int, estimator: Any) -> NDArray[Any]:
         if missing and not isinstance(y[missing[0]], str):
             raise InputError(f"The target of row {missing[0]} is {y[missing[0]]}: drop rows without a label.")
         y = unboxed(y)
+    return y
+
+
+def as_target(y: Any, n_rows: int, estimator: Any) -> NDArray[Any]:
+    """Return `y` as a 1-D array that `estimator` can learn from."""
+    y = as_labels(y, n_rows)
     if is_classifier(estimator):
         if type_of_target(y, input_name="y", raise_unknown=True) == "continuous":
             name = type(estimator).__name__

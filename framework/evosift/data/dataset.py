@@ -58,6 +58,8 @@ class NewRows:
         How much each label of `y` counts in a score.
     recordings : array of shape (n_samples,), optional
         The recording that each row is a window of.
+    groups : array of shape (n_samples,), optional
+        Rows of one group, such as a patient, count as one unit in the interval of a score.
     """
 
     X: Any
@@ -67,6 +69,16 @@ class NewRows:
     labelled: NDArray[np.intp] | None = None
     weights: NDArray[np.float64] | None = None
     recordings: NDArray[Any] | None = None
+    groups: NDArray[Any] | None = None
+
+    @property
+    def units(self) -> NDArray[Any] | None:
+        """What holds rows together: their groups, or else their recordings."""
+        return self.recordings if self.groups is None else self.groups
+
+    def of_labelled(self, by_row: Any) -> Any:
+        """Return the part of a table or an array that belongs to the rows with a label."""
+        return by_row if self.labelled is None else take_rows(by_row, self.labelled)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

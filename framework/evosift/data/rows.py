@@ -35,7 +35,7 @@ class Rows:
     @classmethod
     def of(cls, estimator: Any, X: Any, y: Any, groups: Any = None, weights: Any = None) -> "Rows":
         """Check what a user gave for `estimator` to learn from."""
-        _refuse_another_order(X, y=y, groups=groups, sample_weight=weights)
+        refuse_another_order(X, y=y, groups=groups, sample_weight=weights)
         X = as_table(X)
         if not takes_anything(estimator):
             refuse_nested_cells(X)
@@ -65,7 +65,7 @@ class Rows:
         return self.groups if isinstance(cv, Integral) and np.ptp(self.groups) > 0 else None
 
 
-def _refuse_another_order(X: Any, **by_name: Any) -> None:
+def refuse_another_order(X: Any, **by_name: Any) -> None:
     """Rows are paired by position, which is surely wrong where two indexes hold the same labels in other orders."""
     for name, values in by_name.items():
         if not (is_frame(X) and hasattr(values, "iloc")) or len(values) != len(X) or X.index.equals(values.index):

@@ -12,7 +12,7 @@ _MOST_NAMES = 40
 
 def answer_of(evaluation: Evaluation) -> str:
     """Give the result in a sentence, and one more each for included features and for a threshold."""
-    reached = f"a held-out {spoken(evaluation.scoring)} of {_bounded(evaluation.estimate)}"
+    reached = f"a held-out {spoken(evaluation.scoring)} of {bounded(evaluation.estimate)}"
     if evaluation.nothing_found:
         constant = number(evaluation.baselines["majority"].score)
         return f"{NOTHING_FOUND}: {_subject(evaluation)} {reached}, and a constant answer has {constant}."
@@ -44,16 +44,20 @@ def threshold_text(evaluation: Evaluation) -> str | None:
         return None
     return (
         f"With the threshold chosen for {point.aim}, the held-out sensitivity for “{point.positive}” is "
-        f"{_percent(point.sensitivity)} and the specificity {_percent(point.specificity)}."
+        f"{percent(point.sensitivity)} and the specificity {percent(point.specificity)}."
     )
 
 
 def top_of(evaluation: Evaluation) -> list[Html]:
     """Return the top of a report, which a notebook shows too: the answer, the chief figures and the features."""
     names = [marked(name, evaluation) for name in evaluation.selected]
-    more = f", and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
     blocks = [tag("p", answer_of(evaluation), style="answer"), tag("div", *_cards(evaluation), style="cards")]
-    return blocks + [tag("p", tag("b", "Features: "), ", ".join(names[:_MOST_NAMES]), more)] * bool(names)
+    return blocks + [tag("p", tag("b", "Features: "), names_text(names))] * bool(names)
+
+
+def names_text(names: list[str]) -> str:
+    more = f", and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(names[:_MOST_NAMES]) + more
 
 
 def marked(name: str, evaluation: Evaluation) -> str:
@@ -107,15 +111,15 @@ def _over_the_included(evaluation: Evaluation) -> str | None:
     if (alone := evaluation.baselines.get("included")) is None or (gain := alone.gain) is None:
         return None
     verb = "add" if gain.low > 0 else "do not clearly add to that: the difference is"
-    return f"The included features alone reach {number(alone.score)}, and the selected ones {verb} {_bounded(gain)}."
+    return f"The included features alone reach {number(alone.score)}, and the selected ones {verb} {bounded(gain)}."
 
 
-def _bounded(estimate: Estimate) -> str:
+def bounded(estimate: Estimate) -> str:
     bounds = f" (95% interval {interval_text(estimate)})" if np.isfinite(estimate.low) else ""
     return number(estimate.score) + bounds
 
 
-def _percent(share: Estimate) -> str:
+def percent(share: Estimate) -> str:
     return f"{share.score:.0%} ({share.low:.0%} to {share.high:.0%})"
 
 

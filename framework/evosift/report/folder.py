@@ -27,10 +27,11 @@ OUTPUTS = {
         *_figures("probabilities effects values_by_class"),
         *("formula.csv", "effects.csv", "effect_curves.csv", "values_by_class.csv"),
     ],
+    "apply": ["confusion.csv", REPORT, *_figures("confusion predictions probabilities")],
     "curve": ["curve.csv", "eigenvalues.csv", REPORT, *_figures("curve f scree")],
     "compare": ["estimates.csv", "pairs.csv", REPORT, *_figures("comparison")],
 }
-"""The files that the reports of an evaluation, a curve and a comparison may have beside `result.json`."""
+"""The files that the reports of an evaluation, a validation, a curve and a comparison may have beside `result.json`."""
 
 
 @dataclass

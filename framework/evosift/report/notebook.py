@@ -6,7 +6,8 @@ from evosift.report.answer import top_of
 from evosift.report.folder import remarks
 from evosift.report.page import Html, tag
 from evosift.report.studies import comparison_top, pairs_table
-from evosift.study import Comparison, Evaluation
+from evosift.report.validation import validation_top
+from evosift.study import Comparison, Evaluation, Validation
 
 # A notebook has its own fonts and tables, and may be dark. These rules touch nothing else in it.
 _STYLE = """
@@ -21,12 +22,16 @@ _STYLE = """
 
 
 def evaluation_html(evaluation: Evaluation) -> str:
-    return _shown(top_of(evaluation), evaluation)
+    return _shown(top_of(evaluation), evaluation.cautions, evaluation.notes)
 
 
 def comparison_html(comparison: Comparison) -> str:
-    return _shown([*comparison_top(comparison), pairs_table(comparison)], comparison)
+    return _shown([*comparison_top(comparison), pairs_table(comparison)], comparison.cautions, comparison.notes)
 
 
-def _shown(blocks: Sequence[Html], result: Evaluation | Comparison) -> str:
-    return f"<style>{_STYLE}</style>" + tag("div", *blocks, *remarks(result.cautions, result.notes), style="evosift")
+def validation_html(validation: Validation) -> str:
+    return _shown(validation_top(validation), [], validation.notes)
+
+
+def _shown(blocks: Sequence[Html], cautions: Sequence[str], notes: Sequence[str]) -> str:
+    return f"<style>{_STYLE}</style>" + tag("div", *blocks, *remarks(cautions, notes), style="evosift")

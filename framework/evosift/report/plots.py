@@ -11,7 +11,7 @@ from evosift.report.document import search_of
 from evosift.report.search import search_scoring
 from evosift.report.terminal import number
 from evosift.selection.selector import EvolutionarySelector
-from evosift.study import Comparison, Curve, Estimate, Evaluation
+from evosift.study import Comparison, Curve, Estimate, Evaluation, Validation
 
 MOST_BARS = 20
 _MOST_COUNTED = 12
@@ -87,7 +87,7 @@ def plot_frequency(evaluation: Evaluation, ax: Any = None) -> Any:
     return ax
 
 
-def plot_confusion(evaluation: Evaluation, ax: Any = None) -> Any:
+def plot_confusion(evaluation: Evaluation | Validation, ax: Any = None) -> Any:
     """Draw the held-out rows by true and predicted class, shaded by their share of the true class."""
     if (counts := evaluation.confusion) is None:
         raise InputError("A regression has no confusion matrix: use plot_predictions.")
@@ -108,7 +108,7 @@ def plot_confusion(evaluation: Evaluation, ax: Any = None) -> Any:
     return ax
 
 
-def plot_predictions(evaluation: Evaluation, ax: Any = None) -> Any:
+def plot_predictions(evaluation: Evaluation | Validation, ax: Any = None) -> Any:
     """Draw a regression's held-out predictions against the true values."""
     if evaluation.confusion is not None:
         raise InputError("Classes have no scale to draw predictions on: use plot_confusion.")

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift.scoring import Floats, Indices
+from evosift.study import Evaluation, Validation
 
 GRID = np.linspace(0, 1, 401)
 """The false positive rates, or the recalls, at which curves are given."""
@@ -162,10 +163,9 @@ class HeldOut:
     positive: Any = None
 
     @classmethod
-    def of(cls, result: Any) -> "HeldOut":
-        """Take the predictions of an `Evaluation` or a `Validation`."""
+    def of(cls, result: Evaluation | Validation) -> "HeldOut":
         classes, folds = [figures.label for figures in result.classes], getattr(result, "folds", None)
-        positive = result.operating_point and result.operating_point.positive
+        positive = result.operating_point.positive if result.operating_point else None
         return cls(result.truth, result.predictions, result.probabilities, classes, result.weights, folds, positive)
 
     @property

@@ -13,6 +13,7 @@ from evosift.report.folder import Folder
 from evosift.report.page import Html, table, tag
 from evosift.report.probabilities import GRID, HeldOut, OneClass
 from evosift.report.terminal import number
+from evosift.study import Evaluation, Validation
 
 _COLORS = (BLUE, ORANGE, "#2e8b57", "#b03060", "#7b5ea7", "#8c564b", "#17a2b8", "#b8a000", "#e377c2", "#444444")
 _CHANCE = {"color": GREY, "linewidth": 0.8, "linestyle": "--"}
@@ -20,7 +21,7 @@ _TICKS = (0, 0.25, 0.5, 0.75, 1), ("0", "0.25", "0.5", "0.75", "1")
 _INCHES = 10.2, 3.3
 
 
-def plot_roc(evaluation: Any, ax: Any = None) -> Any:
+def plot_roc(evaluation: Evaluation | Validation, ax: Any = None) -> Any:
     """Draw the held-out ROC curve of the positive class, or of the 10 commonest classes against the rest.
 
     `evaluation` is a result of `evaluate` or `validate`. A dot marks the predictions that were made.
@@ -28,12 +29,12 @@ def plot_roc(evaluation: Any, ax: Any = None) -> Any:
     return _alone(_draw_roc, evaluation, ax)
 
 
-def plot_precision_recall(evaluation: Any, ax: Any = None) -> Any:
+def plot_precision_recall(evaluation: Evaluation | Validation, ax: Any = None) -> Any:
     """Draw held-out precision by recall, for the classes of `plot_roc`."""
     return _alone(_draw_precision_recall, evaluation, ax)
 
 
-def plot_calibration(evaluation: Any, ax: Any = None) -> Any:
+def plot_calibration(evaluation: Evaluation | Validation, ax: Any = None) -> Any:
     """Draw the observed share of a class by its predicted probability, for the classes of `plot_roc`."""
     return _alone(_draw_calibration, evaluation, ax)
 
@@ -68,7 +69,7 @@ def _caption(held_out: HeldOut, drawn: Sequence[OneClass]) -> str:
     )
 
 
-def _alone(draw: Any, result: Any, ax: Any) -> Any:
+def _alone(draw: Any, result: Evaluation | Validation, ax: Any) -> Any:
     if result.confusion is None:
         raise InputError("A regression has no probabilities to draw: use plot_predictions.")
     if result.probabilities is None:

@@ -22,6 +22,7 @@ from evosift.report.methods import methods_paragraph
 from evosift.report.model_section import model_section
 from evosift.report.page import Html, table, tag
 from evosift.report.pictures import Located, draw_features, draw_tiling
+from evosift.report.predictions import prediction_blocks
 from evosift.report.probabilities import HeldOut
 from evosift.report.probability_plots import report_probabilities
 from evosift.report.recordings import RECORDINGS, ByRecording
@@ -108,10 +109,6 @@ def _write_tables(evaluation: Evaluation, folder: Folder) -> None:
         _write_front(selector, folder)
     if evaluation.stability:
         folder.csv("frequency.csv", ["feature", "frequency"], plots.ranked_frequency(evaluation).items())
-    if evaluation.confusion is not None:
-        labels = [figures.label for figures in evaluation.classes]
-        counts = ([label, *row] for label, row in zip(labels, evaluation.confusion.tolist(), strict=True))
-        folder.csv("confusion.csv", ["true \\ predicted", *labels], counts)
 
 
 def _write_front(selector: EvolutionarySelector, folder: Folder) -> None:
@@ -229,14 +226,7 @@ def _performance(evaluation: Evaluation, folder: Folder) -> list[Html]:
     if evaluation.baselines:
         caption = "Selection and simpler procedures, on the same held-out rows."
         figures.append(folder.figure("baselines", partial(plots.plot_baselines, evaluation), caption))
-    if evaluation.confusion is None:
-        caption = "Held-out predictions against true values. On the line they are equal."
-        figures.append(folder.figure("predictions", partial(plots.plot_predictions, evaluation), caption))
-        return [*blocks, grid(*figures)]
-    caption = "Confusion matrix of the held-out rows, shaded by their share of the true class."
-    figures.append(folder.figure("confusion", partial(plots.plot_confusion, evaluation), caption))
-    by_class = [[c.label, f"{c.rows:,}", number(c.sensitivity), number(c.precision)] for c in evaluation.classes]
-    return [*blocks, grid(*figures), table(["Class", "Rows", "Sensitivity", "Precision"], by_class, most=12)]
+    return [*blocks, *prediction_blocks(evaluation, folder, *figures)]
 
 
 def _threshold(evaluation: Evaluation) -> list[Html]:

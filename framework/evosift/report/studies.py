@@ -1,6 +1,7 @@
 """The files of a curve and of a comparison, and a whole report for any study from the library."""
 
 import os
+from collections.abc import Callable
 from dataclasses import astuple, fields
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 
 from evosift.data.arrays import as_table, column_names, is_frame
 from evosift.data.dataset import Dataset
+from evosift.data.dependence import names_identifier
 from evosift.errors import InputError
 from evosift.execution.files import claimed
 from evosift.report import document, plots
@@ -19,30 +21,39 @@ from evosift.report.folder import OUTPUTS, REPORT, Folder, grid
 from evosift.report.page import Html, table, tag
 from evosift.report.selection import write_selection
 from evosift.report.terminal import BINOMIAL_CAUTION, PEAK_CAUTION, number, p_text, peak_rows
-from evosift.study import Comparison, Curve, Evaluation, Pair
+from evosift.report.validation import write_validation
+from evosift.study import Comparison, Curve, Evaluation, Pair, Validation
 
 _MOST_EIGENVALUES_SHOWN = 400
 
 
 def write_report(
-    result: Evaluation | Curve | Comparison, folder: str | os.PathLike[str], X: Any, y: Any = None, groups: Any = None
+    result: Evaluation | Validation | Curve | Comparison,
+    folder: str | os.PathLike[str],
+    X: Any = None,
+    y: Any = None,
+    groups: Any = None,
 ) -> Path:
     """Write the folder that the command line would write for a result, and return the path of its `report.html`.
 
     Parameters
     ----------
-    result : Evaluation, Curve or Comparison
+    result : Evaluation, Validation, Curve or Comparison
         An evaluation must be of a selector, and made with `refit=True`.
     folder : path
         It must not hold a finished run.
     X, y, groups
-        The data that the result came from: a `Dataset`, or rows and labels.
+        The data that the result came from: a `Dataset`, or rows and labels. A validation needs none.
+        A DataFrame's index names the rows in `predictions.csv`.
     """
     path = Path(folder).expanduser()
     if (path / RESULT).exists():
         raise InputError(f"{path} holds a finished run: choose another folder.")
+    if isinstance(result, Validation):
+        data = {"n_samples": len(result.truth), "fingerprint": None, "target": "y", "notes": []}
+        return _write_folder(path, "apply", {"dataset": data}, partial(write_validation, result))
     if not isinstance(result, Evaluation | Curve | Comparison):
-        raise InputError(f"Cannot report on a {type(result).__name__}: pass a result of evaluate, compare or a curve.")
+        raise InputError(f"Cannot report on a {type(result).__name__}: pass a result of a study or of validate.")
     dataset = X if isinstance(X, Dataset) else _as_dataset(result, X, y, groups)
     header = {"dataset": document.describe_dataset(dataset)}
     if isinstance(result, Evaluation):
@@ -53,6 +64,10 @@ def write_report(
         task, write = "curve", partial(write_curve, result)
     else:
         task, write = "compare", partial(write_comparison, result)
+    return _write_folder(path, task, header, write)
+
+
+def _write_folder(path: Path, task: str, header: Document, write: Callable[[Folder], Document]) -> Path:
     with claimed(path, [*OUTPUTS[task], RESULT]):
         document.save_document(path, write(Folder(path, header)) | header | {"task": task, "config": None})
     return path / REPORT
@@ -136,10 +151,24 @@ def pairs_table(comparison: Comparison) -> Html:
     return table(["A", "B", "A - B", "Alone", "Holm-corrected"], rows)
 
 
+def _ids_of(X: Any) -> Any:
+    """Return a DataFrame's column of identifiers or its index, unless that only counts the rows from 0."""
+    if not is_frame(X):
+        return None
+    has_own_index = X.index.tolist() != list(range(len(X))) or any(X.index.names)
+    named = (column for name, column in X.items() if names_identifier(str(name)) and column.dtype.kind != "f")
+    column = next((column for column in named if column.is_unique), None)
+    if column is not None and not any(X.index.names):
+        return column.to_numpy(object)
+    if X.index.nlevels > 1:
+        return np.array([" | ".join(map(str, levels)) for levels in X.index])
+    return X.index.to_numpy(object) if has_own_index else None
+
+
 def _as_dataset(result: Evaluation | Curve | Comparison, X: Any, y: Any, groups: Any) -> Dataset:
-    if y is None:
-        raise InputError("The labels are missing: pass y, or a Dataset as X.")
-    X, labels = as_table(X), np.ravel(y)
+    if X is None or y is None:
+        raise InputError("The rows or the labels are missing: pass X and y, or a Dataset as X.")
+    ids, X, labels = _ids_of(X), as_table(X), np.ravel(y)
     names = tuple(column_names(X))
     texts = (
         tuple(n for n, dtype in zip(names, X.dtypes, strict=True) if dtype.kind not in "biuf") if is_frame(X) else ()
@@ -154,6 +183,7 @@ def _as_dataset(result: Evaluation | Curve | Comparison, X: Any, y: Any, groups:
         y=labels,
         feature_names=names,
         text_columns=texts,
+        ids=ids,
         groups=None if groups is None else np.asarray(groups),
         task="regression" if regression else "classification",
         target_name=str(getattr(y, "name", None) or "y"),

@@ -57,7 +57,7 @@ def listed(names: Sequence[str]) -> list[str]:
 
 def sizes_text(data: Document) -> str:
     counts = {"rows": "n_samples", "columns": "n_features", "classes": "n_classes", "groups": "n_groups"}
-    return ", ".join(f"{data[key]:,} {what}" for what, key in counts.items() if data[key])
+    return ", ".join(f"{data[key]:,} {what}" for what, key in counts.items() if data.get(key))
 
 
 def peak_of(values: Sequence[float | None], dimensions: Sequence[int]) -> tuple[float | None, int]:

@@ -13,6 +13,7 @@ from evosift.study.operating_point import OperatingPoint
 from evosift.study.posing import Posed, pose
 from evosift.study.progress_bar import progress
 from evosift.study.rivals import FittedRival, Rival, leading_columns
+from evosift.study.validation import Validation, validate
 
 __all__ = [
     "LEVEL",
@@ -29,6 +30,7 @@ __all__ = [
     "Posed",
     "Rival",
     "Stability",
+    "Validation",
     "binomial_p_value",
     "compare",
     "dimension_curve",
@@ -41,4 +43,5 @@ __all__ = [
     "progress",
     "report_progress",
     "seed_of",
+    "validate",
 ]

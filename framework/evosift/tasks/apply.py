@@ -2,29 +2,33 @@
 
 import hashlib
 from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from evosift.data.arrays import take_rows
 from evosift.data.dataset import NewRows
+from evosift.data.task_rule import default_scoring
 from evosift.errors import InputError
 from evosift.execution.digests import digest
 from evosift.model.unit_check import unit_notes
 from evosift.report import Model, load_model
 from evosift.report.document import Document
 from evosift.report.final_model import model_path
-from evosift.report.folder import Folder
+from evosift.report.folder import OUTPUTS, Folder
 from evosift.report.recordings import RECORDINGS, ByRecording
-from evosift.report.terminal import listed, number, recording_lines, wrapped
-from evosift.scoring import Metric
-from evosift.scoring.metrics import is_named
+from evosift.report.terminal import listed, number, recording_lines, remark_lines, wrapped
+from evosift.report.validation import FAIR_TEST, what_the_run_found, write_validation
+from evosift.study import Estimate, Validation
+from evosift.study.outer_folds import Outputs
+from evosift.study.validation import outputs_of, scoring_of, validation_of
 from evosift.tasks import Done, Job, task
 
 
-@task(files=["predictions.csv", "reduced.csv", RECORDINGS], reads_new_rows=True)
+@task(files=["predictions.csv", "reduced.csv", RECORDINGS, *OUTPUTS["apply"]], reads_new_rows=True)
 def apply(job: Job, /) -> Done:
-    """Predict new rows with the model of `run`, and reduce them to its features."""
+    """Predict new rows with the model of `run`, reduce them, and validate it if they have labels."""
     settings, typed = job.settings, job.typed
     # Only what the user typed reaches the reader: nothing in the run's folder can name a file or set an option.
     options = {option: value for option, value in settings.options("dataset").items() if f"dataset.{option}" in typed}
@@ -42,46 +46,37 @@ def apply(job: Job, /) -> Done:
         "target": model.layout.target_name,
         "notes": rows.notes,
     }
-    result = job.once(lambda: _outputs(model, rows), _write, data)
+    result = job.once(lambda: _apply(model, rows, model_path(settings.run).parent), _write, data)
     if result["score"] is None:
         return Done(_lines(result))
     return Done(_lines(result), result["score"], f"{result['scoring']} {number(result['score'])}")
 
 
-def _outputs(model: Model, rows: NewRows) -> tuple[Document, dict[str, dict[str, Any]]]:
-    """Return the body of `result.json`, and the columns of each table."""
+@dataclass(frozen=True)
+class _Applied:
+    """The body of `result.json` so far, the columns of each table, and what labels show."""
+
+    body: Document
+    tables: dict[str, dict[str, Any]]
+    validation: Validation | None
+    of_the_run: Estimate | None
+
+
+def _apply(model: Model, rows: NewRows, run_folder: Path) -> _Applied:
     estimator, features = model.estimator, model.features(rows.X)
-    predicted, labels = model.decide(features), _label_column(rows)
-    score, notes = None, unit_notes(model, rows.X)
-    columns = {"predicted": predicted.tolist()} | ({} if labels is None else {"true": labels})
-    if hasattr(estimator, "predict_proba"):
-        shares = zip(estimator.classes_, estimator.predict_proba(features).T, strict=True)
+    outputs, labels = outputs_of(estimator, features, model.decide(features)), _label_column(rows)
+    columns = {"predicted": outputs["predict"].tolist()} | ({} if labels is None else {"true": labels})
+    if "predict_proba" in outputs:
+        shares = zip(estimator.classes_, outputs["predict_proba"].T, strict=True)
         columns |= {f"probability_{label}": share.tolist() for label, share in shares}
-    classes = getattr(estimator, "classes_", None)
-    metric = Metric.of(model.scoring if is_named(model.scoring) else None, estimator, classes)
-    if rows.y is not None:
-        if rows.labelled is not None:
-            predicted, features = predicted[rows.labelled], take_rows(features, rows.labelled)
-            notes.append(f"Only the {len(rows.y):,} row(s) with a label are scored.")
-        if rows.weights is not None:
-            notes.append("The score counts each row by its weight.")
-        if classes is not None and (unknown := Counter(rows.y[~np.isin(rows.y, classes)].tolist())):
-            notes.append(
-                f"{unknown.total():,} row(s) have a label that the model never saw, such as {next(iter(unknown))!r}, "
-                "and count as wrong. If it is a placeholder, list it in dataset.missing."
-            )
-        try:
-            if metric.reads_only_predictions:
-                score = metric.replay({"predict": predicted}, classes, rows.y, rows.weights)
-            else:
-                score = metric.score(estimator, features, rows.y, rows.weights)
-        except (TypeError, ValueError) as error:
-            notes.append(f"The labels could not be scored by {metric.name}: {error}")
+    notes = unit_notes(model, rows.X)
+    if rows.y is not None and rows.labelled is not None:
+        notes.append(f"Only the {len(rows.y):,} row(s) with a label are scored.")
     counts = Counter(map(str, columns["predicted"])) if model.layout.task == "classification" else None
     body = {
         "selected": model.selected,
-        "scoring": metric.name,
-        "score": score,
+        "scoring": scoring_of(model) or default_scoring(counts is None),
+        "score": None,
         "counts": counts and dict(counts.most_common()),
         "notes": notes,
     }
@@ -96,7 +91,17 @@ def _outputs(model: Model, rows: NewRows) -> tuple[Document, dict[str, dict[str,
     if rows.recordings is not None:
         whole = ByRecording.of(rows.recordings.tolist(), columns["predicted"], labels, regression=counts is None)
         body["by_recording"], tables[RECORDINGS] = whole.summary, whole.table
-    return body, tables
+    if rows.y is None:
+        return _Applied(body, tables, None, None)
+    of_the_run, positive = what_the_run_found(run_folder, model)
+    validation = _validation(model, rows, outputs, positive)
+    return _Applied(body, tables, validation, of_the_run if validation.scoring == model.scoring else None)
+
+
+def _validation(model: Model, rows: NewRows, outputs: Outputs, positive: str | None) -> Validation:
+    labelled = {method: rows.of_labelled(values) for method, values in outputs.items()}
+    options = {"scoring": scoring_of(model), "positive": positive, "threshold": model.threshold}
+    return validation_of(model.estimator, labelled, rows.y, rows.of_labelled(rows.units), rows.weights, **options)
 
 
 def _label_column(rows: NewRows) -> list[Any] | None:
@@ -108,14 +113,16 @@ def _label_column(rows: NewRows) -> list[Any] | None:
     return column.tolist()
 
 
-def _write(outputs: tuple[Document, dict[str, dict[str, Any]]], folder: Folder) -> Document:
-    body, tables = outputs
+def _write(applied: _Applied, folder: Folder) -> Document:
+    body, tables = applied.body, applied.tables
     for name in tables:
         if (folder.path / name).exists():
             raise InputError(f"{folder.path / name} exists: move it, or choose another hydra.run.dir.")
     for name, columns in tables.items():
         folder.columns(name, columns)
-    return body | {"files": folder.files}
+    if applied.validation is None:
+        return body | {"files": folder.files}
+    return write_validation(applied.validation, folder, body, applied.of_the_run)
 
 
 def _lines(result: Document) -> list[str]:
@@ -123,8 +130,11 @@ def _lines(result: Document) -> list[str]:
     lines = [f"Predicted {data['target']!r} for {data['n_samples']:,} rows from {len(result['selected'])} features."]
     lines += listed([f"{label}: {count:,}" for label, count in (result["counts"] or {}).items()])
     if result["score"] is not None:
-        lines += ["", f"Against the file's own labels, {result['scoring']} is {number(result['score'])}."]
-        lines += ["That is a fair test only if none of these rows was in the training data."]
+        # A run that an earlier release finished has only the score.
+        answer = result.get(
+            "answer", f"Against the file's own labels, {result['scoring']} is {number(result['score'])}."
+        )
+        lines += ["", *wrapped(answer), FAIR_TEST]
     lines += [line for text in recording_lines(result) for line in wrapped(text)]
-    lines += [line for note in [*data["notes"], *result["notes"]] for line in wrapped(note, "Note: ")]
+    lines += remark_lines(result)
     return [*lines, "", f"Wrote {', '.join(result['files'][:-1])} and {result['files'][-1]}."]

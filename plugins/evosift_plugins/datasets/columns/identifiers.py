@@ -16,6 +16,7 @@ Kind = Literal["words", "fractions", "count", "whole"]
 
 _PROBED_COLUMNS = 50
 _PROBED_ROWS = 1000
+_ROW_NAMES = ("", "Unnamed: 0", "rownames", "row.names", "Row.names")
 
 
 def kind_of(cells: Cells, name: str) -> Kind:
@@ -29,9 +30,9 @@ def kind_of(cells: Cells, name: str) -> Kind:
 
 
 def holds_row_names(cells: Cells, name: str) -> bool:
-    """Tell whether a column is an index, or the first and without a heading, as pandas and R write theirs."""
+    """Tell whether a column is an index, or the first and headed as pandas and R write theirs."""
     is_first = name == next(iter(cells.columns))
-    return name in cells.index or (is_first and cells.renamed.get(name, name) in ("", "Unnamed: 0"))
+    return name in cells.index or (is_first and cells.renamed.get(name, name) in _ROW_NAMES)
 
 
 def is_row_count(cells: Cells, name: str) -> bool:
@@ -60,6 +61,17 @@ def called_by_one_of(cells: Cells, spare: Iterable[str]) -> Cells:
         return cells
     name = max(found, key=rank)
     return replace(cells, row_names=(cells.heading(name), cells.column(name)))
+
+
+def training_ids(parts: list[Cells], identifier: str | None) -> NDArray[Any] | None:
+    """Return the names of the training rows, if they have any, and then of the test rows, which may have none."""
+    if identifier is None:
+        return None
+    named = (identifier in part.columns or part.row_names is not None for part in parts)
+    ids = [
+        row_ids(part, identifier, []) if has else np.full(len(part), "") for part, has in zip(parts, named, strict=True)
+    ]
+    return np.concatenate(ids)
 
 
 def row_ids(cells: Cells, identifier: str | None, notes: list[str]) -> NDArray[Any]:

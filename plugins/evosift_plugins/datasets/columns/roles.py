@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evosift import InputError, names_identifier
-from evosift_plugins.datasets.columns.identifiers import tells_rows_apart
+from evosift import InputError, NewRows, names_identifier
+from evosift_plugins.datasets.columns.identifiers import is_row_count, tells_rows_apart
 from evosift_plugins.datasets.columns.labels import Labels, na_would_fit, target_by_name
 from evosift_plugins.datasets.columns.non_features import Reason, is_free_text, suspects, why_no_feature
 from evosift_plugins.datasets.formats import arrays
@@ -142,7 +142,9 @@ def screen(
 def _identifier(cells: Cells, left_out: dict[str, Reason], roles: Roles) -> str | None:
     """Choose the column to call the rows by: one that tells them apart, or else one that several share."""
     names, times = ([name for name in left_out if left_out[name] is own] for own in (Reason.IDENTIFIER, Reason.TIME))
-    unique = (name for name in (*names, *times, *roles.ignored) if tells_rows_apart(cells, name))
+    offered = [*names, *times, *roles.ignored, *filter(None, [roles.groups])]
+    offered.sort(key=lambda name: (not names_identifier(name), is_row_count(cells, name)))
+    unique = (name for name in offered if tells_rows_apart(cells, name))
     return next(chain(unique, names, times), roles.groups)
 
 
@@ -160,6 +162,28 @@ def read_groups(parts: list[Cells], name: str | None, notes: list[str]) -> NDArr
     if len(text.levels) + bool(n_absent) < 2:
         raise InputError(f"The column {name!r} puts all rows into one group: name another as dataset.groups.")
     return np.concatenate([groups, np.full(sum(map(len, parts)) - len(groups), "(test)")])
+
+
+def group_columns(screened: Screened, roles: Roles) -> list[str]:
+    """Return the columns that may hold new rows together: the one of the groups, or else identifiers."""
+    if roles.groups is not None:
+        return [roles.groups]
+    return [name for name in screened.clues if names_identifier(name) and name not in roles.ignored]
+
+
+def groups_of_new_rows(rows: NewRows, cells: Cells, source: dict[str, Any]) -> NewRows:
+    """Give labelled rows the groups of the training file's column, or of the identifier that repeats most."""
+    names = [name for name in source.get("group_columns", ()) if name in cells.columns]
+    if rows.y is None or not names:
+        return rows
+    texts = {name: parse_words(distinct(cells.column(name).astype(object)), cells.missing) for name in names}
+    name = min(texts, key=lambda name: len(texts[name].levels))
+    # A row without a value is a group of its own.
+    groups = np.where(texts[name].present, texts[name].codes, -1 - np.arange(len(cells)))
+    if len(np.unique(groups)) == len(groups):
+        return rows
+    note = f"Rows with one value of {name!r} count as one unit in the interval."
+    return replace(rows, groups=groups, notes=(*rows.notes, note))
 
 
 def _typed(cells: Cells, name: str, text: Collection[str] | None, notes: list[str]) -> NDArray[Any] | Text:

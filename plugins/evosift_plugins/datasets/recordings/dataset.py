@@ -137,6 +137,7 @@ def read_recordings(
         notes=(*notes, *channel_notes(X, layout)),
         labelled=labelled if 0 < len(labelled) < len(X) else None,
         recordings=windows.names(source["apart"]),
+        groups=windows.beside(source["groups"]) if all(source["groups"] in own.beside for own in found) else None,
     )
 
 

@@ -1,6 +1,6 @@
 """Heartbeats of the MIT-BIH Arrhythmia Database, or of any annotated WFDB folder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
@@ -108,7 +108,8 @@ def mitbih(
         X=_features(parts, rows, baseline, side_names, channel.rate),
         y=y[rows],
         feature_names=sample_names((length,)) + side_names,
-        groups=None if subset == "thesis" else np.where(records == "202", "201", records),
+        groups=None if subset == "thesis" else _patients(records),
+        ids=_ids(having, parts)[rows],
         kind="signals",
         sample_shape=(length,),
         rate=channel.rate,
@@ -134,9 +135,18 @@ def read_heartbeats(
     rows = np.flatnonzero(_is_among(parts, wanted))
     if not len(rows):
         raise InputError(f"The .{annotator} files in {path} mark no beats: name others with dataset.annotator.")
-    ids = [f"{name}:{sample}" for name, part in zip(headers, parts, strict=True) for sample in part.samples]
+    records = np.repeat(list(headers), [len(part.symbols) for part in parts])[rows]
     X = _features(parts, rows, layout.reading["baseline"], side_names, channel.rate)
-    return NewRows(X, np.array(ids)[rows], _labels(parts, class_of)[rows])
+    return NewRows(X, _ids(headers, parts)[rows], _labels(parts, class_of)[rows], groups=_patients(records))
+
+
+def _ids(records: Iterable[str], parts: list[Beats]) -> NDArray[Any]:
+    """Call each beat by its record and its sample."""
+    return np.array([f"{name}:{sample}" for name, part in zip(records, parts, strict=True) for sample in part.samples])
+
+
+def _patients(records: NDArray[Any]) -> NDArray[Any]:
+    return np.where(records == "202", "201", records)
 
 
 def _symbols_to_read(wanted: dict[str, str], side_names: tuple[str, ...]) -> list[str]:

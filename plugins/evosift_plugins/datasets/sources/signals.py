@@ -10,7 +10,7 @@ import numpy as np
 from evosift import Dataset, InputError, Layout, NewRows, Range, find_clock, names_identifier
 from evosift_plugins.datasets.columns.channels import headed_channels, needed_channels, with_all_channels
 from evosift_plugins.datasets.columns.clues import read_clues
-from evosift_plugins.datasets.columns.identifiers import row_ids
+from evosift_plugins.datasets.columns.identifiers import row_ids, training_ids
 from evosift_plugins.datasets.columns.labels import (
     Labels,
     Task,
@@ -22,7 +22,15 @@ from evosift_plugins.datasets.columns.labels import (
 from evosift_plugins.datasets.columns.matching import describe
 from evosift_plugins.datasets.columns.non_features import OUTER_COLUMNS
 from evosift_plugins.datasets.columns.numbering import no_samples, unnumbered
-from evosift_plugins.datasets.columns.roles import Roles, Screened, check_guess, read_groups, screen
+from evosift_plugins.datasets.columns.roles import (
+    Roles,
+    Screened,
+    check_guess,
+    group_columns,
+    groups_of_new_rows,
+    read_groups,
+    screen,
+)
 from evosift_plugins.datasets.columns.weights import read_weights, weighted_by
 from evosift_plugins.datasets.formats.cells import SERIES, Cells
 from evosift_plugins.datasets.formats.compression import format_of, unpacked_name
@@ -101,6 +109,7 @@ def signals(
     source: dict[str, Any] = describe(cells, labels.name, roles.weights) | {
         "classes": labels.classes,
         "identifier": screened.identifier,
+        "group_columns": group_columns(screened, roles),
         "samples": samples,
         "ragged": bool(lengths[0] != lengths[-1]),
         "resize": resize,
@@ -128,6 +137,7 @@ def signals(
         groups=read_groups(parts, roles.groups, notes),
         clues=read_clues(parts, screened.clues),
         weights=read_weights(parts, roles.weights, notes),
+        ids=training_ids(parts, screened.identifier),
         rate=rate,
         task=labels.task,
         task_is_guessed=labels.task_is_guessed,
@@ -167,7 +177,7 @@ def read_signals(
     X = to_shape(series, layout.sample_shape, source["resize"], notes)
     ids = row_ids(cells, source["identifier"], notes)
     rows = NewRows(X.reshape(len(X), -1), ids, notes=(*notes, *channel_notes(X, layout)))
-    return with_labels(rows, cells, layout.target_name, source["classes"])
+    return groups_of_new_rows(with_labels(rows, cells, layout.target_name, source["classes"]), cells, source)
 
 
 def _signals(cells: Cells, samples: list[str], headed: dict[str, list[str]], notes: list[str]) -> Signals:

@@ -10,12 +10,20 @@ from scipy import sparse
 
 from evosift import Dataset, InputError, Layout, NewRows
 from evosift_plugins.datasets.columns.clues import read_clues
-from evosift_plugins.datasets.columns.identifiers import row_ids
+from evosift_plugins.datasets.columns.identifiers import row_ids, training_ids
 from evosift_plugins.datasets.columns.labels import Task, as_spelt, only_labelled, read_labels, read_target, with_labels
 from evosift_plugins.datasets.columns.matching import align, describe
 from evosift_plugins.datasets.columns.metadata import with_metadata
 from evosift_plugins.datasets.columns.orientation import check_orientation, transposed
-from evosift_plugins.datasets.columns.roles import Roles, Screened, check_guess, read_groups, screen
+from evosift_plugins.datasets.columns.roles import (
+    Roles,
+    Screened,
+    check_guess,
+    group_columns,
+    groups_of_new_rows,
+    read_groups,
+    screen,
+)
 from evosift_plugins.datasets.columns.weights import read_weights, weighted_by
 from evosift_plugins.datasets.formats.cells import Cells
 from evosift_plugins.datasets.formats.files import read_cells
@@ -116,6 +124,7 @@ def table(
     words = {name: column.objects() for name, column in texts.items()}
     source = describe(cells, labels.name, roles.weights)
     source |= {"classes": labels.classes, "categories": categories, "identifier": screened.identifier}
+    source["group_columns"] = group_columns(screened, roles)
     source["sparse"] = sparse.issparse(matrix) and not texts and len(cells) * len(numbers) > MOST_MADE_DENSE
     matrix = _as_trained(cells, matrix, source)
     y, parts = labels.y, [cells]
@@ -144,7 +153,7 @@ def table(
         clues=read_clues(parts, screened.clues),
         keep=tuple(name for name in kept_anyway if name in kept),
         weights=read_weights(parts, roles.weights, notes),
-        ids=np.concatenate([row_ids(part, screened.identifier, []) for part in parts]) if cells.index else None,
+        ids=training_ids(parts, screened.identifier),
         task=labels.task,
         task_is_guessed=labels.task_is_guessed,
         test_mask=None if test_path is None else np.arange(len(y)) >= len(cells),
@@ -195,7 +204,7 @@ def read_table(
     matrix, words = _read_like(cells, names, source, notes)
     ids = row_ids(cells, source["identifier"], notes)
     rows = NewRows(_matrix(names, matrix, words), ids, notes=tuple(notes))
-    return with_labels(rows, cells, layout.target_name, source["classes"])
+    return groups_of_new_rows(with_labels(rows, cells, layout.target_name, source["classes"]), cells, source)
 
 
 def _read(path: PathLike, metadata: PathLike | None, form: Format) -> Cells:
