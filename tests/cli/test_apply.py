@@ -113,3 +113,16 @@ def test_result_json_has_no_say(run, tmp_path):
     (tmp_path / "result.json").write_text('{"format": 1, "config": {"dataset": {"_name_": "orl", "path": "x"}}}')
     predictions, _ = apply(tmp_path, tmp_path, table)
     assert len(predictions) == len(table)
+
+
+@pytest.mark.filterwarnings("error:y_pred contains")
+def test_labelled_rows_get_a_report_beside_the_runs_estimate(run, tmp_path, capsys):
+    folder, table = run
+    apply(folder, tmp_path, table.assign(label="high"))
+    ours, theirs = (json.loads((own / "result.json").read_text("utf-8")) for own in (tmp_path / "out", folder))
+    assert ours["run_estimate"] == theirs["estimate"]
+    assert ours["estimate"]["low"] < ours["score"] < ours["estimate"]["high"] < theirs["estimate"]["low"]
+    assert "Caution: The model does clearly worse" in capsys.readouterr().out
+    page = (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert f"accuracy is {ours['score']:.3f} (95% interval" in page
+    assert all((tmp_path / "out" / name).exists() for name in [*ours["files"], "figures/confusion.png"])

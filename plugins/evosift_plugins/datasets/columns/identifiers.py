@@ -9,14 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift import names_identifier
-from evosift_plugins.datasets.formats.cells import Cells
+from evosift_plugins.datasets.formats.cells import ROW_NAMES, Cells
 from evosift_plugins.datasets.formats.values import distinct, parse_numbers, tidy
 
 Kind = Literal["words", "fractions", "count", "whole"]
 
 _PROBED_COLUMNS = 50
 _PROBED_ROWS = 1000
-_ROW_NAMES = ("", "Unnamed: 0", "rownames", "row.names", "Row.names")
 
 
 def kind_of(cells: Cells, name: str) -> Kind:
@@ -32,7 +31,7 @@ def kind_of(cells: Cells, name: str) -> Kind:
 def holds_row_names(cells: Cells, name: str) -> bool:
     """Tell whether a column is an index, or the first and headed as pandas and R write theirs."""
     is_first = name == next(iter(cells.columns))
-    return name in cells.index or (is_first and cells.renamed.get(name, name) in _ROW_NAMES)
+    return name in cells.index or (is_first and cells.renamed.get(name, name) in ROW_NAMES)
 
 
 def is_row_count(cells: Cells, name: str) -> bool:

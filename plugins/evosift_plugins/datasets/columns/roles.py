@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift import InputError, NewRows, names_identifier
-from evosift_plugins.datasets.columns.identifiers import is_row_count, tells_rows_apart
+from evosift_plugins.datasets.columns.identifiers import holds_row_names, is_row_count, tells_rows_apart
 from evosift_plugins.datasets.columns.labels import Labels, na_would_fit, target_by_name
 from evosift_plugins.datasets.columns.non_features import Reason, is_free_text, suspects, why_no_feature
 from evosift_plugins.datasets.formats import arrays
@@ -135,13 +135,14 @@ def screen(
         numbers=[name for name in numbers if name not in left_out],
         texts={name: column for name, column in texts.items() if name not in left_out},
         clues=[*left_out, *aside, *roles.ignored],
-        identifier=index[-1] if index else _identifier(cells, left_out, roles),
+        identifier=index[-1] if index else _identifier(cells, left_out, aside, roles),
     )
 
 
-def _identifier(cells: Cells, left_out: dict[str, Reason], roles: Roles) -> str | None:
+def _identifier(cells: Cells, left_out: dict[str, Reason], aside: list[str], roles: Roles) -> str | None:
     """Choose the column to call the rows by: one that tells them apart, or else one that several share."""
     names, times = ([name for name in left_out if left_out[name] is own] for own in (Reason.IDENTIFIER, Reason.TIME))
+    names += [name for name in aside if holds_row_names(cells, name) or names_identifier(name)]
     offered = [*names, *times, *roles.ignored, *filter(None, [roles.groups])]
     offered.sort(key=lambda name: (not names_identifier(name), is_row_count(cells, name)))
     unique = (name for name in offered if tells_rows_apart(cells, name))

@@ -30,6 +30,8 @@ from evosift_plugins.datasets.formats.values import (
 from evosift_plugins.datasets.messages import listed
 
 TARGET_NAMES = ("class", "label", "target", "labels")
+ROW_NAMES = ("", "Unnamed: 0", "rownames", "row.names", "Row.names")
+"""The headings that pandas and R give to a first column of row names."""
 SERIES = "(signal)"
 """The column that holds each signal whole, where a signal is not simply a row of columns."""
 UNNAMED_INDEX = "(index)"

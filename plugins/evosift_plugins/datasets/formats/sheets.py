@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evosift import InputError, unknown
-from evosift_plugins.datasets.formats.cells import Cells, distinct_names, name_key, renamed
+from evosift import InputError, names_identifier, unknown
+from evosift_plugins.datasets.formats.cells import ROW_NAMES, Cells, distinct_names, name_key, renamed
 from evosift_plugins.datasets.formats.compression import is_compressed, open_text
 from evosift_plugins.datasets.formats.headers import (
     Row,
@@ -37,6 +37,7 @@ _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?|```", re.IGNORECAS
 _STATISTIC = re.compile(
     r"(s\.?d\.?|sem?|st(d|\.? ?dev)|standard deviation|median|m(in|ax)(imum)?|count|n):?", re.IGNORECASE
 )
+_PADDED = re.compile(r"\s*0\d+\s*")
 _THOUSANDS_OR_FRACTION = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -86,7 +87,7 @@ def read_delimited(path: Path, form: Format) -> Cells:
                 skipinitialspace=any(f"{separator} " in line for line in lines),  # It costs a fifth more time.
                 low_memory=width < 1000,  # Chunks of a wide table hold too few rows.
                 decimal=decimal or ".",
-                dtype=dict.fromkeys(_verbatim(header, width, form), object) or None,
+                dtype=dict.fromkeys([*_verbatim(header, width, form), *_padded_ids(header, body)], object) or None,
                 keep_default_na=False,
                 na_values=_missing_marks(body, width, form),
             )
@@ -155,6 +156,13 @@ def _decimal(path: Path, cells: list[str], separator: str) -> str | None:
             f"{path.name} holds {doubtful!r}, whose decimal mark is in doubt: set dataset.decimal to point or comma."
         )
     return mark
+
+
+def _padded_ids(header: Row | None, body: list[Row]) -> list[int]:
+    """Return the positions of identifiers such as 007, which would lose their zeros as numbers."""
+    headings = list(enumerate(header or ()))
+    named = (i for i, name in edges(headings) if names_identifier(name.strip()) or (i == 0 and name in ROW_NAMES))
+    return [i for i in named if any(i < len(row) and _PADDED.fullmatch(row[i]) for row in body)]
 
 
 def _verbatim(header: Row | None, width: int, form: Format) -> list[int]:
