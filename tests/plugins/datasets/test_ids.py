@@ -41,7 +41,7 @@ def test_a_column_of_ids(kind, heading, ids, tmp_path):
 
 
 def test_r_leaves_the_heading_of_its_row_names_out(tmp_path):
-    table().set_axis(NAMES).to_csv(tmp_path / "rows.csv", index_label=False)
+    table().set_axis(NAMES).to_csv(tmp_path / "rows.csv", index_label=False, na_rep="NA")
     check(tmp_path / "rows.csv", NAMES)
 
 

@@ -160,8 +160,10 @@ def _decimal(path: Path, cells: list[str], separator: str) -> str | None:
 
 def _padded_ids(header: Row | None, body: list[Row]) -> list[int]:
     """Return the positions of identifiers such as 007, which would lose their zeros as numbers."""
-    headings = list(enumerate(header or ()))
-    named = (i for i, name in edges(headings) if names_identifier(name.strip()) or (i == 0 and name in ROW_NAMES))
+    if not header:
+        return []
+    named = [header.index(name) for name in edges(header) if names_identifier(name.strip())]
+    named += [0] * (header[0] in ROW_NAMES)
     return [i for i in named if any(i < len(row) and _PADDED.fullmatch(row[i]) for row in body)]
 
 
