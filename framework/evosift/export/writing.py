@@ -144,7 +144,7 @@ def _as_table(model: Model, X: Any) -> Any:
 def _metadata(model: Model, inputs: Inputs, outputs: list[str], taken: list[str]) -> dict[str, Any]:
     layout, threshold = model.layout, model.threshold
     apart = {inputs.names[column]: column for column in inputs.apart}
-    metadata = {
+    metadata: dict[str, Any] = {
         "target": layout.target_name,
         "classes": _labels(model).tolist() if layout.task == "classification" else None,
         "threshold": threshold and {"positive": np.asarray(threshold.positive).item(), "value": float(threshold.value)},

@@ -9,6 +9,7 @@ from evosift.data.arrays import take_rows
 from evosift.data.dataset import Dataset
 from evosift.errors import InputError
 from evosift.execution.files import write_whole
+from evosift.model.held_rows import held_rows_note
 from evosift.model.storage import MODEL, dump_model
 from evosift.model.stored import Model
 from evosift.plugins.capabilities import Drawable
@@ -83,6 +84,8 @@ def _save(model: Model, folder: Folder) -> str | None:
         return str(error)
     write_whole(folder.path / MODEL, content)
     folder.files.append(MODEL)
+    if note := held_rows_note(model):
+        folder.notes.append(note)
     return None
 
 

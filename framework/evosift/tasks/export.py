@@ -9,6 +9,7 @@ from evosift.execution.digests import digest
 from evosift.execution.files import write_whole
 from evosift.export.inputs import SAMPLES
 from evosift.export.writing import GIVEN, Exported, checked_export
+from evosift.model.formula import formula_of
 from evosift.report import load_model
 from evosift.report.document import Document
 from evosift.report.final_model import model_path
@@ -44,6 +45,8 @@ def export(job: Job, /) -> Done:
     def write(exported: Exported, folder: Folder) -> Document:
         write_whole(folder.path / ONNX, exported.content)
         folder.files.append(ONNX)
+        if formula := formula_of(model):
+            folder.csv(FORMULA, formula.header, formula.rows)
         return {
             "selected": model.selected,
             "bytes": len(exported.content),

@@ -59,7 +59,7 @@ def _bridged(rows: Value, sides: list[int]) -> _Batch:
     slope = (last - first) / (after - before).at_least(1).astype(np.float64)
     values = slope * (graph.arange(0, size) - before).astype(np.float64) + first
     if len(sides) > 1:
-        return _Batch(values.reshape(0, *sides), *sides[:2])
+        return _Batch(values.reshape(0, *sides), sides[0], sides[1])
     lengths = places.max(1) + 1 + n_known.equals(0).astype(np.int64) * (size - 1)
     return _Batch(values.reshape(0, 1, size), 1, size, lengths.reshape(0, 1, 1))
 
