@@ -1,20 +1,21 @@
-"""Coverage of the 95% interval and level of the paired test, on made-up data whose truth is known.
+"""Coverage of the 95% intervals and level of the paired test, on made-up data whose truth is known.
 
-python benchmarks/simulation.py [repeats]
+python benchmarks/simulation.py [--datasets 200] [--model default|filter] [--repeats 1]
 """
 
-import sys
+import argparse
 
 import numpy as np
 from joblib import Parallel, delayed
-from sklearn.compose import make_column_transformer
+from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from sklearn.metrics import get_scorer
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 
-from evosift import EvolutionarySelector, compare, evaluate
+from evosift import EvolutionarySelector, evaluate
+from evosift.study.inference import paired_p_value
 
-FIRST_SEED = 1000  # The factors of the variance were chosen on seeds 0 to 299.
+FIRST_SEED = 5000  # The multiples of the variance were chosen on seeds 0 to 199, with other models than the default.
 
 # Rows, rows in a group, shift of the informative columns, share of the first class, scorer.
 CASES = {
@@ -37,42 +38,57 @@ CASES = {
 }
 
 
-def draw(rng, n_rows, group_size, shift, common):
+def columns(rng, y, groups, shift):
     """Return 20 columns, of which 0-2 and 10-12 are informative, alike. A group has an offset of its own."""
-    groups = np.arange(n_rows) // abs(group_size)
-    y = rng.normal(size=n_rows) if common == 0 else (rng.random(n_rows) > common) * 1
-    if group_size < 0:
-        y = groups % 2
-    X = rng.normal(size=(n_rows, 20))
-    if abs(group_size) > 1:
+    X = rng.normal(size=(len(y), 20))
+    if groups is not None:
         X = 0.7 * X + 0.7 * rng.normal(size=(groups[-1] + 1, 20))[groups]
     X[:, [0, 1, 2, 10, 11, 12]] += shift * y[:, None]
-    return X, y, groups if abs(group_size) > 1 else None
+    return X
 
 
-def trial(case, seed):
+def labels(rng, n_rows, group_size, common):
+    """Return the target and the groups. A negative group size gives each group one label."""
+    groups = np.arange(n_rows) // abs(group_size)
+    y = rng.normal(size=n_rows) if common == 0 else (rng.random(n_rows) > common) * 1
+    return groups % 2 if group_size < 0 else y, groups if abs(group_size) > 1 else None
+
+
+def model_for(name, scoring, regression, seed):
+    if name == "default":
+        return EvolutionarySelector(scoring=scoring, random_state=seed)
+    if regression:
+        return make_pipeline(SelectKBest(f_regression, k=3), KNeighborsRegressor())
+    return make_pipeline(SelectKBest(f_classif, k=3), KNeighborsClassifier())
+
+
+def trial(case, seed, model_name, repeats):
+    """Study two equally good tables for one target. Return each one's bounds and true score, and their p-value."""
     n_rows, group_size, shift, common, scoring = CASES[case]
-    rng = np.random.default_rng(seed)
-    X, y, groups = draw(rng, n_rows, group_size, shift, common)
-    estimator = KNeighborsRegressor() if common == 0 else KNeighborsClassifier()
-    selector = EvolutionarySelector(estimator, scoring=scoring, max_evaluations=200, random_state=seed)
-    result = evaluate(selector, X, y, groups, baselines=False, refit=True)
-    fresh = get_scorer(scoring)(result.model, *draw(rng, 6000, group_size, shift, common)[:2])
-    # The two halves of the columns are equally good, so the null hypothesis is true.
-    halves = {
-        name: make_pipeline(make_column_transformer(("passthrough", half)), selector)
-        for name, half in [("first", slice(0, 10)), ("second", slice(10, 20))]
-    }
-    p_value = compare(halves, X, y, groups, scoring=scoring, random_state=seed).pairs[0].p_value
-    return result.estimate.score, result.estimate.low, result.estimate.high, fresh, p_value
+    rng = np.random.default_rng([seed, list(CASES).index(case)])
+    y, groups = labels(rng, n_rows, group_size, common)
+    tables = [columns(rng, y, groups, shift) for _ in range(2)]
+    fresh_y, fresh_groups = labels(rng, 6000, group_size, common)
+    fresh = columns(rng, fresh_y, fresh_groups, shift)
+    model = model_for(model_name, scoring, common == 0, seed)
+    options = {"scoring": scoring, "repeats": repeats, "random_state": seed, "independent": True, "n_jobs": 1}
+    results = [evaluate(model, X, y, groups, baselines=False, refit=True, **options) for X in tables]
+    p_value = paired_p_value(*(result.measurement for result in results))
+    return [(r.estimate.low, r.estimate.high, get_scorer(scoring)(r.model, fresh, fresh_y), p_value) for r in results]
 
 
 if __name__ == "__main__":
-    seeds = range(FIRST_SEED, FIRST_SEED + (int(sys.argv[1]) if len(sys.argv) > 1 else 200))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--datasets", type=int, default=200, help="pairs of tables of each kind")
+    parser.add_argument("--model", choices=["default", "filter"], default="default")
+    parser.add_argument("--repeats", type=int, default=1)
+    given = parser.parse_args()
+    seeds = range(FIRST_SEED, FIRST_SEED + given.datasets)
     print("| Case | Covers the procedure's mean | Covers the final model | Mean width | True null rejected |")
     print("| --- | --- | --- | --- | --- |")
     for case in CASES:
-        score, low, high, fresh, p = np.array(Parallel(-1)(delayed(trial)(case, seed) for seed in seeds)).T
+        trials = Parallel(-1)(delayed(trial)(case, seed, given.model, given.repeats) for seed in seeds)
+        low, high, fresh, p = np.concatenate(trials).T
         covers = [np.mean((low <= truth) & (truth <= high)) for truth in (fresh.mean(), fresh)]
         cells = [f"{covers[0]:.1%}", f"{covers[1]:.1%}", f"{np.mean(high - low):.3f}", f"{np.mean(p < 0.05):.1%}"]
         print(f"| {case} | {' | '.join(cells)} |", flush=True)

@@ -106,7 +106,15 @@ def test_other_data_labels_or_settings_are_refused(finished):
     write_table()
     evosift(*TABLE) if finished else interrupted(*TABLE)
     files = {path: path.read_bytes() for path in Path("out").rglob("*") if path.is_file()}
-    for other in ("seed=1", "classifier.k=3", "cv=2", "selector.max_evaluations=7", "scale=none", "extractor=pca"):
+    for other in (
+        "repeats=2",
+        "seed=1",
+        "classifier.k=3",
+        "cv=2",
+        "selector.max_evaluations=7",
+        "scale=none",
+        "extractor=pca",
+    ):
         assert "other settings" in evosift(*TABLE, other).error
     assert "other settings" in evosift(*TABLE, "task=curve").error
     for change in ({"flip": True}, {"shift": 1e-6}):

@@ -19,7 +19,7 @@ from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.svm import SVC
 
 from evosift import evaluate
-from evosift.study.inference import binomial_p_value, holm, interval, mean_of, measure, paired_p_value
+from evosift.study.inference import binomial_p_value, holm, interval, mean_of, measure, paired_interval, paired_p_value
 from evosift.study.outer_folds import Design
 
 
@@ -188,3 +188,49 @@ def test_a_constant_answers_accuracy_is_as_uncertain_as_the_share_of_its_class()
 def test_a_perfect_recall_rests_on_the_rows_of_its_class(n_positives, low, high):
     y = (np.arange(2000) < n_positives) * 1
     assert low < interval(measured(design_for(y, scoring="recall"), y), "recall").low < high
+
+
+@pytest.mark.parametrize("n_wrong", [0, 20])
+def test_equal_predictions_leave_room_for_a_few_rows_of_difference(n_wrong):
+    y = np.arange(100) % 2
+    one = measured(design_for(y), np.r_[1 - y[:n_wrong], y[n_wrong:]])
+    found, unseen = paired_interval(one, one), stats.binomtest(0, 100).proportion_ci(method="wilson").high
+    assert (found.low, found.score, found.high) == pytest.approx((-unseen, 0, unseen), abs=0.002)
+
+
+@pytest.mark.parametrize("scoring", ["roc_auc", "f1", "matthews_corrcoef", "neg_log_loss"])
+def test_no_scorer_gives_equal_predictions_a_certain_difference(scoring):
+    y = np.arange(40) % 2
+    one = evaluate(LogisticRegression(), (y + np.linspace(0, 0.1, 40))[:, None], y, scoring=scoring).measurement
+    assert -0.2 < paired_interval(one, one).low < 0
+
+
+@pytest.mark.parametrize("scoring", ["accuracy", "balanced_accuracy", "f1"])
+def test_the_paired_interval_leaves_out_zero_just_where_the_test_rejects(scoring):
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    design, rejected = design_for(y, scoring=scoring), []
+    for _ in range(30):
+        a, b = (measured(design, y ^ (rng.random(60) < rng.uniform(0, most))) for most in (0.05, 0.4))
+        found = paired_interval(a, b)
+        rejected.append(paired_p_value(a, b) < 0.05)
+        assert rejected[-1] == (not found.low <= 0 <= found.high)
+    assert 0 < sum(rejected) < 30
+
+
+@pytest.mark.parametrize("scoring", ["accuracy", "balanced_accuracy"])
+@pytest.mark.parametrize(("n_groups", "is_clear"), [(12, True), (4, False)])
+def test_a_perfect_score_beats_a_constant_unless_the_groups_are_too_few(scoring, n_groups, is_clear):
+    groups = np.arange(n_groups * 10) // 10
+    design = design_for(groups % 2, groups, scoring=scoring)
+    zeros = [{"predict": np.zeros(len(split.test), int)} for split in design.splits]
+    assert (paired_p_value(measured(design, groups % 2), measure(design, zeros, constant=True)) < 0.05) == is_clear
+
+
+def test_folds_that_differ_by_more_than_their_rows_explain_widen_the_interval():
+    y = np.arange(20_000) % 2
+    design, rates = design_for(y), np.array([0.05, 0.1, 0.15, 0.2, 0.25])
+    said = y.copy()
+    said[design.rows] ^= np.random.default_rng(0).random(len(y)) < rates[design.folds]
+    found = measured(design, said)
+    estimate, (low, high) = interval(found, "accuracy"), stats.ttest_1samp(found.folds, 0).confidence_interval()
+    assert estimate.high - estimate.low == pytest.approx(high - low, rel=0.1)

@@ -121,7 +121,11 @@ def write_sweep(folder: Path, rows: Sequence[Row]) -> None:
 def _measurement(entry: Entry) -> Measurement:
     found = entry.result["measurement"]
     folds, replicates = (np.array(found[key], np.float64) for key in ("folds", "replicates"))  # None becomes NaN.
-    return Measurement(found["score"], folds, replicates, found["least_variance"])
+    floor, ceiling = found.get("limits", (None, None))  # What is infinite is stored as None.
+    limits = -np.inf if floor is None else floor, np.inf if ceiling is None else ceiling
+    n_units = np.inf if (stored := found.get("n_units", 0.0)) is None else stored
+    known = {"n_units": n_units, "limits": limits, "repeats": found.get("repeats", 1.0)}
+    return Measurement(found["score"], folds, replicates, found["least_variance"], **known)
 
 
 def _display(rows: Sequence[Row], *, causes: bool) -> tuple[list[str], list[list[Any]]]:

@@ -1,18 +1,18 @@
 """Intervals and paired tests for cross-validated scores. docs/evaluation.md gives their simulated levels.
 
-Two sources of variance are estimated, and the more cautious answer stands. One is a jackknife over held-out rows,
-or over whole groups; it is inflated, because folds share training rows and so their errors are correlated. The other
-is the spread of the folds' scores, which also shows how much the fitted model varies.
+The variance has three parts. A jackknife over held-out rows, or over whole groups, gives that of testing. Folds
+train on each other's rows, which correlates their errors and adds a multiple of it. And where the folds' scores differ
+by more than their rows explain, the fitted models are unstable, and that excess is added too.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
+from scipy import special, stats
 
 from evosift.data.arrays import take_rows
 from evosift.errors import InputError
@@ -22,10 +22,9 @@ from evosift.study.outer_folds import Design, Outputs, joined
 from evosift.study.scorer_limits import probed_limits
 
 LEVEL = 0.05
-# In simulation the true variance was up to 2.1 times the jackknife's over rows, and 2.6 times over 20 groups, where
-# the estimate of it is noisy too.
-_OVERLAP_FACTOR, _OVERLAP_FACTOR_OF_FEW = 3.0, 4.0
-_OVERLAP_FACTOR_OF_A_CLASS = 2.0
+# Two rows each help to predict the other, and the jackknife sees one side of that: up to as much again is hidden.
+# Simulation set these multiples. The excess between folds adds about a quarter more.
+_OVERLAP, _OVERLAP_OF_FEW = 0.6, 1.25
 _Z2 = stats.norm.ppf(1 - LEVEL / 2) ** 2
 _FEW_BLOCKS = 40
 _ROUNDING = 1e-12
@@ -75,6 +74,8 @@ class Measurement:
         It is infinite for a constant answer, which no further row could surprise.
     limits : (float, float)
         The scores between which the scorer is known to stay.
+    repeats : float
+        How often a held-out row was held out, on average.
     """
 
     score: float
@@ -84,33 +85,70 @@ class Measurement:
     least_reach: tuple[float, float] = (0.0, 0.0)
     n_units: float = 0.0
     limits: tuple[float, float] = (-np.inf, np.inf)
+    repeats: float = 1.0
 
-    def standard_errors(self) -> list[tuple[float, int]]:
-        """Return each usable standard error with its degrees of freedom."""
-        found = []
-        folds, replicates = (values[np.isfinite(values)] for values in (self.folds, self.replicates))
-        if len(replicates) > 1:
-            variance = max((len(replicates) - 1) * replicates.var(), self.least_variance)
-            factor = _OVERLAP_FACTOR_OF_FEW if len(replicates) < _FEW_BLOCKS else _OVERLAP_FACTOR
-            found.append((np.sqrt(variance * (factor if len(self.folds) > 1 else 1)), len(replicates) - 1))
-        if len(folds) > 1:
-            if found:  # The folds are then only a second guard, which two or three of them should not blow up.
-                found.append((np.sqrt(folds.var(ddof=1) / len(folds)), max(len(folds) - 1, 4)))
-            else:  # Nadeau and Bengio's (2003) correction allows for the overlap.
-                factor = 1 / len(folds) + 1 / (min(len(folds), 10) - 1)
-                found.append((np.sqrt(folds.var(ddof=1) * factor), len(folds) - 1))
-        return found
+    @property
+    def is_constant(self) -> bool:
+        return bool(np.isinf(self.n_units))
+
+    @property
+    def test_variance(self) -> float:
+        """The variance that other held-out rows would cause, were the fitted models fixed."""
+        replicates = _finite(self.replicates)
+        jackknife = (len(replicates) - 1) * replicates.var() if len(replicates) > 1 else 0.0
+        return float(max(jackknife, self.least_variance))
+
+    def standard_error(self, learned_variance: float = np.inf) -> tuple[float, float]:
+        """Return the standard error and its degrees of freedom, or NaN where neither blocks nor folds give one.
+
+        At most `learned_variance` of the test variance comes from models that learn, so that overlap can add to it.
+        """
+        folds, n_blocks = _finite(self.folds), len(_finite(self.replicates))
+        if n_blocks < 2:
+            return _error_from_folds(folds, self.repeats)
+        of_rows = self.test_variance
+        of_rows += _overlap(len(self.folds), n_blocks) * min(of_rows, learned_variance)
+        of_models = max(folds.var(ddof=1) / len(folds) - self.test_variance / self.repeats, 0) if len(folds) > 1 else 0
+        if of_models == 0:
+            return math.sqrt(of_rows), n_blocks - 1
+        # Satterthwaite's degrees of freedom. Two or three folds should not blow the interval up.
+        share = of_models / (of_rows + of_models)
+        freedom = 1 / ((1 - share) ** 2 / (n_blocks - 1) + share**2 / max(len(folds) - 1, 4))
+        return math.sqrt(of_rows + of_models), min(freedom, max(n_blocks - 1, 4))
+
+
+def _finite(values: Floats) -> Floats:
+    return values[np.isfinite(values)]
+
+
+def _overlap(n_folds: int, n_blocks: float = np.inf) -> float:
+    """Return the multiple of the test variance that shared training rows add."""
+    return 0.0 if n_folds < 2 else _OVERLAP_OF_FEW if n_blocks < _FEW_BLOCKS else _OVERLAP
+
+
+def _error_from_folds(folds: Floats, repeats: float) -> tuple[float, float]:
+    """Return the standard error with Nadeau and Bengio's (2003) correction, and its degrees of freedom."""
+    if len(folds) < 2:
+        return np.nan, np.nan
+    test_to_train = 1 / (np.clip(len(folds) / repeats, 2, 10) - 1)
+    return math.sqrt(folds.var(ddof=1) * (1 / len(folds) + test_to_train)), len(folds) - 1
+
+
+def _half_width(error: float, freedom: float) -> float:
+    return float(special.stdtrit(freedom, 1 - LEVEL / 2) * error)
 
 
 def mean_of(measurements: Sequence[Measurement]) -> Measurement:
     """Average measurements that were made on the same folds."""
-    parts = ("score", "folds", "replicates", "least_variance", "least_reach", "n_units", "limits")
-    return Measurement(*(np.mean([getattr(m, part) for m in measurements], axis=0) for part in parts))
+    return Measurement(
+        *(np.mean([getattr(m, part.name) for m in measurements], axis=0) for part in fields(Measurement))
+    )
 
 
 def measure(design: Design, folds: Sequence[Outputs], *, constant: bool = False) -> Measurement:
     """Score one model's outputs. `constant` says that the model ignores its input by design, and not by chance."""
-    measured = replace(_measure_spread(design, folds), n_units=_count_units(design), limits=_limits(design))
+    spread = _measure_spread(design, folds)
+    measured = replace(spread, n_units=_count_units(design), limits=_limits(design), repeats=_times_held_out(design))
     if constant or all(map(_ties_all_rows, folds)):
         return replace(measured, least_variance=0.0, least_reach=(0.0, 0.0), n_units=np.inf)
     return measured
@@ -132,7 +170,7 @@ def _measure_spread(design: Design, folds: Sequence[Outputs]) -> Measurement:
     fold_scores = np.array([pooled(design.folds == number) for number in range(len(folds))])
     if metric.counts_hits:
         cells = truth if metric.name == "balanced_accuracy" else np.zeros_like(truth)
-        return _measure_hits(outputs["predict"] == truth, weights, cells, blocks, fold_scores)
+        return _measure_hits(outputs["predict"] == truth, weights, cells, blocks, fold_scores, _times_held_out(design))
     # Probabilities and decision values of different models are not on one scale, so they are not pooled.
     parts = [np.ones(len(truth), bool)] if len(outputs) == 1 else [design.folds == n for n in range(len(folds))]
     replicates = [np.mean([pooled(rows & (blocks != block)) for rows in parts]) for block in range(blocks.max() + 1)]
@@ -147,13 +185,17 @@ def _defined(design: Design, score: Any) -> float:
     return float(score)
 
 
+def _times_held_out(design: Design) -> float:
+    return len(design.rows) / len(np.unique(design.rows))
+
+
 def _units(design: Design) -> Indices:
     """Number the held-out groups, or rows."""
     return np.unique(design.rows if design.groups is None else design.groups[design.rows], return_inverse=True)[1]
 
 
 def _count_units(design: Design) -> float:
-    """Count the held-out rows or groups: all where hits are counted, and otherwise those of the rarest class."""
+    """Count the held-out rows or groups: those of the rarest class, unless the scorer is a mean over rows."""
     units, labels = _units(design), design.y[design.rows]
 
     def count(rows: Any) -> float:
@@ -161,9 +203,12 @@ def _count_units(design: Design) -> float:
             return float(len(np.unique(units[rows])))
         return float(_effective_count(np.bincount(units[rows], weights[rows])))
 
-    if design.regression or design.metric.counts_hits:
+    if design.regression or (design.metric.counts_hits and design.metric.name != "balanced_accuracy"):
         return count(slice(None))
-    return min(count(labels == label) for label in np.unique(labels))
+    by_class = np.array([count(labels == label) for label in np.unique(labels)])
+    if design.metric.counts_hits:  # Each class has an equal say, however few its rows.
+        return min(count(slice(None)), float(len(by_class) ** 2 / (1 / by_class).sum()))
+    return float(by_class.min())
 
 
 def _effective_count(weights: NDArray[Any]) -> Any:
@@ -197,7 +242,12 @@ def _blocks(design: Design, most: int) -> Indices:
 
 
 def _measure_hits(
-    right: NDArray[np.bool_], weights: Floats | None, cells: Indices, blocks: Indices, fold_scores: Floats
+    right: NDArray[np.bool_],
+    weights: Floats | None,
+    cells: Indices,
+    blocks: Indices,
+    fold_scores: Floats,
+    repeats: float,
 ) -> Measurement:
     """Measure the mean over cells of the share of hits, from sums by block and cell."""
     cells = np.unique(cells, return_inverse=True)[1]
@@ -211,10 +261,11 @@ def _measure_hits(
     left = all_totals - totals
     with np.errstate(invalid="ignore"):
         replicates = ((all_hits - hits) / np.where(left > 0, left, 1)).sum(axis=1) / (left > 0).sum(axis=1)
-    shares, n_rows = all_hits / all_totals, all_totals**2 / np.bincount(cells, weights**2)  # Effective counts.
+    shares = all_hits / all_totals
+    n_rows = all_totals**2 / np.bincount(cells, weights**2) / repeats  # Effective counts.
     smoothed = (shares * n_rows + 0.5) / (n_rows + 1)
     least_variance = (smoothed * (1 - smoothed) / (n_rows + 1)).sum() / shape[1] ** 2
-    low, high = _wilson(shares, n_rows / (_OVERLAP_FACTOR_OF_A_CLASS if len(fold_scores) > 1 else 1))
+    low, high = _wilson(shares, n_rows / (1 + _overlap(len(fold_scores))))
     reach = float((shares - low).max() / shape[1]), float((high - shares).max() / shape[1])
     return Measurement(float(shares.mean()), fold_scores, replicates, float(least_variance), reach)
 
@@ -225,44 +276,96 @@ def _wilson(share: Any, n: Any) -> tuple[Any, Any]:
     return (centre - half) / (1 + _Z2 / n), (centre + half) / (1 + _Z2 / n)
 
 
+def _share_bounds(share: float, n: float) -> tuple[float, float]:
+    """Return Wilson's bounds, or Jeffreys's where they reach further: near 0 and 1, Wilson's inner one falls short."""
+    if np.isinf(n):
+        return share, share
+    low, high = _wilson(share, n)
+    inner_low, inner_high = special.betaincinv(n * share + 0.5, n * (1 - share) + 0.5, [LEVEL / 2, 1 - LEVEL / 2])
+    return float(np.fmin(low, inner_low)), float(np.fmax(high, inner_high))
+
+
 def interval(measurement: Measurement, scoring: str) -> Estimate:
     """Return the 95% interval, or NaN bounds where one split and an opaque scorer give no variance."""
     score = float(measurement.score)
     if scoring == "matthews_corrcoef":  # From -1 to 1, it is a share on another scale.
-        halved = score / 2 + 0.5, measurement.folds / 2, measurement.replicates / 2
-        share = interval(Measurement(*halved, n_units=measurement.n_units, limits=(0, 1)), "accuracy")
+        folds, replicates = measurement.folds / 2, measurement.replicates / 2
+        halved = replace(measurement, score=score / 2 + 0.5, folds=folds, replicates=replicates, limits=(0, 1))
+        share = interval(halved, "accuracy")
         return Estimate(score, min(2 * share.low - 1, score), max(2 * share.high - 1, score))
-    errors = measurement.standard_errors()
-    half = max((stats.t.ppf(1 - LEVEL / 2, freedom) * error for error, freedom in errors), default=np.nan)
+    half = _half_width(*measurement.standard_error())
     floor, ceiling = measurement.limits
     if not floor - _ROUNDING <= score <= ceiling + _ROUNDING:  # A callable can prize more than right answers.
         floor, ceiling = -np.inf, np.inf
-    if (floor, ceiling) == (0, 1) and errors:
+    if (floor, ceiling) == (0, 1) and not np.isnan(half):
         # Wilson's interval, for as many independent rows as would give that width.
         spread = score * (1 - score)
-        units = max(measurement.n_units, 2) / (_OVERLAP_FACTOR if len(measurement.folds) > 1 else 1)
-        low, high = _wilson(score, _Z2 * spread / half**2 if spread > 0 and half > _ROUNDING else units)
+        units = max(measurement.n_units, 2) / (1 + _overlap(len(measurement.folds), len(measurement.replicates)))
+        low, high = _share_bounds(score, _Z2 * spread / half**2 if spread > 0 and half > _ROUNDING else units)
         down, up = measurement.least_reach
         return Estimate(score, float(np.clip(low, 0, max(score - down, 0))), float(min(max(high, score + up), 1)))
     return Estimate(score, float(score - half), float(min(score + half, max(ceiling, score))))
 
 
+@dataclass(frozen=True)
+class _Difference:
+    """One score less another on the same folds. Its interval leaves out 0 just where its p-value is under 5%.
+
+    Attributes
+    ----------
+    step : float
+        How far one more row or group, on which the two disagree, would move the difference. Blocks show nothing of the
+        disagreements that happen not to have occurred, so no evidence counts for more than that of so many steps, all
+        one way, in Tango's (1998) score test.
+    """
+
+    size: float
+    error: float
+    freedom: float
+    step: float
+
+    @classmethod
+    def of(cls, a: Measurement, b: Measurement) -> "_Difference":
+        difference = Measurement(a.score - b.score, a.folds - b.folds, a.replicates - b.replicates, repeats=a.repeats)
+        learners = [measurement for measurement in (a, b) if not measurement.is_constant]
+        error, freedom = difference.standard_error(sum(learner.test_variance for learner in learners))
+        return cls(float(difference.score), error, freedom, _step(learners))
+
+    def interval(self) -> Estimate:
+        half = float(np.maximum(_half_width(self.error, self.freedom), _Z2 * self.step))
+        return Estimate(self.size, self.size - half, self.size + half)
+
+    def p_value(self) -> float:
+        by_spread = 2 * special.stdtr(self.freedom, -abs(self.size) / max(self.error, 1e-300))
+        by_steps = special.chdtrc(1, abs(self.size) / max(self.step, 1e-300))
+        return float(np.maximum(by_spread, by_steps))
+
+
+def _step(measurements: Sequence[Measurement]) -> float:
+    """Return how far one independent row or group moves these scores."""
+    if not measurements or (n_units := min(m.n_units for m in measurements)) == 0:
+        return 0.0
+    variance = sum(m.test_variance for m in measurements)
+    if all(tuple(m.limits) == (0, 1) for m in measurements):
+        # A share of n independent rows has the variance spread / n. Half a miss is added, for scores near a limit.
+        spread = sum(m.score * (1 - m.score) for m in measurements)
+        n_independent = (spread + 0.5 / n_units) / (variance + 0.5 / n_units**2)
+        return 1 / (max(n_independent, n_units) + _Z2)
+    if all(math.isclose(m.score, 1) for m in measurements):
+        return 1 / (n_units + _Z2)
+    return math.sqrt(variance / len(measurements) / n_units)
+
+
 def paired_interval(a: Measurement, b: Measurement) -> Estimate:
     """Return `a` less `b` with its 95% interval, for measurements on the same folds."""
-    difference = Measurement(a.score - b.score, a.folds - b.folds, a.replicates - b.replicates)
-    errors = difference.standard_errors()
-    half = max((stats.t.ppf(1 - LEVEL / 2, freedom) * error for error, freedom in errors), default=np.nan)
-    return Estimate(float(difference.score), float(difference.score - half), float(difference.score + half))
+    return _Difference.of(a, b).interval()
 
 
 def paired_p_value(a: Measurement, b: Measurement) -> float:
     """Return the two-sided p-value of equal scores, for measurements on the same folds."""
-    difference = Measurement(a.score - b.score, a.folds - b.folds, a.replicates - b.replicates)
     if math.isclose(a.score, b.score, rel_tol=1e-12):  # The mean of equal scores may round.
         return 1.0
-    errors = difference.standard_errors()
-    chances = (2 * stats.t.sf(abs(difference.score) / max(error, 1e-300), freedom) for error, freedom in errors)
-    return float(max(chances, default=np.nan))
+    return _Difference.of(a, b).p_value()
 
 
 def binomial_p_value(only_a: int, only_b: int, *, one_sided: bool = False) -> float:
