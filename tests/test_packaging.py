@@ -4,7 +4,6 @@ import tomllib
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
-import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -37,17 +36,6 @@ def test_every_third_party_import_is_declared():
     assert not undeclared
 
 
-@pytest.mark.parametrize(
-    ("name", "version", "platform", "machine", "allowed"),
-    [
-        ("numba", "0.62.1", "darwin", "x86_64", True),
-        ("numba", "0.63.0", "darwin", "x86_64", False),
-        ("numba", "0.63.0", "darwin", "arm64", True),
-        ("numba", "0.63.0", "linux", "x86_64", True),
-        ("requests", "2.32.5", "linux", "x86_64", False),
-    ],
-)
-def test_versions_that_lack_a_wheel_or_warn_are_ruled_out(name, version, platform, machine, allowed):
-    system = {"sys_platform": platform, "platform_machine": machine}
-    bounds = [r.specifier for r in REQUIRED if r.name == name and (r.marker is None or r.marker.evaluate(system))]
-    assert all(version in bound for bound in bounds) == allowed
+def test_a_version_of_requests_that_warns_is_ruled_out():
+    (bound,) = [requirement.specifier for requirement in REQUIRED if requirement.name == "requests"]
+    assert "2.32.5" not in bound

@@ -71,7 +71,7 @@ def with_defaults():
     for _, kind in all_estimators(["classifier", "regressor"]):
         try:
             tags = get_tags(estimator := kind())
-        except (AttributeError, TypeError):
+        except AttributeError, TypeError:
             continue
         settings = estimator.get_params()
         if tags.target_tags.single_output and tags.input_tags.two_d_array:

@@ -60,7 +60,7 @@ class CommandLine:
     signs: dict[str, str]
 
     @classmethod
-    def of(cls, words: Sequence[str]) -> "CommandLine":
+    def of(cls, words: Sequence[str]) -> CommandLine:
         overrides = [match for word in words if (match := _OVERRIDE.fullmatch(word))]
         flags = Flags().parse_intermixed_args([word for word in words if not _OVERRIDE.fullmatch(word)])
         for word in flags.overrides:

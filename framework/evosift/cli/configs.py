@@ -41,7 +41,7 @@ class Configs:
     search_path: list[str]
 
     @classmethod
-    def of(cls, line: CommandLine) -> "Configs":
+    def of(cls, line: CommandLine) -> Configs:
         flags = line.flags
         name = flags.config_name or ("config" if flags.config_path else BASE_CONFIG)
         addresses = [_address(folder) for folder in (flags.config_path, flags.config_dir) if folder]

@@ -63,7 +63,7 @@ class Sweep:
 
     @classmethod
     @contextmanager
-    def claim(cls, invocation: Invocation) -> Iterator["Sweep"]:
+    def claim(cls, invocation: Invocation) -> Iterator[Sweep]:
         """Hold the folder, unless it is in use, or a file of the user's or another sweep's work is in the way."""
         values = {key: found for key, found in invocation.values.items() if _shapes_jobs(key, found)}
         sweep = cls(invocation.folder.absolute(), values, invocation)

@@ -191,7 +191,7 @@ class Dataset:
             object.__setattr__(self, "scoring", default_scoring(self.task == "regression"))
 
     @classmethod
-    def of_signals(cls, X: Any, y: Any, *, channels: Sequence[str] = (), **others: Any) -> "Dataset":
+    def of_signals(cls, X: Any, y: Any, *, channels: Sequence[str] = (), **others: Any) -> Dataset:
         """Make a dataset of rows x channels x time: an array, or a list of arrays of unequal lengths.
 
         `others` are further fields, such as `rate` and `groups`.
@@ -199,7 +199,7 @@ class Dataset:
         return cls.of_series(channels_last(X), np.asarray(y), channels=channels, **others)
 
     @classmethod
-    def of_series(cls, X: NDArray[Any], y: NDArray[Any], *, channels: Sequence[str] = (), **others: Any) -> "Dataset":
+    def of_series(cls, X: NDArray[Any], y: NDArray[Any], *, channels: Sequence[str] = (), **others: Any) -> Dataset:
         """Make a dataset of an array of rows x time x channels, the order in which files hold samples."""
         shape = X.shape[1:] if X.shape[2] > 1 else X.shape[1:2]
         names = channel_names(channels, shape)
@@ -209,7 +209,7 @@ class Dataset:
         flat = X.reshape(len(X), -1)
         return cls(X=flat, y=y, feature_names=columns, kind="signals", sample_shape=shape, channels=names, **others)
 
-    def scored_by(self, scoring: Any) -> "Dataset":
+    def scored_by(self, scoring: Any) -> Dataset:
         """Return the dataset with the task that a scorer calls for, if its own was a guess."""
         if not (self.task_is_guessed and isinstance(scoring, str)):
             return self
@@ -218,7 +218,7 @@ class Dataset:
             return self
         return replace(self, task=task, scoring=scoring, notes=(*self.notes, f"The scorer {scoring} makes it {task}."))
 
-    def take(self, rows: NDArray[np.intp]) -> "Dataset":
+    def take(self, rows: NDArray[np.intp]) -> Dataset:
         """Return some of the rows, as a dataset with no split of its own."""
         by_row = {name: getattr(self, name) for name in ("y", "groups", "weights", "ids", "recordings")}
         taken: dict[str, Any] = {name: np.asarray(own)[rows] for name, own in by_row.items() if own is not None}

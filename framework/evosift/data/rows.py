@@ -33,7 +33,7 @@ class Rows:
     spans: NDArray[np.intp] | None = None
 
     @classmethod
-    def of(cls, estimator: Any, X: Any, y: Any, groups: Any = None, weights: Any = None) -> "Rows":
+    def of(cls, estimator: Any, X: Any, y: Any, groups: Any = None, weights: Any = None) -> Rows:
         """Check what a user gave for `estimator` to learn from."""
         refuse_another_order(X, y=y, groups=groups, sample_weight=weights)
         X = as_table(X)
@@ -52,7 +52,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, rows: NDArray[np.intp]) -> "Rows":
+    def take(self, rows: NDArray[np.intp]) -> Rows:
         if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
             return self
         groups, spans = take_rows(self.groups, rows), take_rows(self.spans, rows)

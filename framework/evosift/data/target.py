@@ -31,7 +31,7 @@ class Target:
     weights: NDArray[np.float64] | None = None
 
     @classmethod
-    def of(cls, y: Any, n_rows: int, estimator: Any, weights: Any = None) -> "Target":
+    def of(cls, y: Any, n_rows: int, estimator: Any, weights: Any = None) -> Target:
         """Check what a user gave as the target of `estimator`."""
         target = cls(as_target(y, n_rows, estimator), not is_classifier(estimator), as_weights(weights, n_rows))
         if target.weights is not None and not target.regression and len(np.unique(target.y[target.counted])) < 2:
@@ -59,7 +59,7 @@ class Target:
     def decode(self, values: NDArray[Any]) -> NDArray[Any]:
         return values if self.classes is None else self.classes[values]
 
-    def take(self, rows: Any) -> "Target":
+    def take(self, rows: Any) -> Target:
         return replace(self, y=self.y[rows], weights=take_rows(self.weights, rows))
 
     def constant(self) -> Any:

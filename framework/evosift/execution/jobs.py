@@ -33,7 +33,7 @@ class Job(Protocol):
     @property
     def table(self) -> Any: ...
 
-    def with_table(self, X: Any) -> "Job":
+    def with_table(self, X: Any) -> Job:
         """Return the job with another table, or with None so that the table can travel on its own."""
 
     def run(self, n_jobs: int | None, folder: Path | None) -> Any:

@@ -59,7 +59,7 @@ class Picked(Columns):
         self._picks = picks
 
     @classmethod
-    def of(cls, source: Columns, columns: ArrayLike) -> "Picked":
+    def of(cls, source: Columns, columns: ArrayLike) -> Picked:
         return cls(source.graph, [(source, column) for column in np.ravel(columns).tolist()])
 
     def codes(self, column: int, levels: Sequence[Any]) -> Value:

@@ -14,7 +14,7 @@ _GIVE_TRUTH = {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "IsN
 
 
 def _operator(kind: str, *, reflected: bool = False) -> Any:
-    def apply(self: "Value", other: Any) -> "Value":
+    def apply(self: Value, other: Any) -> Value:
         other = self.graph.value(other, self.dtype)
         return self.graph.op(kind, *((other, self) if reflected else (self, other)))
 
@@ -25,7 +25,7 @@ def _operator(kind: str, *, reflected: bool = False) -> Any:
 class Value:
     """A tensor of the graph. Numbers and arrays that are combined with it become constants of its type."""
 
-    graph: "Graph"
+    graph: Graph
     name: str
     dtype: np.dtype[Any]
 
@@ -39,45 +39,45 @@ class Value:
     __gt__, __ge__ = _operator("Greater"), _operator("GreaterOrEqual")
     equals, at_least, at_most = _operator("Equal"), _operator("Max"), _operator("Min")
 
-    def op(self, kind: str, *others: Any, **attributes: Any) -> "Value":
+    def op(self, kind: str, *others: Any, **attributes: Any) -> Value:
         """Apply any ONNX operator, with this as its first input."""
         return self.graph.op(kind, self, *others, **attributes)
 
-    def astype(self, dtype: DTypeLike) -> "Value":
+    def astype(self, dtype: DTypeLike) -> Value:
         return self if self.dtype == dtype else self.op("Cast", to=_element_type(dtype), dtype=dtype)
 
-    def take(self, indices: "ArrayLike | Value", axis: int) -> "Value":
+    def take(self, indices: ArrayLike | Value, axis: int) -> Value:
         return self.op("Gather", self.graph.value(indices, np.int64), axis=axis)
 
-    def take_along(self, indices: "Value", axis: int) -> "Value":
+    def take_along(self, indices: Value, axis: int) -> Value:
         return self.op("GatherElements", indices, axis=axis)
 
-    def cut(self, start: int, stop: int, axis: int) -> "Value":
+    def cut(self, start: int, stop: int, axis: int) -> Value:
         return self.op("Slice", [start], [stop], [axis])
 
-    def reshape(self, *shape: int) -> "Value":
+    def reshape(self, *shape: int) -> Value:
         """Reshape, where 0 keeps an axis as it is."""
         return self.op("Reshape", shape)
 
-    def sum(self, *axes: int, keepdims: bool = True) -> "Value":
+    def sum(self, *axes: int, keepdims: bool = True) -> Value:
         return self.op("ReduceSum", axes, keepdims=int(keepdims))
 
-    def max(self, *axes: int) -> "Value":
+    def max(self, *axes: int) -> Value:
         return self.op("ReduceMax", axes, keepdims=1)
 
-    def argmax(self) -> "Value":
+    def argmax(self) -> Value:
         """Return the first place of each row's largest number."""
         return self.op("ArgMax", axis=1, keepdims=0, dtype=np.int64)
 
-    def where(self, condition: "Value", otherwise: Any) -> "Value":
+    def where(self, condition: Value, otherwise: Any) -> Value:
         """Keep the values where `condition` holds."""
         return condition.op("Where", self, self.graph.value(otherwise, self.dtype), dtype=self.dtype)
 
-    def filled(self, filler: Any) -> "Value":
+    def filled(self, filler: Any) -> Value:
         """Replace NaN."""
         return self.graph.value(filler, self.dtype).where(self.op("IsNaN"), self)
 
-    def looked_up(self, numbers: Mapping[str, int], default: int) -> "Value":
+    def looked_up(self, numbers: Mapping[str, int], default: int) -> Value:
         """Turn text into whole numbers."""
         table = {"keys_strings": list(numbers), "values_int64s": list(numbers.values()), "default_int64": default}
         return self.op("LabelEncoder", domain="ai.onnx.ml", dtype=np.int64, **table)

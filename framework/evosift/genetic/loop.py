@@ -116,7 +116,16 @@ def rate(objective: Objective, subsets: Sequence[Subset]) -> list[Individual]:
     if objectives.shape[1] == 1:
         objectives = np.column_stack([objectives, [-len(subset) for subset in subsets]])
     errors = np.zeros(len(subsets)) if ratings.errors is None else ratings.errors
-    return list(map(Individual, subsets, map(Maximised, objectives.tolist()), ratings.scores.tolist(), errors.tolist()))
+    return list(
+        map(
+            Individual,
+            subsets,
+            map(Maximised, objectives.tolist()),
+            ratings.scores.tolist(),
+            errors.tolist(),
+            strict=True,
+        )
+    )
 
 
 class _Clock:

@@ -41,7 +41,7 @@ class Aim:
     positive: Any = None
 
     @classmethod
-    def of(cls, options: Mapping[str, Any] | None) -> "Aim | None":
+    def of(cls, options: Mapping[str, Any] | None) -> Aim | None:
         """Check a user's options. With none set, there is no aim."""
         if options is not None and not isinstance(options, Mapping):
             raise InputError(f"threshold={options!r} names no aim: give its sensitivity, specificity or cost.")
@@ -51,7 +51,7 @@ class Aim:
             raise InputError("A threshold has one aim: give just one of its sensitivity, specificity and cost.")
         return cls(**given) if given else None
 
-    def for_rows(self, rows: Rows) -> "Aim":
+    def for_rows(self, rows: Rows) -> Aim:
         """Settle the positive class, which a command may spell as text or in another letter case."""
         classes = rows.target.classes
         if classes is None or len(classes) != 2:

@@ -154,7 +154,7 @@ def _scikit_learn_class(name: str) -> type | None:
         return None
     try:
         found = getattr(import_module(module), member)
-    except (ImportError, AttributeError):
+    except ImportError, AttributeError:
         return None
     return found if isinstance(found, type) else None
 

@@ -63,7 +63,7 @@ class FeatureValues:
     is_sample: bool
 
     @classmethod
-    def of(cls, features: ReadableFeatures, dataset: Dataset) -> "FeatureValues":
+    def of(cls, features: ReadableFeatures, dataset: Dataset) -> FeatureValues:
         weights = np.ones(len(dataset.y)) if dataset.weights is None else np.array(dataset.weights, np.float64)
         classes, codes = _classes(dataset, weights)
         most = (_MOST_ROWS_EXTRACTED if features.model.sources is None else _MOST_ROWS) // len(classes) + 1

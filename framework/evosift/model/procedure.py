@@ -59,7 +59,7 @@ class Procedure:
     aim: Aim | None = None
 
     @classmethod
-    def of(cls, model: Any, y: Any, scoring: Any = None, regression: bool | None = None) -> "Procedure":
+    def of(cls, model: Any, y: Any, scoring: Any = None, regression: bool | None = None) -> Procedure:
         """Read a selector, a Pipeline that holds one, or an estimator or its name.
 
         A classifier that was given by name takes its task from the predictor, or else from `regression`, or else from
@@ -120,7 +120,7 @@ class Procedure:
         parts += [("left_out", self.left_out)] * bool(self.left_out) + [("aim", self.aim)] * bool(self.aim)
         return "Procedure", parts + [("selector_name", self.selector_name)] * (self.selector_name != "select")
 
-    def with_defaults(self, seed: int, scoring: Any) -> "Procedure":
+    def with_defaults(self, seed: int, scoring: Any) -> Procedure:
         """Return a copy in which whatever has no seed has this one, and evosift's selector has a scorer."""
         before, after = ([(name, seeded(step, seed)) for name, step in steps] for steps in (self.before, self.after))
         procedure = replace(self, before=before, selector=self.selector and seeded(self.selector, seed), after=after)
@@ -144,7 +144,7 @@ class Procedure:
         n_jobs: int | None = None,
         checkpoint: Any = None,
         names: Sequence[str] | None = None,
-    ) -> "Fit":
+    ) -> Fit:
         """Fit every step. `names` are those of a table that has none of its own."""
         fit = self._fit_steps(rows, seed, n_jobs, checkpoint, names)
         if self.aim is None:
@@ -158,7 +158,7 @@ class Procedure:
 
     def _fit_steps(
         self, rows: Rows, seed: int, n_jobs: int | None, checkpoint: Any, names: Sequence[str] | None
-    ) -> "Fit":
+    ) -> Fit:
         inputs, by_name = names or column_names(rows.X), is_frame(rows.X) and with_names(rows.X) is rows.X
         prepared, rows = prepare(self.before, rows)
         before, selector, selection, origins = without_samplers(prepared), None, None, []

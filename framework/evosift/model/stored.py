@@ -46,7 +46,7 @@ class Model(FittedProcedure):
     scoring: str
 
     @classmethod
-    def of(cls, fitted: FittedProcedure, dataset: Dataset, scoring: str, name: str | None = None) -> "Model":
+    def of(cls, fitted: FittedProcedure, dataset: Dataset, scoring: str, name: str | None = None) -> Model:
         """Make a procedure ready for files like that of `dataset`, which may be registered under `name`."""
         if fitted.input_names is not None and tuple(fitted.input_names) != dataset.feature_names:
             raise InputError("These columns are not those of the evaluation: pass the data that it was made on.")

@@ -34,7 +34,7 @@ class Training:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, estimator: Any, rows: Rows, seed: int, *, may_shuffle: bool) -> "Training":
+    def of(cls, estimator: Any, rows: Rows, seed: int, *, may_shuffle: bool) -> Training:
         """Shuffle the rows if their order would bias the estimator, unless a user's own `fit` would keep it."""
         if not order_biases_ties(estimator, rows.X, rows.y):
             return cls(estimator, rows)

@@ -56,7 +56,7 @@ def options_of(factory: Callable[..., Any]) -> Mapping[str, Option]:
     """Return the options of a function or class by name."""
     try:
         hints = get_type_hints(factory.__init__ if inspect.isclass(factory) else factory, include_extras=True)
-    except (NameError, TypeError):  # Annotations that exist only for type checkers leave values unchecked.
+    except NameError, TypeError:  # Annotations that exist only for type checkers leave values unchecked.
         hints = {}
     return {
         name: Option(name, parameter.default, hints.get(name, Any))

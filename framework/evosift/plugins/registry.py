@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from importlib.metadata import entry_points
-from typing import Any, TypeVar
+from typing import Any
 
 import pluggy
 
@@ -32,8 +32,6 @@ OBSERVERS = ("evosift_search_progress", "evosift_search_finished", "evosift_stud
 EVALUATOR = "evosift_evaluator"
 CONVERTER = "evosift_converter"
 THIS_PROCESS = "this process"
-
-Factory = TypeVar("Factory", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -237,7 +235,7 @@ def registry() -> Registry:
         return _registry
 
 
-def register(kind: str, name: str, factory: Factory) -> Factory:
+def register[Factory: Callable[..., Any]](kind: str, name: str, factory: Factory) -> Factory:
     """Give a component a name in this process, with no package, and return `factory`.
 
     Registering a name again replaces it, so a notebook's cell can be run twice. An installed name is refused.

@@ -81,7 +81,7 @@ def draw_values_by_class(found: Effects, ax: Any = None) -> Any:
     return sheet.finish(found.values.classes)
 
 
-def _draw_boxes(sheet: "_Sheet", place: int, effect: Effect, colours: Sequence[str]) -> None:
+def _draw_boxes(sheet: _Sheet, place: int, effect: Effect, colours: Sequence[str]) -> None:
     by_class = effect.spread.by_class
     known = np.r_[by_class[~np.isnan(by_class)], effect.grid[0]]
     panel = sheet.panel(place, effect.feature, (len(colours) - 0.4, -0.6), (known.min(), known.max()))
@@ -92,7 +92,7 @@ def _draw_boxes(sheet: "_Sheet", place: int, effect: Effect, colours: Sequence[s
             sheet.line(panel.at([median, median], [row - 0.34, row + 0.34]), colour, 2)
 
 
-def _draw_shares(sheet: "_Sheet", place: int, effect: Effect, colours: Sequence[str]) -> None:
+def _draw_shares(sheet: _Sheet, place: int, effect: Effect, colours: Sequence[str]) -> None:
     shares = effect.spread.by_class[:, :_LEVELS_DRAWN]
     panel = sheet.panel(place, effect.feature, (0, shares.max() * 1.25), (0, shares.shape[1] - 1), effect.spread.levels)
     edges = np.linspace(-0.38, 0.38, len(colours) + 1)

@@ -143,14 +143,14 @@ def write_page(path: Path, title: str, blocks: Iterable[Any]) -> None:
     write_whole(path, "\n".join(lines).encode(errors="backslashreplace"))
 
 
-def new_figure(width: float = 5.4, height: float = 3.6) -> "Figure":
+def new_figure(width: float = 5.4, height: float = 3.6) -> Figure:
     """Return a figure of that many inches, which pyplot does not know of."""
     from matplotlib.figure import Figure
 
     return Figure((width, height), dpi=_DPI, layout="constrained")
 
 
-def save_figure(figure: "Figure", path: Path) -> bytes:
+def save_figure(figure: Figure, path: Path) -> bytes:
     """Write a whole PNG file, and return its content for `picture`."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 

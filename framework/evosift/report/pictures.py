@@ -39,7 +39,7 @@ class Located:
     names: list[str]
 
     @classmethod
-    def of(cls, model: Model) -> "Located | None":
+    def of(cls, model: Model) -> Located | None:
         if model.layout.sample_shape is None:
             return None
         size = int(np.prod(model.layout.sample_shape))

@@ -27,7 +27,7 @@ class _Ranking:
     precision: Floats
 
     @classmethod
-    def of(cls, actual: NDArray[np.bool_], probability: Floats, weights: Floats) -> "_Ranking":
+    def of(cls, actual: NDArray[np.bool_], probability: Floats, weights: Floats) -> _Ranking:
         order = np.argsort(-probability)
         last_of_equals = np.append(np.diff(probability[order]) != 0, True)
         hits, alarms = (np.cumsum((weights * rows)[order])[last_of_equals] for rows in (actual, ~actual))
@@ -163,7 +163,7 @@ class HeldOut:
     positive: Any = None
 
     @classmethod
-    def of(cls, result: Evaluation | Validation) -> "HeldOut":
+    def of(cls, result: Evaluation | Validation) -> HeldOut:
         classes, folds = [figures.label for figures in result.classes], getattr(result, "folds", None)
         positive = result.operating_point.positive if result.operating_point else None
         return cls(result.truth, result.predictions, result.probabilities, classes, result.weights, folds, positive)

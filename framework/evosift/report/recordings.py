@@ -22,7 +22,7 @@ class ByRecording:
     @classmethod
     def of(
         cls, recordings: Sequence[Any], predicted: Sequence[Any], truth: Sequence[Any] | None, *, regression: bool
-    ) -> "ByRecording":
+    ) -> ByRecording:
         """Give each recording its commonest prediction, the earliest among equals, or for regression their mean.
 
         `truth` has None for a window without a label. A recording whose label changes has no true one.

@@ -43,7 +43,7 @@ def columns(rows: Iterable[Sequence[Any]]) -> list[str]:
     """Align rows of cells."""
     cells = [[str(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    return ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells]
 
 
 def wrapped(text: str, first: str = "") -> list[str]:

@@ -29,7 +29,7 @@ def what_the_run_found(folder: Path, model: Model) -> tuple[Estimate | None, str
         values = (run["estimate"][name] for name in ("score", "low", "high"))
         estimate = Estimate(*(np.nan if value is None else float(value) for value in values))
         positive = (run.get("probabilities") or {}).get("positive")
-    except (InputError, OSError, AttributeError, KeyError, TypeError, ValueError):
+    except InputError, OSError, AttributeError, KeyError, TypeError, ValueError:
         return None, None  # The model is all that new rows need.
     return estimate, positive if positive in map(str, getattr(model.estimator, "classes_", ())) else None
 

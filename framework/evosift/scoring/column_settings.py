@@ -136,7 +136,7 @@ def _from_text(value: str, parameter: str) -> tuple[list[Any], str, str]:
     opening, inner, closing = (text[0], text[1:-1], text[-1]) if re.match(outer, text) else ("", text, "")
     try:
         return ast.literal_eval(f"[{inner}]"), opening, closing
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         raise _unfollowable(parameter, value) from None
 
 

@@ -21,7 +21,7 @@ class Subsets:
     offsets: Indices
 
     @classmethod
-    def of(cls, subsets: Sequence[Any]) -> "Subsets":
+    def of(cls, subsets: Sequence[Any]) -> Subsets:
         """Pack ascending sequences of column numbers."""
         offsets = np.cumsum([0, *map(len, subsets)], dtype=np.intp)
         return cls(np.fromiter(chain.from_iterable(subsets), np.intp, offsets[-1]), offsets)
@@ -32,7 +32,7 @@ class Subsets:
     def __iter__(self) -> Iterator[Indices]:
         return (self.columns[start:stop] for start, stop in pairwise(self.offsets))
 
-    def part(self, start: int, stop: int) -> "Subsets":
+    def part(self, start: int, stop: int) -> Subsets:
         """Return the subsets from `start` up to `stop`."""
         offsets = self.offsets[start : stop + 1]
         return Subsets(self.columns[offsets[0] : offsets[-1]], offsets - offsets[0])
@@ -177,5 +177,5 @@ class Traits:
     advice: str = "Use fewer rows or evaluations."
 
     @classmethod
-    def of(cls, evaluator: Evaluator | None) -> "Traits":
+    def of(cls, evaluator: Evaluator | None) -> Traits:
         return cls(**{trait.name: getattr(evaluator, trait.name, trait.default) for trait in fields(cls)})  # type: ignore[arg-type]

@@ -29,7 +29,7 @@ class Split:
     given_train: Indices | None = None
 
     @classmethod
-    def of(cls, n_rows: int, train: Any, test: Any) -> "Split":
+    def of(cls, n_rows: int, train: Any, test: Any) -> Split:
         """Build a split from row numbers or boolean masks."""
         if len(train) == 0 or len(test) == 0:
             raise InputError("A split has no training rows or no test rows: use fewer folds.")

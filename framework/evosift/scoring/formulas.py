@@ -23,7 +23,7 @@ class Truth:
     weights: Floats | None = None
 
     @classmethod
-    def of_one_fold(cls, values: NDArray[Any], weights: Floats | None = None) -> "Truth":
+    def of_one_fold(cls, values: NDArray[Any], weights: Floats | None = None) -> Truth:
         return cls(values, np.array([0, len(values)]), weights)
 
     @cached_property

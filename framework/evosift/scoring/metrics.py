@@ -59,7 +59,7 @@ class Metric:
     table_formula: Formula | None = None
 
     @classmethod
-    def of(cls, scoring: Any, estimator: Any, classes: NDArray[Any] | None) -> "Metric":
+    def of(cls, scoring: Any, estimator: Any, classes: NDArray[Any] | None) -> Metric:
         """Resolve `scoring` for a classifier's `classes`. None means accuracy, or r2 for a regressor."""
         if scoring is None and (is_classifier(estimator) or is_regressor(estimator)):
             scoring = default_scoring(is_regressor(estimator))
@@ -120,7 +120,7 @@ class Metric:
             self.scorer(_Recording({"predict": None}, np.arange(2)), None, None)
         except AttributeError:
             return False
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             pass  # The scorer took the empty predictions, and its metric then refused them.
         return True
 

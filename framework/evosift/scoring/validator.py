@@ -279,7 +279,7 @@ def _as_floats(estimator: Any, X: Any) -> Any:
     for name, column in X.items():
         try:
             column.astype(float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(
                 f"Column {name!r} holds text or dates, which {type(estimator).__name__} cannot take: encode it in a "
                 "Pipeline, or drop it."

@@ -122,7 +122,7 @@ class Problem:
         mean_cost = self.space.total_cost / self.space.n_units
         return np.array([self.space.cost(subset) for subset in subsets], dtype=np.float64) / (mean_cost or 1)
 
-    def on_rows(self, rows: Indices) -> "Problem":
+    def on_rows(self, rows: Indices) -> Problem:
         """Return the same problem on a sample of the rows or in another order, each staying in its folds."""
         if np.array_equal(rows, np.arange(len(self.y))):
             return replace(self)

@@ -43,7 +43,7 @@ class Selection:
     ranking: Sequence[int] = ()
 
     @classmethod
-    def of_any(cls, selector: Any, names: Sequence[str]) -> "Selection":
+    def of_any(cls, selector: Any, names: Sequence[str]) -> Selection:
         """Read a fitted scikit-learn selector, whose columns have these names."""
         if not len(columns := selector.get_support(indices=True)):
             raise InputError(f"{type(selector).__name__} selected no feature: loosen its threshold.")

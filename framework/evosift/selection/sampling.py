@@ -31,7 +31,7 @@ class Sample:
     size: int
 
     @classmethod
-    def of(cls, whole: Problem, groups: Indices | None, max_rows: int | None, rng: np.random.Generator) -> "Sample":
+    def of(cls, whole: Problem, groups: Indices | None, max_rows: int | None, rng: np.random.Generator) -> Sample:
         n_rows = len(whole.y)
         if order_biases_ties(whole.estimator, whole.X, whole.y):
             shuffled = rng.permutation(n_rows)

@@ -181,7 +181,7 @@ class Trial:
         labels = predicted if self.design.regression else validator.data.classes[predicted]
         return [{"predict": self.design.encode(row)} for row in labels]
 
-    def _without_names(self) -> "Trial":
+    def _without_names(self) -> Trial:
         if not is_frame(self.train.X):
             return self
         train, test = (replace(rows, X=rows.X.to_numpy()) for rows in (self.train, self.test))

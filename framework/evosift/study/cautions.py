@@ -59,7 +59,7 @@ class Stability:
     frequency: dict[str, float]
 
     @classmethod
-    def of(cls, selections: Sequence[Sequence[str]], n_units: int) -> "Stability":
+    def of(cls, selections: Sequence[Sequence[str]], n_units: int) -> Stability:
         """Measure two or more subsets of `n_units` features (Nogueira, Sechidis and Brown 2018)."""
         n, counts = len(selections), Counter(name for selection in selections for name in selection)
         shares = np.array(list(counts.values())) / n

@@ -79,7 +79,7 @@ class FoldRecord:
         return arrays | {"facts": json.dumps(facts)}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> "FoldRecord":
+    def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> FoldRecord:
         facts = json.loads(arrays.pop("facts").item())
         outputs: dict[str, Any] = {}
         for key, values in arrays.items():
@@ -105,7 +105,7 @@ class FoldJob:
     def table(self) -> Any:
         return self.design.data.X
 
-    def with_table(self, X: Any) -> "FoldJob":
+    def with_table(self, X: Any) -> FoldJob:
         design = copy.copy(self.design)  # Unlike `replace`, this keeps the splits that were made.
         object.__setattr__(design, "data", replace(design.data, X=X))
         return replace(self, design=design)

@@ -325,7 +325,7 @@ class _Difference:
     step: float
 
     @classmethod
-    def of(cls, a: Measurement, b: Measurement) -> "_Difference":
+    def of(cls, a: Measurement, b: Measurement) -> _Difference:
         difference = Measurement(a.score - b.score, a.folds - b.folds, a.replicates - b.replicates, repeats=a.repeats)
         learners = [measurement for measurement in (a, b) if not measurement.is_constant]
         error, freedom = difference.standard_error(sum(learner.test_variance for learner in learners))

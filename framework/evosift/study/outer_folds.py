@@ -70,7 +70,7 @@ class Design:
         seed: int,
         weights: Any = None,
         **checks: Any,
-    ) -> "Design":
+    ) -> Design:
         """Check a study's input. A `Dataset` as `X` supplies whatever else is None. `checks` go to `examine`."""
         notes: tuple[str, ...] = ()
         names = X.feature_names if isinstance(X, Dataset) and sparse.issparse(X.X) else None
@@ -98,7 +98,7 @@ class Design:
             notes += (note,)
         return cls(dependence.applied_to(data), cv, scoring, metric, seed, notes, names, dependence)
 
-    def repeated(self, repeats: int) -> "Design":
+    def repeated(self, repeats: int) -> Design:
         """Return the design with `repeats` shuffles of its folds, of which the first is its own."""
         if isinstance(repeats, bool) or not isinstance(repeats, Integral) or repeats < 1:
             raise InputError(f"repeats={repeats!r} must be a count from 1 up.")
@@ -121,13 +121,13 @@ class Design:
         )
         return replace(self, repeats=int(repeats), notes=(*self.notes, note))
 
-    def without(self, doubted: Finding) -> "Design":
+    def without(self, doubted: Finding) -> Design:
         """Return the design that the user would get by overruling a finding."""
         dependence = self.dependence.without(doubted)
         given = Rows(self.data.X, self.target) if self.data.groups_are_found else self.data
         return replace(self, data=dependence.applied_to(given), dependence=dependence)
 
-    def scored_by(self, scoring: str) -> "Design":
+    def scored_by(self, scoring: str) -> Design:
         """Return the same folds under another scorer."""
         folds = [(split.train, split.test) for split in self.splits]
         return replace(self, cv=folds, scoring=scoring, metric=Metric.of(scoring, self.target.constant(), self.classes))
@@ -284,7 +284,7 @@ class Design:
         first = np.unique(self.groups, return_index=True)[1]
         return np.bincount(self.groups, self.y != self.y[first][self.groups]) > 0
 
-    def permuted(self, rng: np.random.Generator) -> "Design":
+    def permuted(self, rng: np.random.Generator) -> Design:
         """Shuffle the labels. Groups with one label trade it among themselves; the others shuffle within."""
         groups = np.arange(len(self.y)) if self.groups is None else self.groups
         first, mixed = np.unique(groups, return_index=True)[1], self.mixed_groups

@@ -87,7 +87,7 @@ class Progress:
                 self._display.close()
             self._work = self._display = None
 
-    def _show(self, work: "_Work") -> None:
+    def _show(self, work: _Work) -> None:
         if self._display is None:
             self._display = _Bar(self._bar_class, self._prefix) if self._bar_class else _Lines(self._prefix)
         self._display.show(work.advance(), work.text())

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
-from evosift.plugins.registry import Factory, registry
+from evosift.plugins.registry import registry
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class task:
     reads_new_rows: bool = False
     in_library: Callable[..., Any] | None = None
 
-    def __call__(self, function: Factory) -> Factory:
+    def __call__[Factory: Callable[..., Any]](self, function: Factory) -> Factory:
         vars(function)["declared"] = self
         return function
 

@@ -89,7 +89,7 @@ class Settings:
     of_tasks: Mapping[str, Section]
 
     @classmethod
-    def of(cls, values: dict[str, Any], typed: set[str], written: set[str]) -> "Settings":
+    def of(cls, values: dict[str, Any], typed: set[str], written: set[str]) -> Settings:
         """Check a composed config. A preset's options for a component apply only if that component is in use.
 
         `typed` are the keys on the command line, and `written` the components' options in the user's files.
@@ -217,7 +217,7 @@ class Settings:
             )
         return plain(then) == plain(now)
 
-    def spelled_as(self, stored: Section, dataset: Dataset) -> "Settings":
+    def spelled_as(self, stored: Section, dataset: Dataset) -> Settings:
         """Return these settings with a recorded `extractor=none`, if on this dataset that is the same run."""
         is_same = stored.get("extractor") == {NAME: "none"} and extracts_nothing(dataset, self.make("extractor"))
         return replace(self, extractor=stored["extractor"]) if is_same else self

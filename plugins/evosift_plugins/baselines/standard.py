@@ -22,7 +22,7 @@ class Reference:
     title = "a linear or boosted model on all features"
     selects = False
 
-    def fit(self, problem: Problem, size: int) -> "FittedRival":
+    def fit(self, problem: Problem, size: int) -> FittedRival:
         from evosift.study import FittedRival
 
         columns = _on_offer(problem)
@@ -36,7 +36,7 @@ class ElasticNet:
     title = "an elastic net at the same size"
     selects = True
 
-    def fit(self, problem: Problem, size: int) -> "FittedRival":
+    def fit(self, problem: Problem, size: int) -> FittedRival:
         from evosift.study import FittedRival, leading_columns
 
         sample = sampled(problem)

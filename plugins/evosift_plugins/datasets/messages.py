@@ -14,7 +14,7 @@ def reading(path: Path, what: str, fix: str) -> Iterator[None]:
     """Turn whatever a library raises on a damaged file into one line."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__

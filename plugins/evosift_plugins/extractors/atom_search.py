@@ -54,7 +54,7 @@ def discriminant_pursuit(tree: PacketTree, X: Floats, classes: Sequence[Indices]
     return _greedy(residuals, n_atoms, separation)
 
 
-def _greedy(residuals: "_Residuals", n_atoms: int, score: Callable[[], Floats]) -> Pursued:
+def _greedy(residuals: _Residuals, n_atoms: int, score: Callable[[], Floats]) -> Pursued:
     addresses: list[int] = []
     merit = 0.0
     while len(addresses) < n_atoms and (is_open := residuals.total_scatter() > residuals.floor).any():

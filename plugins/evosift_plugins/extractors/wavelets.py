@@ -108,7 +108,7 @@ def _format(template: str, *fields: Indices) -> list[str]:
     """Fill `template` with each column of `fields`. Equal strings are built once, and shared."""
     keys = np.ravel_multi_index(fields, [field.max() + 1 for field in fields])
     _, first, which = np.unique(keys, return_index=True, return_inverse=True)
-    distinct = list(map(template.format, *(field[first].tolist() for field in fields)))
+    distinct = list(map(template.format, *(field[first].tolist() for field in fields), strict=True))
     return np.array(distinct, dtype=object)[which].tolist()
 
 

@@ -33,7 +33,7 @@ class Candidates:
     goal: Goal
 
     @classmethod
-    def of(cls, problem: Problem, judge: Judge) -> "Candidates":
+    def of(cls, problem: Problem, judge: Judge) -> Candidates:
         most = max(_MOST_CELLS // len(problem.y), _FEWEST_SCREENED)
         columns = (
             np.arange(problem.X.shape[1])

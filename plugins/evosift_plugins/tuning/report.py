@@ -103,7 +103,7 @@ def write_tuning(folder: Path, tuning: Tuning) -> None:
     save_figure(tuning_figure(tuning), folder / "surface.png")
 
 
-def tuning_figure(tuning: Tuning) -> "Figure":
+def tuning_figure(tuning: Tuning) -> Figure:
     """Draw two cuts of the model through its winner, its cross-validated fit, and the runs on fresh seeds."""
     figure = new_figure(10, 7.6)
     cuts, (fit, race) = figure.subplots(2, 2)
@@ -135,7 +135,7 @@ def tuning_figure(tuning: Tuning) -> "Figure":
     return figure
 
 
-def _draw_cut(axes: "Axes", tuning: Tuning, across: str, fixed: str) -> Any:
+def _draw_cut(axes: Axes, tuning: Tuning, across: str, fixed: str) -> Any:
     value = getattr(tuning.contenders["tuned"].setting, fixed)
     cut = tuning.surface.take(LEVELS[fixed].index(value), axis=list(LEVELS).index(fixed))
     exponents = np.log2(LEVELS["mutation_rate"])

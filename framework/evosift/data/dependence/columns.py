@@ -38,7 +38,7 @@ class Column:
     levels: NDArray[Any] | None = None
 
     @classmethod
-    def of(cls, name: str, cells: Any, is_feature: bool = True) -> "Column":
+    def of(cls, name: str, cells: Any, is_feature: bool = True) -> Column:
         import pandas as pd
 
         if isinstance(cells, np.ndarray) and cells.dtype.kind in "bf":

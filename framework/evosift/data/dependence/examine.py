@@ -59,7 +59,7 @@ class Dependence:
             return rows
         return replace(rows, groups=self.groups, groups_are_found=True, spans=self.spans)
 
-    def without(self, doubted: Finding) -> "Dependence":
+    def without(self, doubted: Finding) -> Dependence:
         """Return what would hold if the user overruled a finding: all about the rows, or one about a column."""
         if doubted.pairs is None:
             return replace(self, findings=tuple(finding for finding in self.findings if finding is not doubted))

@@ -39,7 +39,7 @@ class Probes:
     target: Target
 
     @classmethod
-    def of(cls, columns: Sequence[Column], target: Target) -> "Probes":
+    def of(cls, columns: Sequence[Column], target: Target) -> Probes:
         table = np.array([ranks_of(column.values) for column in columns]).reshape(len(columns), len(target.y))
         if target.regression:
             table = without_trend(table, [ranks_of(target.encoded)])
@@ -48,13 +48,13 @@ class Probes:
             table = table - np.array([(np.bincount(target.encoded, row) / sizes)[target.encoded] for row in table])
         return cls([column.name for column in columns], table, target).scaled()
 
-    def scaled(self) -> "Probes":
+    def scaled(self) -> Probes:
         """Give each column a variance of 1, and leave out those of which nothing is left."""
         spreads = self.table.std(axis=1)
         kept = np.flatnonzero(spreads > 0.05)
         return Probes([self.names[n] for n in kept], self.table[kept] / spreads[kept, None], self.target)
 
-    def without(self, names: Collection[str]) -> "Probes":
+    def without(self, names: Collection[str]) -> Probes:
         kept = [n for n, name in enumerate(self.names) if name not in names]
         return (
             self

@@ -34,7 +34,7 @@ class Tallies(NamedTuple):
         by_distance: bool,
         soft: bool,
         probabilities: bool,
-    ) -> "Tallies":
+    ) -> Tallies:
         """Make room for answers of shape (subset, test row)."""
         return cls(
             classes.astype(np.float64) if regression else np.zeros(len(classes)),

@@ -23,7 +23,7 @@ class Bins:
     is_category: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, table: Table) -> "Bins":
+    def of(cls, table: Table) -> Bins:
         """Bin every column, with no use of the target."""
         edges = [
             np.arange(n_levels - 1) + 0.5 if n_levels else _edges(values)

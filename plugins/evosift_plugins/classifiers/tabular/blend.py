@@ -120,7 +120,7 @@ class AutoClassifier(Classifies, _Auto):
     [0, 1, 2]
     """
 
-    def as_regressor(self) -> "AutoRegressor":
+    def as_regressor(self) -> AutoRegressor:
         return AutoRegressor(**self.get_params())
 
 

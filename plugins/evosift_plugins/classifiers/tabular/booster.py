@@ -36,7 +36,7 @@ class Link:
     scale: float
 
     @classmethod
-    def of(cls, goal: Goal) -> "Link":
+    def of(cls, goal: Goal) -> Link:
         """Start from the best constant answer."""
         if not goal.n_classes:
             mean = np.average(goal.y, weights=goal.weights)

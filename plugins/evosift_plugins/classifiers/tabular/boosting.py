@@ -224,7 +224,7 @@ def is_sound(state: State, n_columns: int) -> bool:
             and state["n_edges"].shape == state["used"].shape
             and state["edges"].shape == (state["n_edges"].sum(),)
         )
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except AttributeError, KeyError, TypeError, ValueError:
         return False
 
 

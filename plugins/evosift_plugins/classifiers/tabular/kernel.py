@@ -204,7 +204,7 @@ class KernelClassifier(Classifies, _Kernel):
     random_state : int, optional
     """
 
-    def as_regressor(self) -> "KernelRegressor":
+    def as_regressor(self) -> KernelRegressor:
         return KernelRegressor(**self.get_params())
 
 

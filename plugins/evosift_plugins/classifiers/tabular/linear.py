@@ -150,7 +150,7 @@ class LogisticClassifier(Classifies, _Linear):
 
     title = "logistic regression"
 
-    def as_regressor(self) -> "RidgeRegressor":
+    def as_regressor(self) -> RidgeRegressor:
         return RidgeRegressor(**self.get_params())
 
 

@@ -95,7 +95,7 @@ def forest_evaluator(estimator: Any, data: FoldedData) -> BoostingEvaluator | No
     try:
         class_weight = None if data.regression else _class_weight(options, data.classes.tolist())
         return BoostingEvaluator(data, class_weight=class_weight, depth=max(int(depth), 0))
-    except (InputError, TypeError, ValueError):
+    except InputError, TypeError, ValueError:
         return None  # The estimator may take such cells or options, such as infinity, or else has its own message.
 
 

@@ -29,7 +29,7 @@ class Table:
     n_levels: Indices
 
     @classmethod
-    def of(cls, X: Any, levels: Levels) -> "Table":
+    def of(cls, X: Any, levels: Levels) -> Table:
         n_levels = np.zeros(X.shape[1], np.intp)
         n_levels[list(levels)] = [min(len(known) + 1, Dataset.MOST_LEVELS) for known in levels.values()]
         if sparse.issparse(X):
@@ -48,10 +48,10 @@ class Table:
             )
         return cls(values, n_levels)
 
-    def rows(self, rows: Any) -> "Table":
+    def rows(self, rows: Any) -> Table:
         return Table(self.values[rows], self.n_levels)
 
-    def columns(self, columns: Any) -> "Table":
+    def columns(self, columns: Any) -> Table:
         return Table(self.values[:, columns], self.n_levels[columns])
 
 
@@ -109,7 +109,7 @@ class Goal:
     weights: Floats
 
     @classmethod
-    def of(cls, y: NDArray[Any], n_classes: int, weights: Floats | None = None) -> "Goal":
+    def of(cls, y: NDArray[Any], n_classes: int, weights: Floats | None = None) -> Goal:
         y = y.astype(np.intp if n_classes else np.float64)
         return cls(y, n_classes, np.ones(len(y)) if weights is None else weights / weights.mean())
 
@@ -118,12 +118,12 @@ class Goal:
         """A column for each class, 1 in its rows; or one column of the values."""
         return np.eye(self.n_classes)[self.y] if self.n_classes else self.y[:, None]
 
-    def balanced(self) -> "Goal":
+    def balanced(self) -> Goal:
         """Return the goal with weights under which every class counts alike."""
         totals = np.bincount(self.y, self.weights)[self.y] if self.n_classes else 1
         return Goal.of(self.y, self.n_classes, self.weights / np.maximum(totals, 1e-300))
 
-    def rows(self, rows: Any) -> "Goal":
+    def rows(self, rows: Any) -> Goal:
         return Goal.of(self.y[rows], self.n_classes, self.weights[rows])
 
 

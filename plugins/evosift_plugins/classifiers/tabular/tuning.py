@@ -27,7 +27,7 @@ class Folds:
     n_offered: int
 
     @classmethod
-    def of(cls, table: Table, goal: Goal, seed: int | None) -> "Folds":
+    def of(cls, table: Table, goal: Goal, seed: int | None) -> Folds:
         if len(goal.y) > _MOST_ROWS:
             rows = np.sort(np.random.default_rng(seed or 0).permutation(len(goal.y))[:_MOST_ROWS])
             table, goal = table.rows(rows), goal.rows(rows)

@@ -33,7 +33,7 @@ class Roles:
     @classmethod
     def of(
         cls, cells: Cells, target: Column | None, groups: Column | None, weights: Column | None, ignore: Columns
-    ) -> "Roles":
+    ) -> Roles:
         group_name = None if groups is None else cells.find(groups, "groups")
         weight_name = None if weights is None else cells.find(weights, "weights")
         ignored = cells.find_all(ignore, "ignore")

@@ -137,7 +137,7 @@ class Cells:
         column = self.columns[name]
         return not isinstance(column, int) and column.dtype == object
 
-    def take(self, rows: NDArray[np.intp]) -> "Cells":
+    def take(self, rows: NDArray[np.intp]) -> Cells:
         """Return the `rows`, which must rise and not repeat."""
         if len(rows) == len(self):
             return self
@@ -150,7 +150,7 @@ class Cells:
             row_names=self.row_names and (self.row_names[0], self.row_names[1][rows]),
         )
 
-    def under(self, names: Mapping[str, str]) -> "Cells":
+    def under(self, names: Mapping[str, str]) -> Cells:
         """Return the columns that are the values of `names`, each under its key."""
         return replace(
             self,

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, wraps
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from evosift_plugins.datasets.formats.values import MISSING, tidy
 
 Column = str | int
 Columns = Column | Sequence[Column] | None
-_Rows = TypeVar("_Rows")
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Format:
         """The usual marks of a missing value, and the user's."""
         return tuple(dict.fromkeys([*MISSING, *self.asked_missing]))
 
-    def for_new_rows(self, source: dict[str, Any]) -> "Format":
+    def for_new_rows(self, source: dict[str, Any]) -> Format:
         """Add what the training file, which `source` describes, tells about a file of new rows."""
         return replace(
             self,
@@ -63,7 +62,7 @@ class Format:
         )
 
 
-def with_format_options(reader: Callable[..., _Rows]) -> Callable[..., _Rows]:
+def with_format_options[Rows](reader: Callable[..., Rows]) -> Callable[..., Rows]:
     """Replace a reader's last parameter, `form`, by the user's options of `Format`, in its signature too."""
     options = {
         name: field.replace(kind=field.KEYWORD_ONLY)
@@ -72,7 +71,7 @@ def with_format_options(reader: Callable[..., _Rows]) -> Callable[..., _Rows]:
     }
 
     @wraps(reader)
-    def read(*layout: Any, **given: Any) -> _Rows:
+    def read(*layout: Any, **given: Any) -> Rows:
         form = Format(**{name: given.pop(name) for name in options if name in given})
         return reader(*layout, **given, form=form)
 

@@ -39,7 +39,7 @@ class LogColumns:
     beside: list[str]
 
     @classmethod
-    def of(cls, logs: Sequence[Cells], names: list[str], asked: list[str], notes: list[str]) -> "LogColumns":
+    def of(cls, logs: Sequence[Cells], names: list[str], asked: list[str], notes: list[str]) -> LogColumns:
         """Judge the columns `names` of the first file by all files. `asked` are channels, and then the only ones."""
         clocks, beside, channels = [], [], list(asked)
         for name in (name for name in names if name not in asked):

@@ -46,7 +46,7 @@ class Recording:
     def __len__(self) -> int:
         return len(self.samples)
 
-    def at_rate(self, rate: float) -> "Recording":
+    def at_rate(self, rate: float) -> Recording:
         """Return the same sound with another number of samples a second, filtered against aliasing."""
         from scipy.signal import resample_poly
 

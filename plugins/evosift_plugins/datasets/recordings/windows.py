@@ -61,7 +61,7 @@ class Windows:
     runs: NDArray[np.intp]
 
     @classmethod
-    def of(cls, recordings: list[Recording], length: int, hop: int, *, regression: bool, apart: list[str]) -> "Windows":
+    def of(cls, recordings: list[Recording], length: int, hop: int, *, regression: bool, apart: list[str]) -> Windows:
         """Lay windows on an even grid, which starts again wherever a column of `apart` changes.
 
         The grid never follows the labels, since new recordings have none. A part shorter than a window is one window.
@@ -77,7 +77,7 @@ class Windows:
         owners, starts, ends, labels, runs = map(np.concatenate, zip(*found, strict=True))
         return cls(recordings, length, owners, starts, ends, labels, owners * (runs.max() + 1) + runs)
 
-    def take(self, kept: NDArray[np.bool_]) -> "Windows":
+    def take(self, kept: NDArray[np.bool_]) -> Windows:
         by_window = (self.owners, self.starts, self.ends, self.labels, self.runs)
         return Windows(self.recordings, self.length, *(values[kept] for values in by_window))  # type: ignore[arg-type]
 

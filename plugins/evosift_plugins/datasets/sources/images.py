@@ -213,7 +213,7 @@ def _choose_size(sizes: list[tuple[int, int]], size: int | Sequence[int] | None)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator["Image"]:
+def _opened(path: Path) -> Iterator[Image]:
     """Read an image's header. The limit on its pixels is Pillow's, which also warns from half of it."""
     from PIL import Image
 
@@ -230,7 +230,7 @@ def _opened(path: Path) -> Iterator["Image"]:
         raise InputError(f"{path} has {pixels:,} pixels, past the limit of {limit:,}: shrink or remove it.") from None
 
 
-def _decode(image: "Image", size: tuple[int, int]) -> "Image":
+def _decode(image: Image, size: tuple[int, int]) -> Image:
     """Return an image that is to be shown at `size`: upright, on white, as RGB or as floats from 0 to 255."""
     from PIL import Image, ImageOps
 

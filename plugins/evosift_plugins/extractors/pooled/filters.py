@@ -43,7 +43,7 @@ class Batch:
     widths: Indices
 
     @classmethod
-    def of(cls, rows: Floats, sides: tuple[int, ...]) -> "Batch":
+    def of(cls, rows: Floats, sides: tuple[int, ...]) -> Batch:
         """Read one channel. NaN at a signal's end is padding. Other gaps are bridged, and an empty row is flat."""
         values = np.array(rows, dtype=np.float64, order="C")
         widths = np.full(len(values), sides[-1], dtype=np.intp)
@@ -59,7 +59,7 @@ class Batch:
         """Whether each value counts."""
         return np.broadcast_to(np.arange(self.values.shape[2]) < self.widths[:, None, None], self.values.shape)
 
-    def after(self, step: Step) -> "Batch":
+    def after(self, step: Step) -> Batch:
         from evosift_plugins.extractors.pooled.kernels import correlate
 
         if step == RECTIFY:
@@ -68,7 +68,7 @@ class Batch:
             return self._spectrum()
         return Batch(correlate(self.values, self.widths, *taps_of(step)), self.widths)
 
-    def _spectrum(self) -> "Batch":
+    def _spectrum(self) -> Batch:
         """Return amplitude densities under a Hann window. Zeros pad short signals, so that each bin has one pitch."""
         widths, counts = self.widths[:, None, None], self.counts
         distinct, which = np.unique(widths, return_inverse=True)

@@ -26,7 +26,7 @@ class Pooling:
     percentiles: Indices
 
     @classmethod
-    def of(cls, entries: Sequence[Entry], sides: tuple[int, ...]) -> "Pooling":
+    def of(cls, entries: Sequence[Entry], sides: tuple[int, ...]) -> Pooling:
         positions: dict[Filter, list[int]] = {}
         for position in sorted(range(len(entries)), key=entries.__getitem__):
             positions.setdefault(entries[position].filter, []).append(position)

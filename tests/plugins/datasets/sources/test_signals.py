@@ -20,7 +20,7 @@ def ts(series, labels=None):
     lines = [joined((joined(channel) for channel in np.transpose(signal)), ":") for signal in series]
     if labels is None:
         return "@classLabel false\n@data\n" + joined(lines, "\n")
-    return "# Demo\n@classLabel true 1 2\n@data\n" + joined(map("{}:{}".format, lines, labels), "\n")
+    return "# Demo\n@classLabel true 1 2\n@data\n" + joined(map("{}:{}".format, lines, labels, strict=True), "\n")
 
 
 def test_one_channel_in_every_format(save, tmp_path):
