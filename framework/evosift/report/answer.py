@@ -4,7 +4,7 @@ import numpy as np
 
 from evosift.report.naming import model_text
 from evosift.report.page import Html, tag
-from evosift.report.terminal import NOTHING_FOUND, number
+from evosift.report.terminal import NOTHING_FOUND, difference_text, number
 from evosift.study import Baseline, Comparison, Estimate, Evaluation
 
 _MOST_NAMES = 40
@@ -100,11 +100,12 @@ def _against_all_features(evaluation: Evaluation) -> str:
     other = f"the best model tried on all features ({number(best.score)})"
     if not np.isfinite(gain.low):
         return f", against {other}"
+    size, at_worst = (difference_text(abs(value), best.score) for value in (gain.score, gain.low))
     if gain.low > 0:
-        return f", which is {number(gain.score)} above {other}"
+        return f", which is {size} above {other}"
     if gain.high < 0:
-        return f", which is {number(-gain.score)} below {other}, and could be {number(-gain.low)} below"
-    return f", which is not clearly different from {other}, and at most {number(abs(gain.low))} worse"
+        return f", which is {size} below {other}, and could be {at_worst} below"
+    return f", which is not clearly different from {other}, and at most {at_worst} worse"
 
 
 def _over_the_included(evaluation: Evaluation) -> str | None:

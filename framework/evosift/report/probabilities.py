@@ -100,7 +100,7 @@ class OneClass:
         if ours.min() >= others.max() or others.min() >= ours.max():
             return None
         standard = (odds - odds.mean()) / odds.std()
-        fit = LogisticRegression(C=1e12, tol=1e-8).fit(
+        fit = LogisticRegression(alpha=1e-12, tol=1e-8).fit(
             standard[:, None], self.actual, self.weights / self.weights.mean()
         )
         return float(fit.coef_[0, 0] / odds.std())

@@ -222,10 +222,8 @@ def _performance(evaluation: Evaluation, folder: Folder) -> list[Html]:
     if test := evaluation.permutation:
         title = f"Shuffled labels, mean of {len(test.scores)} (permutation test)"
         rows.append([title, number(float(np.mean(test.scores))), "", p_text(test.p_value)])
-    blocks, figures = (
-        [table(["", spoken(evaluation.scoring), "95% interval", "Against selection"], rows), *_threshold(evaluation)],
-        [],
-    )
+    header = ["", capitalised(spoken(evaluation.scoring)), "95% interval", "Against selection"]
+    blocks, figures = [table(header, rows), *_threshold(evaluation)], []
     if evaluation.baselines:
         caption = "Selection and simpler procedures, on the same held-out rows."
         figures.append(folder.figure("baselines", partial(plots.plot_baselines, evaluation), caption))

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from evosift.errors import InputError
-from evosift.report.answer import best_on_all_features, interval_text, spoken
+from evosift.report.answer import best_on_all_features, capitalised, spoken
 from evosift.report.axes import BLUE, GREY, ORANGE, framed
 from evosift.report.folder import Folder, grid
 from evosift.report.page import Html, table, tag
-from evosift.report.terminal import number
+from evosift.report.terminal import difference_text, number
 from evosift.study import Estimate, Evaluation
 
 
@@ -43,13 +43,22 @@ def size_section(evaluation: Evaluation, folder: Folder) -> list[Html]:
         ["size", evaluation.scoring, "low", "high", "cost", "cost_low", "cost_high"],
         ((size, own.score, own.low, own.high, cost.score, cost.low, cost.high) for size, own, cost in rows),
     )
-    shown = [[size, number(own.score), number(cost.score), interval_text(cost)] for size, own, cost in rows]
+    text = partial(difference_text, score=evaluation.estimate.score)
+    shown = [
+        [
+            size,
+            number(own.score),
+            text(cost.score),
+            f"{text(cost.low)} to {text(cost.high)}" if cost.low <= cost.high else "-",
+        ]
+        for size, own, cost in rows
+    ]
     explained = (
         "Each fold chose its subset of each size from its training rows alone. The cost is the score lost against the "
         "selection above. The best of several sizes looks a little better than it is, and selector.max_features "
         "makes a smaller one the result."
     )
-    listing = table(["Features", spoken(evaluation.scoring), "Cost", "95% interval of the cost"], shown)
+    listing = table(["Features", capitalised(spoken(evaluation.scoring)), "Cost", "95% interval of the cost"], shown)
     figure = folder.figure("sizes", partial(plot_sizes, evaluation), "The held-out score by the number of features.")
     return [
         tag("h2", "What would fewer features cost?"),

@@ -26,6 +26,11 @@ def number(value: float | None) -> str:
     return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 1e4 else f"{value:.3g}"
 
 
+def difference_text(value: float, score: float) -> str:
+    """Show a difference of scores with as many decimals as the score has."""
+    return f"{value:z.3f}" if 0.01 <= abs(score) < 1e4 else f"{value:z.3g}"
+
+
 def with_interval(estimate: Document) -> str:
     return f"{number(estimate['score'])}  (95% interval {number(estimate['low'])} to {number(estimate['high'])})"
 
@@ -34,9 +39,9 @@ def p_text(p_value: float | None) -> str:
     return "" if p_value is None else "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
 
 
-def cost_text(cost: float | None) -> str:
+def cost_text(cost: float | None, score: float) -> str:
     """Say what the subset loses against a model on all features."""
-    return "" if cost is None else f"the subset {'costs' if cost >= 0 else 'gains'} {number(abs(cost))}"
+    return "" if cost is None else f"the subset {'costs' if cost >= 0 else 'gains'} {difference_text(abs(cost), score)}"
 
 
 def columns(rows: Iterable[Sequence[Any]]) -> list[str]:
@@ -121,7 +126,9 @@ def selection_lines(result: Document) -> list[str]:
     rows = [[f"Held-out {result['scoring']}, {folds}", with_interval(result["estimate"])]]
     rows += [[f"  {other['title']}", with_interval(other)] for other in result.get("alternatives", [])]
     for name, baseline in result["baselines"].items():
-        remark = ", ".join(filter(None, [cost_text(baseline.get("subset_cost")), p_text(baseline["p_value"])]))
+        remark = ", ".join(
+            filter(None, [cost_text(baseline.get("subset_cost"), baseline["score"]), p_text(baseline["p_value"])])
+        )
         rows.append([f"  {baseline.get('title') or BASELINE_TITLES[name]}", f"{number(baseline['score'])}  ({remark})"])
     if permutation := result["permutation"]:
         shuffled = f"{number(float(np.mean(permutation['scores'])))}  ({p_text(permutation['p_value'])})"

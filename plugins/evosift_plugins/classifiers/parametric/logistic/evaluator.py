@@ -58,8 +58,7 @@ class LogisticEvaluator:
         """Describe a split. The result is not kept, so that leave-one-out takes linear memory."""
         estimator, codes, train = self._estimator, self._data.codes, split.train
         seen, counts, truth = classes_seen(codes, split)
-        # From scikit-learn 1.10, alpha stands in for a C that is not given.
-        alpha = estimator.alpha if getattr(estimator, "C", "deprecated") == "deprecated" else 1 / estimator.C
+        alpha = estimator.alpha if estimator.C == "deprecated" else 1 / estimator.C
         return Fold(
             train[np.argsort(codes[train], kind="stable")],
             np.cumsum(counts),
