@@ -1,6 +1,8 @@
 """scikit-learn's own estimators and transformers, and whatever else is registered with skl2onnx."""
 
 import warnings
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,28 @@ from sklearn.base import is_classifier, is_regressor
 from evosift import InputError
 from evosift.export import OPSETS, Answers, Columns, Value, open_session
 
+# skl2onnx 1.20 cannot be imported without these, which scikit-learn 1.10 removed. It uses them only as keys of a table.
+_REMOVED_CLASSES = ("PassiveAggressiveClassifier", "PassiveAggressiveRegressor")
+
+
+@cache
+def _skl2onnx() -> Any:
+    """Import skl2onnx, with an empty class for each removed one while that lasts."""
+    from sklearn import linear_model
+
+    absent = [name for name in _REMOVED_CLASSES if not hasattr(linear_model, name)]
+    for name in absent:
+        setattr(linear_model, name, type(name, (), {}))
+    try:
+        return import_module("skl2onnx")
+    finally:
+        for name in absent:
+            delattr(linear_model, name)
+
 
 def converter_for(step: Any) -> Any:
-    from skl2onnx import get_model_alias
-
     try:
-        get_model_alias(type(step))
+        _skl2onnx().get_model_alias(type(step))
     except RuntimeError:
         return None
     return predicted if is_classifier(step) or is_regressor(step) else transformed
@@ -38,10 +56,8 @@ def predicted(estimator: Any, source: Columns) -> Answers:
 
 def _outputs(step: Any, source: Columns) -> list[Value]:
     """Convert in double precision, or in single where skl2onnx or onnxruntime has no more."""
-    from skl2onnx import convert_sklearn
-    from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType
-
-    for dtype, tensor in ((np.float64, DoubleTensorType), (np.float32, FloatTensorType)):
+    convert_sklearn, types = _skl2onnx().convert_sklearn, import_module("skl2onnx.common.data_types")
+    for dtype, tensor in ((np.float64, types.DoubleTensorType), (np.float32, types.FloatTensorType)):
         given, failure = [("X", tensor([None, source.width]))], None
         for options in ({id(step): {"zipmap": False}}, None) if is_classifier(step) else (None,):
             try:
