@@ -1,8 +1,11 @@
 """Exported graphs, run in onnxruntime on rows that neither the fit nor the export's own check has seen."""
 
 import json
+import sys
 import warnings
 from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import onnxruntime
@@ -89,7 +92,6 @@ def run(path, data):
     if data.kind != "table":
         return session.run(None, {"samples": data.X})
     frame = pd.DataFrame(data.X, columns=data.feature_names)
-    frame = frame.fillna(dict.fromkeys(data.text_columns, ""))
     return session.run(None, {given.name: frame[given.name].to_numpy() for given in session.get_inputs()})
 
 
@@ -243,6 +245,22 @@ def test_marks_of_missing_values_are_gaps(tmp_path):
     np.testing.assert_allclose(run(tmp_path / "model.onnx", marked)[1], model.predict_proba(new.X), atol=1e-7)
 
 
+@pytest.mark.parametrize("gap", ["", None, np.nan, pd.NA], ids=repr)
+@pytest.mark.parametrize("estimator", ["fda", make("classifier", "logistic", penalty=1)], ids=["encoded", "raw"])
+def test_every_gap_in_a_text_column_is_one(estimator, gap, tmp_path):
+    model, new = fitted(table(0), estimator), table(1)
+    export_model(model, tmp_path / "model.onnx")
+    cells = pd.Series([gap if pd.isna(cell) else cell for cell in new.X["colour"]], dtype=object)
+    found = run(tmp_path / "model.onnx", replace(new, X=new.X.assign(colour=cells)))
+    np.testing.assert_allclose(found[1], model.predict_proba(new.X), atol=1e-7)
+
+
+def test_a_level_called_none_is_no_gap(tmp_path):
+    data = table(0)
+    data = replace(data, X=data.X.replace({"colour": {"red": "None"}}))
+    assert_alike(fitted(data, make("classifier", "logistic", penalty=1)), data, tmp_path)
+
+
 class Sign(ClassifierMixin, BaseEstimator):
     def fit(self, X, y):
         self.classes_ = np.unique(y)
@@ -275,10 +293,22 @@ def test_a_plugin_adds_a_converter_and_a_wrong_one_writes_nothing(tmp_path):
         assert_alike(model, table(1, 2), tmp_path)
 
 
-def test_a_missing_extra_is_named(tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_newer", [False, True])
+def test_a_missing_extra_is_named(is_newer, tmp_path, monkeypatch):
     monkeypatch.setattr("evosift.export.writing.find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"evosift\[onnx\]"):
+    monkeypatch.setattr("evosift.export.writing._OLDEST_PYTHON", (3, sys.version_info.minor - is_newer))
+    with pytest.raises(InputError, match=r"evosift\[onnx\]") as refusal:
         export_model(fitted(table(0), "fda", columns=[0]), tmp_path / "model.onnx")
+    assert ("an earlier Python" in str(refusal.value)) == is_newer
+
+
+@pytest.mark.parametrize("norm", [1, 2])
+def test_the_converter_in_the_docs(norm, tmp_path):
+    classifier = pytest.importorskip("evosift_example.classifier")
+    page, plugin = (Path(__file__).parents[2] / "docs/hooks.md").read_text(encoding="utf-8"), ModuleType("converters")
+    exec(page.partition("## Converters to ONNX")[2].split("```")[1].removeprefix("python"), vars(plugin))
+    with evosift.registered(plugin):
+        assert_alike(fitted(table(0), classifier.NearestMedian(norm=norm), columns=[0, 1, 4]), table(1), tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -300,3 +330,11 @@ def test_held_rows_are_told_by_the_call_and_the_file(tmp_path):
     metadata = onnxruntime.InferenceSession(tmp_path / "model.onnx").get_modelmeta().custom_metadata_map
     assert json.loads(metadata["training_rows"]) in [str(warning.message) for warning in caught]
     assert json.loads(metadata["classes"]) == ["maybe", "no", "yes"]
+
+
+def test_write_report_warns_of_held_rows(tmp_path):
+    data = table(0, 2, text=False)
+    X, selector = np.nan_to_num(data.X), evosift.EvolutionarySelector("nn", max_evaluations=4, random_state=0)
+    evaluation = evosift.evaluate(selector, X, data.y, cv=2, baselines=False, refit=True, n_jobs=1)
+    with pytest.warns(UserWarning, match="holds training rows"):
+        evosift.write_report(evaluation, tmp_path, X, data.y)

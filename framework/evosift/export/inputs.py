@@ -13,6 +13,7 @@ from evosift.model.stored import Model
 
 ROWS, SAMPLES = "rows", "samples"
 _GAP = -2
+_GAPS_AS_TEXT = ("nan", "None", "<NA>")  # onnxruntime calls str on each object, so this is how pandas' gaps arrive.
 
 
 class Inputs(Columns):
@@ -66,7 +67,8 @@ class Inputs(Columns):
             return super().codes(column, levels)
         if column not in self._cells:
             return self._filler() * 0
-        places = {str(level): place for place, level in enumerate(levels)} | dict.fromkeys(["", *self._marks], _GAP)
+        known = {str(level): place for place, level in enumerate(levels)}
+        places = dict.fromkeys(_GAPS_AS_TEXT, _GAP) | known | dict.fromkeys(["", *self._marks], _GAP)
         codes = self._cells[column].looked_up(places, UNKNOWN).reshape(-1, 1).astype(np.float64)
         return codes.where(codes > _GAP, np.nan)
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-import warnings
+import sys
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -20,12 +20,13 @@ from evosift.export.checking import Agreement, agreement, open_session, own_answ
 from evosift.export.inputs import ROWS, SAMPLES, Inputs
 from evosift.export.probes import GAPS, SHORT, probes_for
 from evosift.export.steps import answers_of
-from evosift.model.held_rows import held_rows_note
+from evosift.model.held_rows import held_rows_note, warn_of_held_rows
 from evosift.model.stored import Model
 from evosift.report import load_model
 
 GIVEN = "given rows"
 _PACKAGES = ("onnx", "onnxruntime", "skl2onnx")
+_OLDEST_PYTHON = (3, 14)
 
 
 @dataclass(frozen=True)
@@ -68,17 +69,16 @@ def export_model(model: Model | str | os.PathLike[str], path: str | os.PathLike[
             f"export_model takes a run's folder or what load_model returns, not a {type(model).__name__}: "
             "write_report makes such a folder of an evaluation."
         )
-    exported = checked_export(model if isinstance(model, Model) else load_model(model), X)
+    model = model if isinstance(model, Model) else load_model(model)
+    exported = checked_export(model, X)
     replace_whole(Path(path).expanduser(), exported.content)
-    if note := exported.metadata["training_rows"]:
-        warnings.warn(note, stacklevel=2)
+    warn_of_held_rows(model)
     return exported
 
 
 def checked_export(model: Model, X: Any = None) -> Exported:
     """Return the ONNX form of a model, or refuse if it has none that gives the same answers."""
-    if missing := [name for name in _PACKAGES if find_spec(name) is None]:
-        raise InputError(f"An export needs {', '.join(missing)}: install the extra, as in pip install 'evosift[onnx]'.")
+    _require_the_extra()
     from onnx import helper
 
     inputs = Inputs(model)
@@ -110,6 +110,15 @@ def checked_export(model: Model, X: Any = None) -> Exported:
             "than scikit-learn does, so its answer differs."
         )
     return Exported(content, metadata, checks, notes)
+
+
+def _require_the_extra() -> None:
+    if not (missing := [name for name in _PACKAGES if find_spec(name) is None]):
+        return
+    advice = f"An export needs {', '.join(missing)}: install the extra, as in pip install 'evosift[onnx]'."
+    if "onnxruntime" in missing and sys.version_info[:2] > _OLDEST_PYTHON:  # Its builds follow each Python by months.
+        advice += " If pip finds no onnxruntime for this Python, export the same run with an earlier Python."
+    raise InputError(advice)
 
 
 def _outputs(model: Model, inputs: Inputs) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Whether a fitted model holds training rows, which whoever is given its file can then read."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -22,6 +23,12 @@ def held_rows_note(fitted: FittedProcedure) -> str | None:
         f"The model holds training rows, because {' and '.join(holders)} predicts from them. Whoever has its file can "
         "read their features: share it only as you would share the data, or use classifier=auto, which holds none."
     )
+
+
+def warn_of_held_rows(fitted: FittedProcedure) -> None:
+    """Tell the caller of a public function that has just written the model."""
+    if note := held_rows_note(fitted):
+        warnings.warn(note, stacklevel=3)
 
 
 def _holds_rows(part: Any) -> bool:

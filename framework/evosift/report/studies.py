@@ -14,6 +14,8 @@ from evosift.data.dataset import Dataset
 from evosift.data.dependence import names_identifier
 from evosift.errors import InputError
 from evosift.execution.files import claimed
+from evosift.model.held_rows import warn_of_held_rows
+from evosift.model.storage import MODEL
 from evosift.report import document, plots
 from evosift.report.answer import comparison_answer, interval_text
 from evosift.report.document import RESULT, Document
@@ -35,6 +37,8 @@ def write_report(
     groups: Any = None,
 ) -> Path:
     """Write the folder that the command line would write for a result, and return the path of its `report.html`.
+
+    If the model that it stores holds training rows, this warns.
 
     Parameters
     ----------
@@ -64,7 +68,10 @@ def write_report(
         task, write = "curve", partial(write_curve, result)
     else:
         task, write = "compare", partial(write_comparison, result)
-    return _write_folder(path, task, header, write)
+    page = _write_folder(path, task, header, write)
+    if isinstance(result, Evaluation) and (path / MODEL).exists():
+        warn_of_held_rows(document.final_of(result).fitted)
+    return page
 
 
 def _write_folder(path: Path, task: str, header: Document, write: Callable[[Folder], Document]) -> Path:

@@ -11,6 +11,7 @@ from evosift.export.inputs import SAMPLES
 from evosift.export.writing import GIVEN, Exported, checked_export
 from evosift.model.formula import formula_of
 from evosift.report import load_model
+from evosift.report.answer import names_text
 from evosift.report.document import Document
 from evosift.report.final_model import model_path
 from evosift.report.folder import Folder
@@ -64,7 +65,8 @@ def _lines(result: Document, path: str) -> list[str]:
     metadata = result["metadata"]
     size = f"{max(round(result['bytes'] / 1000), 1):,} kB"
     lines = wrapped(f"Exported the model of {metadata['target']!r}, on {len(result['selected'])} features ({size}).")
-    lines += [*wrapped(_inputs_text(metadata)), *wrapped(_checks_text(result["checks"], metadata))]
+    for text in (_inputs_text(metadata), _outputs_text(metadata), _checks_text(result["checks"], metadata)):
+        lines += wrapped(text)
     lines += [line for note in [*result["dataset"]["notes"], *result["notes"]] for line in wrapped(note, "Note: ")]
     lines += ["", "To use it, with only onnxruntime installed:", *(f"  {line}" for line in _usage(metadata, path))]
     return [*lines, "", f"Wrote {' and '.join(result['files'])}."]
@@ -73,15 +75,29 @@ def _lines(result: Document, path: str) -> list[str]:
 def _inputs_text(metadata: dict[str, Any]) -> str:
     gaps = " NaN is a gap." * metadata["takes_gaps"]
     if "sample_shape" not in metadata:
-        text = f" {len(metadata['levels'])} of them take text, where an empty string is a gap." * bool(
-            metadata["levels"]
-        )
-        return f"It has an input for each of {len(metadata['inputs']):,} columns.{gaps}{text}"
-    parts = [f"{' x '.join(map(str, metadata['sample_shape']))} values"]
+        columns = f"It has an input for each of {len(metadata['inputs']):,} columns.{gaps}"
+        text = " Text must be spelt as in the file's metadata under 'levels', and an empty string is a gap."
+        return columns + text * bool(metadata["levels"])
+    parts = [f"{_shape_text(metadata)} values"]
     parts += [f"at {metadata['rate']:g} Hz"] if metadata["rate"] else []
     parts += [f"with the channels last ({', '.join(metadata['channels'])})"] * (len(metadata["channels"]) > 1)
     side = f", then {', '.join(metadata['side_columns'])}" * bool(metadata["side_columns"])
     return f"Each row of its input has {' '.join(parts)}{side}.{gaps}"
+
+
+def _shape_text(metadata: dict[str, Any]) -> str:
+    return " x ".join(map(str, metadata["sample_shape"]))
+
+
+def _outputs_text(metadata: dict[str, Any]) -> str:
+    if metadata["classes"] is None:
+        return "It puts out the predicted value."
+    text = "It puts out the label"
+    if len(metadata["outputs"]) > 1:
+        text += f", then the probabilities of {names_text(list(map(repr, metadata['classes'])))}"
+    if threshold := metadata["threshold"]:
+        text += f". The label is {threshold['positive']!r} from a probability of {threshold['value']:.3g}"
+    return f"{text}."
 
 
 def _checks_text(checks: dict[str, Any], metadata: dict[str, Any]) -> str:
@@ -101,6 +117,8 @@ def _usage(metadata: dict[str, Any], path: str) -> list[str]:
     """Return four lines of Python. `repr` keeps the user's names text."""
     if metadata["inputs"] == [SAMPLES] and "sample_shape" in metadata:
         feed = f"{{{SAMPLES!r}: np.asarray(X, float).reshape(len(X), -1)}}"
+        if not metadata["side_columns"]:  # Rows x channels x time would be reshaped too, and give wrong answers.
+            feed += f"  # X is rows x {_shape_text(metadata)}"
     else:
         kind = "object if i.type == 'tensor(string)' else float"
         feed = f"{{i.name: np.asarray(table[i.name], {kind}) for i in session.get_inputs()}}"
