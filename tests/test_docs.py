@@ -16,7 +16,17 @@ PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs"
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "selection.md", "evaluation.md", "nearest.md", "classifiers.md", "filters.md", "operators.md"]
+    "page",
+    [
+        "README.md",
+        "selection.md",
+        "evaluation.md",
+        "nearest.md",
+        "classifiers.md",
+        "filters.md",
+        "operators.md",
+        "export.md",
+    ],
 )
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
