@@ -43,6 +43,7 @@ hydra:
         evosift experiment=eigenfaces dataset.path=orl/ classifier=nfl classifier.k=3
         evosift task=compare classifier=nn,nfl                     set-ups on the same folds
         evosift task=apply run=out dataset.path=new.csv            a finished run on new rows
+        evosift task=export run=out                                its model as an ONNX file
         evosift -m classifier=nn,nfl extractor=none,pca            one run for each combination
         evosift task=plugins                                       every component and its options
 

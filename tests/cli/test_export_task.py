@@ -4,9 +4,10 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 from cli.driving import evosift, findings
-from evosift import load_model
+from evosift import export_model, load_model
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +34,11 @@ def test_the_printed_example_gives_the_models_answers(folder, tmp_path):
     np.testing.assert_allclose(names["probabilities"], model.predict_proba(names["table"]), atol=1e-7)
     assert result["checks"]["given rows"]["n_rows"] == 80
     assert result["files"] == ["model.onnx", "formula.csv"]
-    assert "größe" in (tmp_path / "formula.csv").read_text(encoding="utf-8")
+    terms, table = pd.read_csv(tmp_path / "formula.csv"), names["table"]
+    by_term, by_level = (terms.set_index(key)["coefficient"] for key in ("term", "level"))
+    sums = by_term["intercept"] + by_term["per unit"] * table["größe"] + by_level[table["site"]].to_numpy()
+    np.testing.assert_allclose(expit(sums), names["probabilities"][:, 1], atol=1e-7)
+    assert result["formula"]["reading"] in " ".join(ended.out.split())
     assert "holds training rows" not in ended.out + " ".join(findings(folder / "fda")["notes"])
 
 
@@ -45,6 +50,13 @@ def test_held_rows_are_told_wherever_the_model_is_written(folder, tmp_path):
     assert "holds training rows" in (folder / "nn" / "report.html").read_text(encoding="utf-8")
     assert note in " ".join(ended.out.split())
     assert (result["notes"], result["holds_training_rows"], result["files"]) == ([note], True, ["model.onnx"])
+
+
+def test_the_library_writes_the_tasks_file(folder, tmp_path):
+    evosift("task=export", f"run={folder}/fda", f"hydra.run.dir={tmp_path}")
+    exported = export_model(folder / "fda", tmp_path / "own.onnx", folder / "rows.csv")
+    assert (tmp_path / "own.onnx").read_bytes() == (tmp_path / "model.onnx").read_bytes()
+    assert exported.checks["given rows"].n_rows == 80
 
 
 def test_refusals_lose_nothing(folder, tmp_path):

@@ -61,8 +61,8 @@ def export_model(model: Model | str | os.PathLike[str], path: str | os.PathLike[
         What `load_model` returns, or the folder of a finished selection.
     path : path
         The file to write. One that exists is replaced.
-    X : array or DataFrame, optional
-        Real rows to check on, as `Model.predict` takes them, beside the made-up ones.
+    X : array, DataFrame or path, optional
+        Real rows to check on, beside the made-up ones: what `Model.predict` takes, or a file for `Model.read`.
     """
     if not isinstance(model, Model | str | os.PathLike):
         raise InputError(
@@ -70,7 +70,7 @@ def export_model(model: Model | str | os.PathLike[str], path: str | os.PathLike[
             "write_report makes such a folder of an evaluation."
         )
     model = model if isinstance(model, Model) else load_model(model)
-    exported = checked_export(model, X)
+    exported = checked_export(model, model.read(X).X if isinstance(X, str | os.PathLike) else X)
     replace_whole(Path(path).expanduser(), exported.content)
     warn_of_held_rows(model)
     return exported

@@ -52,6 +52,7 @@ def export(job: Job, /) -> Done:
             "selected": model.selected,
             "bytes": len(exported.content),
             "metadata": exported.metadata,
+            "formula": formula and {"link": formula.link, "reading": formula.reading},
             "holds_training_rows": exported.metadata["training_rows"] is not None,
             "checks": {name: asdict(found) for name, found in exported.checks.items()},
             "notes": exported.notes,
@@ -67,6 +68,8 @@ def _lines(result: Document, path: str) -> list[str]:
     lines = wrapped(f"Exported the model of {metadata['target']!r}, on {len(result['selected'])} features ({size}).")
     for text in (_inputs_text(metadata), _outputs_text(metadata), _checks_text(result["checks"], metadata)):
         lines += wrapped(text)
+    if result["formula"]:
+        lines += wrapped(f"{FORMULA} gives the model as a table. {result['formula']['reading']}")
     lines += [line for note in [*result["dataset"]["notes"], *result["notes"]] for line in wrapped(note, "Note: ")]
     lines += ["", "To use it, with only onnxruntime installed:", *(f"  {line}" for line in _usage(metadata, path))]
     return [*lines, "", f"Wrote {' and '.join(result['files'])}."]
@@ -109,7 +112,9 @@ def _checks_text(checks: dict[str, Any], metadata: dict[str, Any]) -> str:
     text += f", except for {n_different:,}, where a tie or rounding can decide." if n_different else "."
     if metadata["classes"] is None or len(metadata["outputs"]) > 1:
         largest = max(check["largest_difference"] for check in checks.values())
-        text += f" {'Values' if metadata['classes'] is None else 'Probabilities'} differ by at most {largest:.1g}."
+        ties = " Ties aside," * any(check["n_tied"] for check in checks.values())
+        answers = "values" if metadata["classes"] is None else "probabilities"
+        text += f"{ties} {answers if ties else answers.capitalize()} differ by at most {largest:.1g}."
     return text + " Add dataset.path=FILE to check real rows too." * (not n_given)
 
 
