@@ -1,19 +1,27 @@
-"""Coverage of the 95% intervals and level of the paired test, on made-up data whose truth is known.
+"""Coverage of the 95% intervals, and level and power of the paired test, on made-up data whose truth is known.
 
-python benchmarks/simulation.py [--datasets 200] [--model default|filter] [--repeats 1]
+python benchmarks/simulation.py [--default-pairs N] [--filter-pairs N] [--repeats 1] [--keep FOLDER] [--table FILE]
+
+A pair is two equally good tables for one target, so a test that tells them apart is wrong. The truth is the mean score
+on fresh rows of the procedure's final models.
 """
 
 import argparse
+from collections import defaultdict
+from pathlib import Path
 
+import joblib
 import numpy as np
-from joblib import Parallel, delayed
+from sklearn.base import clone
 from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from sklearn.metrics import get_scorer
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 
-from evosift import EvolutionarySelector, evaluate
-from evosift.study.inference import paired_p_value
+from evosift import EvolutionarySelector
+from evosift.study.fold import FoldJob
+from evosift.study.inference import LEVEL, interval, measure, paired_interval, paired_p_value
+from evosift.study.planning import plan
 
 FIRST_SEED = 5000  # The multiples of the variance were chosen on seeds 0 to 199, with other models than the default.
 
@@ -21,21 +29,34 @@ FIRST_SEED = 5000  # The multiples of the variance were chosen on seeds 0 to 199
 CASES = {
     "100 rows, no signal": (100, 1, 0.0, 0.5, "accuracy"),
     "100 rows": (100, 1, 1.0, 0.5, "accuracy"),
-    "100 rows, easy": (100, 1, 2.2, 0.5, "accuracy"),
-    "400 rows": (400, 1, 0.7, 0.5, "accuracy"),
+    "100 rows, strong signal": (100, 1, 2.2, 0.5, "accuracy"),
+    "400 rows, weak signal": (400, 1, 0.7, 0.5, "accuracy"),
     "600 rows, nearly perfect": (600, 1, 3.2, 0.5, "accuracy"),
-    "200 rows, 10% rare, balanced": (200, 1, 1.2, 0.9, "balanced_accuracy"),
-    "100 rows, 10% rare, balanced": (100, 1, 1.5, 0.9, "balanced_accuracy"),
-    "400 rows, 5% rare, balanced": (400, 1, 1.0, 0.95, "balanced_accuracy"),
+    "200 rows, 10% rare, balanced accuracy": (200, 1, 1.2, 0.9, "balanced_accuracy"),
+    "100 rows, 10% rare, balanced accuracy": (100, 1, 1.5, 0.9, "balanced_accuracy"),
+    "400 rows, 5% rare, balanced accuracy": (400, 1, 1.0, 0.95, "balanced_accuracy"),
     "200 rows, 10% rare, F1": (200, 1, 1.2, 0.9, "f1"),
     "200 rows, 20% rare, ROC AUC": (200, 1, 1.2, 0.8, "roc_auc"),
-    "100 rows, easy, ROC AUC": (100, 1, 2.2, 0.5, "roc_auc"),
-    "20 groups of 15": (300, 15, 1.0, 0.5, "accuracy"),
-    "20 groups of 15, one label each": (300, -15, 1.0, 0.5, "accuracy"),
-    "20 groups of 15, 20% rare, balanced": (300, 15, 1.2, 0.8, "balanced_accuracy"),
-    "150 rows, regression": (150, 1, 1.0, 0.0, "r2"),
-    "20 groups of 15, regression": (300, 15, 1.0, 0.0, "neg_mean_squared_error"),
+    "100 rows, strong signal, ROC AUC": (100, 1, 2.2, 0.5, "roc_auc"),
+    "20 subjects with 15 rows each": (300, 15, 1.0, 0.5, "accuracy"),
+    "20 subjects with one label each": (300, -15, 1.0, 0.5, "accuracy"),
+    "20 subjects, 20% rare, balanced accuracy": (300, 15, 1.2, 0.8, "balanced_accuracy"),
+    "150 rows, regression, r2": (150, 1, 1.0, 0.0, "r2"),
+    "20 subjects, regression, squared error": (300, 15, 1.0, 0.0, "neg_mean_squared_error"),
 }
+# The default procedure takes seconds for a study, and a filter with 5 nearest neighbours a fortieth of that.
+CASES_OF = {"default": [list(CASES)[number] for number in (0, 1, 2, 5, 9, 11, 12, 14)], "filter": list(CASES)}
+HEADER = [
+    "Case",
+    "Procedure",
+    "Studies",
+    "Interval covers",
+    "Mean width",
+    "Cost against all features covered",
+    "False differences",
+    "Lead over one feature found",
+]
+TABLE = Path(__file__).parents[1] / "docs" / "tables" / "coverage.md"
 
 
 def columns(rng, y, groups, shift):
@@ -62,33 +83,105 @@ def model_for(name, scoring, regression, seed):
     return make_pipeline(SelectKBest(f_classif, k=3), KNeighborsClassifier())
 
 
-def trial(case, seed, model_name, repeats):
-    """Study two equally good tables for one target. Return each one's bounds and true score, and their p-value."""
-    n_rows, group_size, shift, common, scoring = CASES[case]
+def draw(case, seed):
+    """Return a target, its groups, two equally good tables for it, and 6,000 fresh rows with their target."""
+    n_rows, group_size, shift, common, _ = CASES[case]
     rng = np.random.default_rng([seed, list(CASES).index(case)])
     y, groups = labels(rng, n_rows, group_size, common)
     tables = [columns(rng, y, groups, shift) for _ in range(2)]
     fresh_y, fresh_groups = labels(rng, 6000, group_size, common)
-    fresh = columns(rng, fresh_y, fresh_groups, shift)
+    return y, groups, tables, (columns(rng, fresh_y, fresh_groups, shift), fresh_y)
+
+
+def planned(case, seed, model_name, repeats, X, y, groups):
+    """Return the folds and the procedure, as `evaluate` settles them."""
+    *_, common, scoring = CASES[case]
     model = model_for(model_name, scoring, common == 0, seed)
-    options = {"scoring": scoring, "repeats": repeats, "random_state": seed, "independent": True, "n_jobs": 1}
-    results = [evaluate(model, X, y, groups, baselines=False, refit=True, **options) for X in tables]
-    p_value = paired_p_value(*(result.measurement for result in results))
-    return [(r.estimate.low, r.estimate.high, get_scorer(scoring)(r.model, fresh, fresh_y), p_value) for r in results]
+    design, (procedure,) = plan([model], X, y, groups, None, None, scoring, seed, independent=True)
+    return design.repeated(repeats), procedure
+
+
+def study(design, procedure, X, y, fresh):
+    """Return the held-out outputs and the true score of selection, and of its predictor on other columns."""
+    folds = [*range(len(design.splits)), None]
+    *records, final = (FoldJob("", procedure, design, fold, keep_model=True).run(1, None) for fold in folds)
+    scorer, (fresh_X, fresh_y) = get_scorer(design.scoring), fresh
+    own = [record.outputs["selection"] for record in records]
+    found = {"selection": (own, scorer(final.final.pipeline, fresh_X, fresh_y))}
+    for name, kept in {"all features": slice(None), "one feature": slice(1)}.items():
+        outputs = []
+        for record, split in zip(records, design.splits, strict=True):
+            model = clone(record.final.fitted.estimator).fit(X[split.train, kept], y[split.train])
+            outputs.append({method: getattr(model, method)(X[split.test, kept]) for method in own[0]})
+        model = clone(final.final.fitted.estimator).fit(X[:, kept], y)
+        found[name] = outputs, scorer(model, fresh_X[:, kept], fresh_y)
+    return found
+
+
+def trial(case, seed, model_name, repeats, keep):
+    """Return the shared design of two tables, and the study of each. What the folder `keep` has is not run again."""
+    y, groups, tables, fresh = draw(case, seed)
+    plans = [planned(case, seed, model_name, repeats, X, y, groups) for X in tables]
+    path = keep and keep / f"{model_name}-{repeats}-{list(CASES).index(case)}-{seed}.joblib"
+    if path and path.exists():
+        return plans[0][0], joblib.load(path)
+    studies = [study(*both, X, y, fresh) for both, X in zip(plans, tables, strict=True)]
+    if path:
+        joblib.dump(studies, path)
+    return plans[0][0], studies
+
+
+def coverage(estimates, truth):
+    return np.mean([estimate.low <= truth <= estimate.high for estimate in estimates])
+
+
+def rejections(firsts, seconds):
+    return np.mean([paired_p_value(a, b) < LEVEL for a, b in zip(firsts, seconds, strict=True)])
+
+
+def figures(trials):
+    """Return the cells of the table for one case and procedure."""
+    measured, true_scores = defaultdict(list), defaultdict(list)
+    for design, studies in trials:
+        for found in studies:
+            for name, (outputs, true_score) in found.items():
+                measured[name].append(measure(design, outputs))
+                true_scores[name].append(true_score)
+    ours, truth = measured["selection"], np.mean(true_scores["selection"])
+    estimates = [interval(measurement, design.metric.name) for measurement in ours]
+    gains = map(paired_interval, ours, measured["all features"])
+    return [
+        str(len(ours)),
+        f"{coverage(estimates, truth):.1%}",
+        f"{np.mean([estimate.high - estimate.low for estimate in estimates]):.3f}",
+        f"{coverage(gains, truth - np.mean(true_scores['all features'])):.1%}",
+        f"{rejections(ours[::2], ours[1::2]):.1%}",
+        f"{rejections(ours, measured['one feature']):.0%}",
+    ]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--default-pairs", type=int, default=20, help="pairs of tables for the default procedure")
+    parser.add_argument("--filter-pairs", type=int, default=100, help="and for the filter")
+    parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument(
+        "--keep", type=Path, help="a folder for held-out outputs, to try another rule without refitting"
+    )
+    parser.add_argument("--table", type=Path, default=TABLE, help="the Markdown file to write")
+    given = parser.parse_args()
+    if given.keep:
+        given.keep.mkdir(parents=True, exist_ok=True)
+    rows = [HEADER, ["---"] * len(HEADER)]
+    for model_name, n_pairs in {"default": given.default_pairs, "filter": given.filter_pairs}.items():
+        for case in CASES_OF[model_name] if n_pairs else ():
+            seeds = range(FIRST_SEED, FIRST_SEED + n_pairs)
+            jobs = (joblib.delayed(trial)(case, seed, model_name, given.repeats, given.keep) for seed in seeds)
+            rows.append([case, model_name.capitalize(), *figures(joblib.Parallel(-1)(jobs))])
+            print(*rows[-1], sep=" | ", flush=True)
+    given.table.parent.mkdir(parents=True, exist_ok=True)
+    given.table.write_text("".join(f"| {' | '.join(row)} |\n" for row in rows), encoding="utf-8")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--datasets", type=int, default=200, help="pairs of tables of each kind")
-    parser.add_argument("--model", choices=["default", "filter"], default="default")
-    parser.add_argument("--repeats", type=int, default=1)
-    given = parser.parse_args()
-    seeds = range(FIRST_SEED, FIRST_SEED + given.datasets)
-    print("| Case | Covers the procedure's mean | Covers the final model | Mean width | True null rejected |")
-    print("| --- | --- | --- | --- | --- |")
-    for case in CASES:
-        trials = Parallel(-1)(delayed(trial)(case, seed, given.model, given.repeats) for seed in seeds)
-        low, high, fresh, p = np.concatenate(trials).T
-        covers = [np.mean((low <= truth) & (truth <= high)) for truth in (fresh.mean(), fresh)]
-        cells = [f"{covers[0]:.1%}", f"{covers[1]:.1%}", f"{np.mean(high - low):.3f}", f"{np.mean(p < 0.05):.1%}"]
-        print(f"| {case} | {' | '.join(cells)} |", flush=True)
+    main()
