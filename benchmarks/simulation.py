@@ -23,7 +23,8 @@ from evosift.study.fold import FoldJob
 from evosift.study.inference import LEVEL, interval, measure, paired_interval, paired_p_value
 from evosift.study.planning import plan
 
-FIRST_SEED = 5000  # The multiples of the variance were chosen on seeds 0 to 199, with other models than the default.
+# The rule was tuned on seeds 0 to 199, with other models than the default, and with the filter on 5000 to 5079.
+FIRST_SEED = {"default": 5000, "filter": 6000}
 
 # Rows, rows in a group, shift of the informative columns, share of the first class, scorer.
 CASES = {
@@ -149,7 +150,7 @@ def figures(trials):
                 true_scores[name].append(true_score)
     ours, truth = measured["selection"], np.mean(true_scores["selection"])
     estimates = [interval(measurement, design.metric.name) for measurement in ours]
-    gains = map(paired_interval, ours, measured["all features"])
+    gains = map(paired_interval, ours, measured["all features"], strict=True)
     return [
         str(len(ours)),
         f"{coverage(estimates, truth):.1%}",
@@ -175,7 +176,7 @@ def main():
     rows = [HEADER, ["---"] * len(HEADER)]
     for model_name, n_pairs in {"default": given.default_pairs, "filter": given.filter_pairs}.items():
         for case in CASES_OF[model_name] if n_pairs else ():
-            seeds = range(FIRST_SEED, FIRST_SEED + n_pairs)
+            seeds = range(FIRST_SEED[model_name], FIRST_SEED[model_name] + n_pairs)
             jobs = (joblib.delayed(trial)(case, seed, model_name, given.repeats, given.keep) for seed in seeds)
             rows.append([case, model_name.capitalize(), *figures(joblib.Parallel(-1)(jobs))])
             print(*rows[-1], sep=" | ", flush=True)

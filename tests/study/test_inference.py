@@ -201,7 +201,8 @@ def test_equal_predictions_leave_room_for_a_few_rows_of_difference(n_wrong):
 @pytest.mark.parametrize("scoring", ["roc_auc", "f1", "matthews_corrcoef", "neg_log_loss"])
 def test_no_scorer_gives_equal_predictions_a_certain_difference(scoring):
     y = np.arange(40) % 2
-    one = evaluate(LogisticRegression(), (y + np.linspace(0, 0.1, 40))[:, None], y, scoring=scoring).measurement
+    column = (y + np.linspace(0, 0.1, 40))[:, None]
+    one = evaluate(LogisticRegression(), column, y, scoring=scoring, independent=True).measurement
     assert -0.2 < paired_interval(one, one).low < 0
 
 
@@ -224,6 +225,26 @@ def test_a_perfect_score_beats_a_constant_unless_the_groups_are_too_few(scoring,
     design = design_for(groups % 2, groups, scoring=scoring)
     zeros = [{"predict": np.zeros(len(split.test), int)} for split in design.splits]
     assert (paired_p_value(measured(design, groups % 2), measure(design, zeros, constant=True)) < 0.05) == is_clear
+
+
+def test_two_models_that_miss_a_whole_rare_class_may_differ_by_some_of_its_rows():
+    y = (np.arange(400) < 20) * 1
+    one = measured(design_for(y, scoring="balanced_accuracy"), 0 * y)
+    one_row = 0.5 / 20
+    assert 1.5 * one_row < paired_interval(one, one).high < 4 * one_row
+
+
+def test_the_paired_test_holds_its_level_for_unstable_models_of_a_rare_class():
+    y, rng = (np.arange(120) < 15) * 1, np.random.default_rng(0)
+    design = design_for(y, scoring="balanced_accuracy")
+
+    def nearest_neighbour():
+        column = rng.normal(1.5 * y)
+        distances = np.abs(column[:, None] - column)
+        answers = [y[split.train][distances[np.ix_(split.test, split.train)].argmin(axis=1)] for split in design.splits]
+        return measure(design, [{"predict": said} for said in answers])
+
+    assert np.mean([paired_p_value(nearest_neighbour(), nearest_neighbour()) < 0.05 for _ in range(300)]) < 0.07
 
 
 def test_folds_that_differ_by_more_than_their_rows_explain_widen_the_interval():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.datasets import make_classification
@@ -8,6 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from evosift import compare, dimension_curve, evaluate
 from evosift.errors import InputError
+from evosift.study.inference import interval
 
 X, y = make_classification(60, 6, flip_y=0.3, random_state=0)
 
@@ -49,7 +52,9 @@ def test_repeats_that_tell_nothing_new_do_not_narrow_the_interval(scoring, n_wro
     once, often = (evaluate(GaussianNB(), column, y, **options, **more) for more in ({}, folds))
     assert often.measurement.replicates == pytest.approx(once.measurement.replicates)
     assert often.measurement.test_variance == pytest.approx(once.measurement.test_variance)
-    assert often.estimate.low == pytest.approx(once.estimate.low, abs=0.04)
+    # The folds of one shuffle may differ by chance, which widens its interval. Only that may average out.
+    calm = replace(once.measurement, folds=np.full(5, once.estimate.score))
+    assert often.estimate.low <= interval(calm, scoring).low + 1e-9
 
 
 def test_a_curve_averages_the_repeats():

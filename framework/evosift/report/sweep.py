@@ -125,6 +125,7 @@ def _measurement(entry: Entry) -> Measurement:
     limits = -np.inf if floor is None else floor, np.inf if ceiling is None else ceiling
     n_units = np.inf if (stored := found.get("n_units", 0.0)) is None else stored
     known = {"n_units": n_units, "limits": limits, "repeats": found.get("repeats", 1.0)}
+    known["most_units"] = found.get("most_units") or np.inf
     return Measurement(found["score"], folds, replicates, found["least_variance"], **known)
 
 

@@ -26,7 +26,7 @@ LEVEL = 0.05
 # Simulation set these multiples. The excess between folds adds about a quarter more.
 _OVERLAP, _OVERLAP_OF_FEW = 0.6, 1.25
 _Z2 = stats.norm.ppf(1 - LEVEL / 2) ** 2
-_FEW_BLOCKS = 40
+_FEW_BLOCKS, _FEW_UNITS_OF_A_PAIR = 40, 100
 _ROUNDING = 1e-12
 _BLOCKS, _COSTLY_BLOCKS = 200, 40
 _SHARES = (
@@ -76,6 +76,8 @@ class Measurement:
         The scores between which the scorer is known to stay.
     repeats : float
         How often a held-out row was held out, on average.
+    most_units : float
+        Where hits are counted, the held-out rows that they are worth if every row is independent.
     """
 
     score: float
@@ -86,6 +88,7 @@ class Measurement:
     n_units: float = 0.0
     limits: tuple[float, float] = (-np.inf, np.inf)
     repeats: float = 1.0
+    most_units: float = np.inf
 
     @property
     def is_constant(self) -> bool:
@@ -98,16 +101,17 @@ class Measurement:
         jackknife = (len(replicates) - 1) * replicates.var() if len(replicates) > 1 else 0.0
         return float(max(jackknife, self.least_variance))
 
-    def standard_error(self, learned_variance: float = np.inf) -> tuple[float, float]:
+    def standard_error(self, learned_variance: float = np.inf, *, few: bool = False) -> tuple[float, float]:
         """Return the standard error and its degrees of freedom, or NaN where neither blocks nor folds give one.
 
         At most `learned_variance` of the test variance comes from models that learn, so that overlap can add to it.
+        `few` asks for the overlap of few rows, however many blocks there are.
         """
         folds, n_blocks = _finite(self.folds), len(_finite(self.replicates))
         if n_blocks < 2:
             return _error_from_folds(folds, self.repeats)
         of_rows = self.test_variance
-        of_rows += _overlap(len(self.folds), n_blocks) * min(of_rows, learned_variance)
+        of_rows += _overlap(len(self.folds), 0 if few else n_blocks) * min(of_rows, learned_variance)
         of_models = max(folds.var(ddof=1) / len(folds) - self.test_variance / self.repeats, 0) if len(folds) > 1 else 0
         if of_models == 0:
             return math.sqrt(of_rows), n_blocks - 1
@@ -267,7 +271,10 @@ def _measure_hits(
     least_variance = (smoothed * (1 - smoothed) / (n_rows + 1)).sum() / shape[1] ** 2
     low, high = _wilson(shares, n_rows / (1 + _overlap(len(fold_scores))))
     reach = float((shares - low).max() / shape[1]), float((high - shares).max() / shape[1])
-    return Measurement(float(shares.mean()), fold_scores, replicates, float(least_variance), reach)
+    most_units = float(shape[1] ** 2 / (1 / n_rows).sum())
+    return Measurement(
+        float(shares.mean()), fold_scores, replicates, float(least_variance), reach, most_units=most_units
+    )
 
 
 def _wilson(share: Any, n: Any) -> tuple[Any, Any]:
@@ -328,7 +335,9 @@ class _Difference:
     def of(cls, a: Measurement, b: Measurement) -> _Difference:
         difference = Measurement(a.score - b.score, a.folds - b.folds, a.replicates - b.replicates, repeats=a.repeats)
         learners = [measurement for measurement in (a, b) if not measurement.is_constant]
-        error, freedom = difference.standard_error(sum(learner.test_variance for learner in learners))
+        # Two models that learn from few rows, or from a rare class, differ mostly by the luck of their training.
+        few = len(learners) == 2 and min(a.n_units, b.n_units) < _FEW_UNITS_OF_A_PAIR
+        error, freedom = difference.standard_error(sum(learner.test_variance for learner in learners), few=few)
         return cls(float(difference.score), error, freedom, _step(learners))
 
     def interval(self) -> Estimate:
@@ -350,6 +359,8 @@ def _step(measurements: Sequence[Measurement]) -> float:
         # A share of n independent rows has the variance spread / n. Half a miss is added, for scores near a limit.
         spread = sum(m.score * (1 - m.score) for m in measurements)
         n_independent = (spread + 0.5 / n_units) / (variance + 0.5 / n_units**2)
+        # A rare class with hardly a hit shows little variance, yet each of its rows moves the score far.
+        n_independent = min(n_independent, *(m.most_units for m in measurements))
         return 1 / (max(n_independent, n_units) + _Z2)
     if all(math.isclose(m.score, 1) for m in measurements):
         return 1 / (n_units + _Z2)
