@@ -62,6 +62,12 @@ class IsTunedForASubset(Protocol):
 
 
 @runtime_checkable
+class HasAQuickVersion(Protocol):
+    def quick_version(self) -> Any:
+        """Return an unfitted model that is much cheaper to fit, and misses a feature about as much as this one."""
+
+
+@runtime_checkable
 class Drawable(Protocol):
     def plot(self, ax: Any, X: Any, y: NDArray[Any]) -> Any:
         """Draw the fitted model over some rows."""

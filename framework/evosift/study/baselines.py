@@ -1,9 +1,11 @@
 """Subsets of columns, fitted on one fold's training rows and tried on its held-out rows."""
 
+import math
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from evosift.data.rows import Rows
 from evosift.errors import InputError
 from evosift.genetic import Space, Subset
 from evosift.model.training import Training, put_splits_for_splitters
+from evosift.plugins.capabilities import HasAQuickVersion
 from evosift.scoring import Floats, Indices, Split, Subsets, Validator, make_splits
 from evosift.selection.problem import Problem
 from evosift.selection.relevance import numbers_for_filters, rank_units
@@ -22,7 +25,7 @@ from evosift.selection.sampling import sampling_order
 from evosift.study.outer_folds import Design, Outputs
 from evosift.study.rivals import OF_SIZE, Rival, leading_columns
 
-RANDOM_DRAWS = 5
+_RANDOM_DRAWS = 5  # In each fold, or where each takes a refit, in all folds together.
 _INNER_FOLDS = 3
 _SIZES = (1, 2, 3, 5, 10, 20)
 
@@ -77,8 +80,9 @@ class Trial:
         everything = np.arange(self.train.X.shape[1])
         numbers = numbers_for_filters(self.train.X, self.train.target)
         subsets = {"filter": first(rank_units(numbers, self.train.target, space))}
-        subsets |= {f"random {draw}": first(rng.permutation(space.n_units).tolist()) for draw in range(RANDOM_DRAWS)}
-        at_once = self._by_evaluator(list(subsets.values()))
+        subsets |= {f"random {draw}": first(rng.permutation(space.n_units).tolist()) for draw in range(_RANDOM_DRAWS)}
+        if (at_once := self._by_evaluator(list(subsets.values()))) is None:
+            subsets = dict(islice(subsets.items(), 1 + math.ceil(_RANDOM_DRAWS / len(self.design.splits))))
         found = {}
         with suppress(InputError):  # A classifier may refuse so many columns, which is a reason to select.
             # What has an evaluator reads no names, and checking a wide DataFrame takes longer than fitting it.
@@ -136,6 +140,8 @@ class Trial:
             return [full - self._score(known["majority"])] if "majority" in known else []
         subsets = [np.flatnonzero(~np.isin(columns, part)) for part in [(), *parts]]
         sampled = replace(self, test=self.test.take(rows))
+        if isinstance(estimator := self.training.estimator, HasAQuickVersion):
+            sampled = replace(sampled, training=Training(estimator.quick_version(), self.train))
         scores = sampled.validator(columns, n_jobs)(Subsets.of(subsets)).mean
         return (scores[0] - scores[1:]).tolist()
 

@@ -82,6 +82,9 @@ class TableModel(BaseEstimator):
             self.state_ = self.learn(table, goal.balanced() if self.priors == "equal" else goal)
         return self
 
+    def quick_version(self) -> Any:
+        return self
+
     def levels_by_name(self) -> dict[str, list[Any]]:
         names = getattr(self, "feature_names_in_", None)
         levels = {} if names is None else self.levels_

@@ -81,6 +81,13 @@ class _Auto(TableModel):
         (name, part), *others = state.items()
         return None if others else self._member(name, {}).sums(part["state"], table)
 
+    def quick_version(self) -> Any:
+        """Return that of the member with the most weight."""
+        if not self.blend:
+            return self
+        name, recipe = max(self.blend.items(), key=lambda item: item[1].get("weight", 1))
+        return self._member(name, recipe).set_params(priors=self.priors).quick_version()
+
     def _member(self, name: str, recipe: Mapping[str, Any]) -> Any:
         if name not in MEMBERS:
             raise unknown("member of a blend", name, MEMBERS)

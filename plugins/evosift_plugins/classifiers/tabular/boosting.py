@@ -141,6 +141,14 @@ class _Boosting(TableModel):
             _run(trials, int(affordable * slowness), int(FULL["patience"] * slowness), keep)
         return clone(self).set_params(rounds=best["rounds"], rate=shape["rate"]), np.vstack(best["answers"])
 
+    def quick_version(self) -> Self:
+        """Return fewer and longer steps."""
+        if not self.rounds or not self.rate:
+            return self
+        rate = max(self.rate, QUICK["rate"])
+        rounds = int(np.clip(self.rounds * self.rate / rate, 1, QUICK["rounds"]))
+        return clone(self).set_params(rounds=rounds, rate=rate)  # type: ignore[no-any-return]
+
     def _plan(self, goal: Goal, n_columns: int) -> tuple[dict[str, Any], int]:
         """Return the settings of a `Booster`, and the most rounds that suit the table's size."""
         depth = self.depth or int(np.clip(np.log2(max(len(goal.y) ** 0.5, 4 * goal.n_classes)), 4, 8))

@@ -32,6 +32,7 @@ _USUAL_GAMMA, _GAMMA_STEP, _MOST_GAMMA_STEPS = 0.5, 3, 2
 _USUAL_PENALTY, _PENALTIES = 0.3, (0.003, 0.03, 0.3, 3)
 _CLEAR_GAIN = 2.5  # In rows' worth of loss: what another setting must save, so that few rows keep the usual one.
 _LEAST_PENALTY = 1e-6  # For each row. Below it, the rounding of single precision would outweigh the penalty.
+_FEWEST_FREQUENCIES, _MOST_FREQUENCIES, _FREQUENCIES_PER_COLUMN = 128, 512, 32
 _ROWS_AT_ONCE = 8192
 _MOST_FREQUENCY_CELLS = 2**26
 
@@ -111,7 +112,7 @@ class _Kernel(TableModel):
         gamma: Penalty | None = None,
         penalty: Penalty | None = None,
         calibration: Sequence[float] | None = None,
-        frequencies: Count = 512,
+        frequencies: Count | None = None,
         priors: Priors = "data",
         random_state: int | None = None,
     ) -> None:
@@ -146,6 +147,9 @@ class _Kernel(TableModel):
         settled = clone(self).set_params(gamma=best.gamma, penalty=best.penalty, calibration=calibration)
         return settled, as_answers(best.scores, folds.tested)
 
+    def quick_version(self) -> Self:
+        return clone(self).set_params(frequencies=_FEWEST_FREQUENCIES)  # type: ignore[no-any-return]
+
     def _trials(self, folds: Folds, tables: list[Singles], gamma: float, penalties: Sequence[float]) -> list[_Trial]:
         by_fold, tested = [], folds.tested
         for S, (_, train, test) in zip(tables, folds.parts(), strict=True):
@@ -159,13 +163,13 @@ class _Kernel(TableModel):
 
     def _draw(self, S: Singles, gamma: float) -> Singles:
         """Draw frequencies for the kernel exp(-gamma * squared distance / total variance)."""
-        if S.shape[1] * self.frequencies > _MOST_FREQUENCY_CELLS:
-            raise InputError(
-                f"The kernel model takes {_MOST_FREQUENCY_CELLS // self.frequencies:,} columns, not {S.shape[1]:,}."
-            )
-        normal = np.random.default_rng(self.random_state or 0).standard_normal(
-            (S.shape[1], self.frequencies), np.float32
+        width = S.shape[1]
+        count = self.frequencies or int(
+            np.clip(_FREQUENCIES_PER_COLUMN * width, _FEWEST_FREQUENCIES, _MOST_FREQUENCIES)
         )
+        if width * count > _MOST_FREQUENCY_CELLS:
+            raise InputError(f"The kernel model takes {_MOST_FREQUENCY_CELLS // count:,} columns, not {width:,}.")
+        normal = np.random.default_rng(self.random_state or 0).standard_normal((width, count), np.float32)
         return normal * np.float32(np.sqrt(2 * gamma / (S.var(axis=0).sum() or 1)))
 
     def learn(self, table: Table, goal: Goal) -> State:
@@ -197,8 +201,8 @@ class KernelClassifier(Classifies, _Kernel):
         The ridge. It and `gamma` are chosen by default on held-out training rows.
     calibration : two floats, optional
         The factors on the scores and on the log of the classes' shares, which are fitted on those rows by default.
-    frequencies : int
-        Each gives two features. More come nearer to the exact kernel.
+    frequencies : int, optional
+        Each gives two features. More come nearer to the exact kernel. The default is 32 a column, from 128 to 512.
     priors : {"data", "equal"}
         "equal" weighs the rows so that every class counts alike. A selector sets it for balanced accuracy.
     random_state : int, optional
