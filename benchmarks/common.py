@@ -1,10 +1,15 @@
 """What the benchmarks share: the real data, a stopwatch and Markdown tables."""
 
 import os
+import re
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from evosift import make
+
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+_printed = []
 
 
 def data_folder():
@@ -28,10 +33,23 @@ def seconds(work, repeats=3):
 
 
 def row(*cells):
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    _printed.append(f"| {' | '.join(map(str, cells))} |")
+    print(_printed[-1], flush=True)
 
 
 def header(*cells):
     print()
     row(*cells)
     row(*["---"] * len(cells))
+
+
+@contextmanager
+def published(page, name):
+    """Put the table that is printed inside this block into a page of the manual, once it is whole."""
+    path, place = DOCS / page, re.compile(rf"(<!-- table: {re.escape(name)} -->\n).*?(<!-- end -->)", re.DOTALL)
+    if not place.search(path.read_text(encoding="utf-8")):
+        raise SystemExit(f"{path} has no place for the table {name!r}.")
+    first = len(_printed)
+    yield
+    table = "\n".join(["", *_printed[first:], "", ""])
+    path.write_text(place.sub(lambda found: found[1] + table + found[2], path.read_text(encoding="utf-8")), "utf-8")

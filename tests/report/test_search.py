@@ -18,7 +18,7 @@ def test_a_filters_measure_is_not_passed_off_as_a_score(study, awkward):
     result = study(awkward, fitness="information")
     methods, summary = texts(result, awkward)
     assert "inside the search" not in methods
-    assert "The filter's measure, not accuracy" in summary
+    assert f"{result.final.selector.search_score_:.3f}" not in summary
     legend = plot_front(result, Figure().add_subplot()).get_legend()
     assert [text.get_text() for text in legend.get_texts()] == ["filter measure (optimistic)", "selected"]
 

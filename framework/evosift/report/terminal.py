@@ -142,10 +142,6 @@ def selection_lines(result: Document) -> list[str]:
         rows.append([f"  with {sizes} feature{'s' * (sizes != '1')}", scores])
     if result["stability"]:
         rows.append(["Stability across the folds", f"{result['stability']['index']:z.2f}   (1 same, 0 random)"])
-    own = f"{number(result['search_score'])}  (fitness {number(result['search_fitness'])}"
-    validated = result["search_cross_validated"]
-    title = "The search's own score, optimistic" if validated else f"The filter's measure, not {result['scoring']}"
-    rows.append([title, f"{own}, {result['n_evaluations']:,} subsets scored)"])
     names = [f"{name} (included)" if name in result.get("included", ()) else name for name in result["selected"]]
     lines = [*textwrap.wrap(result["answer"], _WIDTH), ""] if "answer" in result else []
     lines += [f"Selected {len(names)} of {result['n_candidates']:,} features:", *listed(names)]
