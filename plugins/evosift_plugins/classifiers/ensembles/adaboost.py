@@ -49,6 +49,22 @@ class BoostedPoolClassifier(ScoringClassifier):
     errors_, alphas_ : arrays of shape (n_rounds_run,)
         Each round's weighted error, and the weight of its vote.
 
+    Notes
+    -----
+    Given classifiers are fitted once and judged on the same rows, so one that memorises them, such as `nn` with `k=1`,
+    takes over. Wrap a fitted one in `FrozenEstimator` to keep its fit. A search refits a pool of given classifiers, and
+    runs the other pools in compiled code.
+
+    `staged_errors(X, y)` gives the error after each round, and `staged_predict(X)` the predictions. Probabilities are
+    the softmax of twice the votes, and tend to be too sure.
+
+    The source is a set of course notes that boosts random lines between two classes. We depart from them in three ways.
+
+    - The term ln(K - 1) is SAMME's extension to several classes. It is 0 for two.
+    - Stumps are the default pool, and go by Gini impurity. `criterion=error` is the notes' rule.
+    - A hyperplane has a random direction in standardised columns and passes between two random training rows. Each side
+      answers with its heaviest class in that round; the notes fix the signs in advance.
+
     Examples
     --------
     >>> model = BoostedPoolClassifier(n_rounds=3).fit([[0], [1], [2], [3], [4]], list("aabaa"))

@@ -24,7 +24,8 @@ class APCCClassifier(ScoringClassifier):
     Parameters
     ----------
     classifiers : list
-        The base classifiers of every block: names, mappings with a name and options, or estimators.
+        The base classifiers of every block: names, mappings such as `{"name": "svm", "kernel": "linear"}`, or
+        estimators.
     fusion : {"posterior", "prior", "vote"}
         "vote" gives every base classifier one vote. "prior" lets each block's most accurate one vote,
         weighted by that accuracy. "posterior" adds the log-odds that each output is right.
@@ -37,6 +38,48 @@ class APCCClassifier(ScoringClassifier):
         The folds of the training rows that rate the base classifiers.
     random_state : int
         Seeds those folds.
+
+    Notes
+    -----
+    This is a reading of *a posteriori confidence classification* (Silva-Cruz and Esparza-Franco 2015). It follows the
+    paper's prose, since its pseudo-code figures were not available, and may differ from the authors' program.
+
+    The columns come in blocks, and every block trains each base classifier. For a pair of classes, a base classifier's
+    output is its score for one less its score for the other. A fusion turns outputs into evidence, which is summed over
+    the blocks:
+
+    `vote`
+        The mean of its classifiers' votes, each +1 or -1.
+    `prior`
+        The vote of its most accurate classifier, times that accuracy.
+    `posterior`
+        The mean over its classifiers of the log-odds that such an output is right.
+
+    A search selects blocks whole, unless it is given `feature_groups`. Where a subset holds part of a block, that part
+    is the block. `column_blocks(feature_names)` returns each column's block, and `for_columns(feature_names, columns)`
+    an unfitted copy for just those columns. In a Pipeline of your own, `bands` needs `set_output(transform="pandas")`.
+
+    For `posterior`, an output s is first shortened to s / √(1 + |s|). Five knots lie one standard deviation apart,
+    around the midpoint of the two classes. Each held-out row is shared between its two nearest knots, and each knot
+    gets one imaginary row of each class. The log-ratio of the classes' shares at the knots is interpolated for a new
+    output. The curve need not rise, so it can recognise a class that lies inside another.
+
+    This reading departs from the paper, or fills a gap, in these places:
+
+    - The paper sets rows aside to rate the classifiers. Here they are cross-fitted, so every row both trains and rates.
+      Those folds ignore groups, which makes confidence too high on grouped rows; held-out estimates are not affected.
+    - The knots, the smoothing and the averaging within a block are ours.
+    - A base classifier is fitted once on all classes, and its scores are compared pair by pair. `svm` gives its own
+      one-against-one outputs. A class then scores its mean evidence against all classes.
+    - Ratings count both classes of a pair alike, and `fda`, `gmm` and `svm` get `priors=equal` when listed by name.
+      Otherwise a prior would be counted once in every block.
+    - The paper also uses linear and radial SVMs. They cost far more to fit, so they are not in the default list.
+
+    Probabilities are the softmax of the scores. Those of `posterior` assume independent blocks, and are too sure when
+    blocks are correlated. Those of `vote` and `prior` only rank the classes.
+
+    A search fits each block that any subset uses once for each fold, so it gains less on a wide table. A block's cost
+    grows with the square of the number of classes, and the cache of blocks stops at 256 MB.
 
     Examples
     --------

@@ -28,6 +28,23 @@ class NearestNeighborClassifier(PrototypeClassifier):
     weights : {"uniform", "distance"}
         Whether votes are equal, or weighted by inverse distance.
 
+    Notes
+    -----
+    Distances depend on the columns' units, so scale columns that have different ones. For a continuous target, a
+    selector replaces `nn` by scikit-learn's `KNeighborsRegressor`.
+
+    On rows sorted by label, with columns of few values, the rule for ties would hand nearly every vote to the first
+    label. The selector, the command and `pipeline_for` then shuffle the rows, for `KNeighborsRegressor` too. The
+    classifier's own `fit` keeps their order, and so does `evaluate` for one that you wrote into a Pipeline. A note says
+    which happened.
+
+    The compiled evaluator gives the answers of `predict`, on any splits; a subclass does not get it. Distances are
+    screened in 16-bit integers and float32, and close calls are settled in float64.
+
+    For the default fitness, a row's margin is its mean distance to the three nearest rows of other classes, less that
+    to the three nearest of its own. There, and only there, rows whose distances in d columns differ by less than
+    sqrt(d) / 14,000 of the data's radius may stand in for each other.
+
     Examples
     --------
     >>> NearestNeighborClassifier(k=1).fit([[0], [1], [5]], ["a", "a", "b"]).predict([[4]]).tolist()

@@ -82,6 +82,9 @@ class EuclideanClassifier(MeanClassifier):
 
     The probabilities are those of equally likely Gaussian classes that share one spherical covariance.
 
+    That covariance holds the columns' mean variance within classes. The predictions are those of scikit-learn's
+    `NearestCentroid`, so they depend on the columns' units.
+
     Examples
     --------
     >>> EuclideanClassifier().fit([[0], [1], [5]], ["a", "a", "b"]).predict([[4]]).tolist()
@@ -108,6 +111,12 @@ class MahalanobisClassifier(MeanClassifier):
     smoothing : float
         Each covariance is blended with so many imaginary rows of uncorrelated columns, which keeps it
         invertible even for a class of one row.
+
+    Notes
+    -----
+    It compares distances alone, so a widely spread class draws rows from a tight one; `gmm` with `n_components=1` also
+    charges a class for its volume. Probabilities are the softmax of minus half the squared distance. The covariances
+    are smoothed as in `fda`.
     """
 
     def __init__(self, *, smoothing: Smoothing = 1.0) -> None:
@@ -135,6 +144,18 @@ class FisherClassifier(MeanClassifier):
     smoothing : float
         The covariance is blended with so many imaginary rows of uncorrelated columns, which keeps it
         invertible.
+
+    Notes
+    -----
+    The textbook form fails on a singular covariance. Here the covariance of n rows with scatter S is
+    `(S + smoothing * V) / (n + smoothing)`, where the diagonal V holds each column's variance within classes. Repeated
+    columns, classes of one row and more columns than rows are then all sound, and a constant column is ignored. As
+    `smoothing` nears 0, this becomes scikit-learn's `LinearDiscriminantAnalysis`. Probabilities are the softmax of the
+    log-priors less half the squared distance.
+
+    A search scores subsets from each fold's means and covariances, as it does for `euclidean` and `mahalanobis`. Those
+    of all columns are kept if they fit in 128 MB. Past that they are worked out for each subset, which costs several
+    times as much. A subset of more than 384 columns is refitted, unless it needs no covariance.
     """
 
     def __init__(self, *, priors: Literal["data", "equal"] = "data", smoothing: Smoothing = 1.0) -> None:

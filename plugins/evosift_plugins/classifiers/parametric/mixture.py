@@ -41,6 +41,18 @@ class MixtureClassifier(MeanClassifier):
     mixtures_ : list of GaussianMixture
         One for each class, fitted on `(X - origin_) / units_`.
     n_components_ : list of int
+        The number of components of each class.
+
+    Notes
+    -----
+    A row goes to the class with the highest density times prior. The EM is that of scikit-learn's `GaussianMixture`,
+    started by k-means. It works on standardised columns and adds the ridge, so that units do not matter and no
+    component collapses onto a point. A search takes the same steps in compiled code, unless `ridge` is below 0.0001.
+    Full covariances of more than 2^25 numbers in all are refused.
+
+    `model.plot(ax=None, X=None, y=None)` draws the components over the rows and returns the Axes. One column gives
+    density curves. Two give ellipses at one and two standard deviations, shaded by weight. More are projected on the
+    plane in which the components' means differ most.
 
     Examples
     --------

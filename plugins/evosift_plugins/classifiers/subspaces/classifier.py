@@ -94,6 +94,39 @@ class NearestFeatureLineClassifier(_SubspaceClassifier):
     nearest : int, optional
         Use only the lines among each query's so many nearest rows of each class.
 
+    Notes
+    -----
+    Lines fill the gaps between the training rows, or prototypes, and run on beyond them. That helps when a class has
+    few rows in many dimensions. With many rows in few dimensions, some line of a far class passes close to every query,
+    and `nn` or the option `nearest` does better. `predict_proba` gives each class's share of the votes, and
+    `nearest_distances` the distances and classes of the lines that vote.
+
+    **Method.** With D for squared distances, a query z lies this far from the line through a and b::
+
+        distance^2 = D(z, a) - (D(z, a) + D(a, b) - D(z, b))^2 / (4 D(a, b))
+
+    That costs a few operations at any dimension, but loses digits near zero. So it only screens, with a bound on its
+    error, and the few candidates that remain are measured from their coordinates in float64. Squared distances are then
+    rounded to 36 bits, so that those which are equal on paper tie. A row's margin, which the default fitness reads, is
+    its distance to the nearest line of another class less that to the nearest of its own.
+
+    **Small classes.** `nearest` must leave a class enough lines for a majority of `k`, which takes 3 with `k=5`. With
+    two photographs of each person, the nearest line alone decides. A class much smaller than the rest can still be
+    outvoted.
+
+    **Degenerate cases.** A constant or repeated column fills no further dimension. A direction or a distance counts as
+    zero below 1e-11 of the vectors that it comes from, and a whole dimension below 1e-9. A value over 1e140 times the
+    usual one is refused.
+
+    **Cost.** Each query meets n (n - 1) / 2 lines in a class of n rows, which suits classes of up to about a thousand.
+    Beyond that, set `nearest`: a k-d tree then finds those rows, exactly. Memory grows with the rows, never with lines
+    times queries, and sparse input becomes dense in the columns in use.
+
+    The cost is worked out from these counts before anything runs, and sizes a search's default budget. Work that would
+    take hours is refused. The estimate is usually within a factor of 1.5, and too high where many rows lie near a few
+    dimensions. It cannot foresee data that defeats the screen and runs ten to some hundred times slower: many tied
+    distances, columns whose scales differ a millionfold, or just one dimension more than a line has.
+
     Examples
     --------
     >>> X, y = [[0, 0], [1, 0], [8, 2], [8, 3]], ["a", "a", "b", "b"]
@@ -123,6 +156,27 @@ class NearestFeaturePlaneClassifier(_SubspaceClassifier):
         The plane through the three rows, or their linear span, as in Eq. 21 of the thesis.
     nearest : int, optional
         Use only the planes among each query's so many nearest rows of each class.
+
+    Notes
+    -----
+    The method, the margins and the limits are those of `nfl`, with planes in place of lines. With `k=5`, `nearest` must
+    be at least 4. Each query meets n (n - 1) (n - 2) / 6 planes in a class of n rows, so set `nearest` for classes of
+    more than a hundred or two.
+
+    The span holds the origin, and reproduces the thesis's curves. The affine plane is the default because it does not
+    depend on the origin, and does far better in few dimensions.
+
+    In two dimensions every plane passes through the query, so what is measured depends on how many dimensions the
+    training rows fill:
+
+    ========== ============== ================
+    Dimensions `plane=affine` `plane=span`
+    ========== ============== ================
+    0 or 1     points         points
+    2          lines          spans of one row
+    3          planes         spans of two
+    4 or more  planes         spans of three
+    ========== ============== ================
 
     Examples
     --------

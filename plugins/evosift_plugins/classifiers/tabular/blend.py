@@ -118,6 +118,26 @@ class AutoClassifier(Classifies, _Auto):
     priors : {"data", "equal"}
         "equal" weighs the rows so that every class counts alike. A selector sets it for balanced accuracy.
     random_state : int, optional
+        Seeds the members, and the folds on which they are tuned.
+
+    Notes
+    -----
+    The blend is the mixture of `logistic`, `kernel` and `boosting` with the least held-out Brier score or squared
+    error. A member with a weight under 10% is dropped. Trees are not tried on fewer than 450 rows with more columns
+    than rows, where they fit by chance. `describe()` names the fitted model.
+
+    These four models take a table as it is, with any scales, text, categories and gaps. A gap is information like any
+    other. A column keeps its 49 commonest levels, and the rest share one with new levels. They serve classes and
+    values, and store no training rows. They take row weights, though a weight of 2 is not quite two rows, since folds
+    and bins count rows.
+
+    An option that is left at None is chosen on held-out training rows. A selector does that for the subset that it
+    selects, on its own folds, which keep groups whole; the result is its `estimator_`. Where the rows flatter that
+    subset by more than 10%, each fold's own subset serves for the choice. A model that is fitted alone draws plain
+    folds.
+
+    During a search, quick versions stand in for the members: ridge regression, the exact kernel on 500 rows, and 30
+    trees.
 
     Examples
     --------

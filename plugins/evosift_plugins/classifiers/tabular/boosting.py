@@ -260,6 +260,12 @@ class BoostingClassifier(Classifies, _Boosting):
     random_state : int
         Seeds the held-out rows, and the rows and columns that shape each tree.
 
+    Notes
+    -----
+    Each column is cut into at most 240 bins. A split may part any set of a category's levels, and is charged what so
+    many levels would gain by chance. Sharing the trees among the classes costs accuracy where each of many classes has
+    columns of its own. For a continuous target the trees fit the squared error.
+
     Examples
     --------
     >>> X = [[0.0], [1.0], [float("nan")]] * 20

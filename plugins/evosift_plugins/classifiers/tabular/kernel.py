@@ -206,6 +206,13 @@ class KernelClassifier(Classifies, _Kernel):
     priors : {"data", "equal"}
         "equal" weighs the rows so that every class counts alike. A selector sets it for balanced accuracy.
     random_state : int, optional
+        Seeds the frequencies, and the folds on which the options are chosen.
+
+    Notes
+    -----
+    The columns are prepared as for `logistic`, and their tails are drawn in by arsinh. Random Fourier features (Rahimi
+    and Recht 2007) then take the place of the training rows. For a continuous target it becomes kernel ridge regression
+    on the values.
     """
 
     def as_regressor(self) -> KernelRegressor:

@@ -138,6 +138,8 @@ def _loss(answers: Floats, goal: Goal) -> float:
 class LogisticClassifier(Classifies, _Linear):
     """Logistic regression with a ridge penalty, on standardised columns, one-hot levels and flags for gaps.
 
+    The model is multinomial. For a continuous target it becomes ridge regression.
+
     Parameters
     ----------
     penalty : float, optional
