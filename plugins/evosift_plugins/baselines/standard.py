@@ -17,7 +17,13 @@ _MOST_CELLS, _FEWEST_SCREENED = 4_000_000, 1000
 
 
 class Reference:
-    """Logistic or ridge regression, or boosted trees, on all features: whichever does better on inner folds."""
+    """Logistic or ridge regression, or boosted trees, on all features: whichever does better on inner folds.
+
+    The choice goes by the Brier score or the squared error, on at most 20,000 rows. Its inner folds keep groups whole,
+    and it weighs the classes equally under balanced accuracy. It skips the trees where the columns outnumber both the
+    rows and 1,000. It is scikit-learn's linear model, untuned, on a sparse table of over 4 million cells and on any
+    with over 2,000 rows and 2,000 columns.
+    """
 
     title = "a linear or boosted model on all features"
     selects = False
@@ -31,7 +37,12 @@ class Reference:
 
 
 class ElasticNet:
-    """As many features as were selected, by the elastic net, with logistic or ridge regression."""
+    """As many features as were selected, by the elastic net, with logistic or ridge regression.
+
+    It follows the path of a least-squares net with `l1_ratio=0.5` until enough features have entered, and takes those
+    with the largest coefficients. Past 4 million cells it sees only the best columns by ANOVA, and at least 1,000. Its
+    model is tuned as that of `reference` is.
+    """
 
     title = "an elastic net at the same size"
     selects = True

@@ -100,10 +100,22 @@ def weak_features(
     case : {"blocks", "low_overlap", "high_overlap", "unbalanced", "embedded"}
         The weak blocks, or one of the paper's four examples in two columns.
     n_rows : int
+        The number of rows.
     n_blocks, block_size : int
         The number of weak blocks, and the columns of each.
     seed : int
         Draws both the distribution and the rows.
+
+    Notes
+    -----
+    In `weak_features`, the best possible accuracy on one block is drawn from 52-56%. Up to half of a block's separation
+    comes from unequal spreads and the rest from a shift. The paper also varies the balance of classes by block, which
+    rows shared by all blocks cannot do. The Bayes rate is in the dataset's notes, and
+    `evosift_plugins.datasets.synthetic.weak_gaussians(...).bayes_rate()` computes it.
+
+    The paper gives only the means of its first two examples; the rest is ours. In standard deviations of class A, class
+    B is shifted by 2 in "low_overlap", and by 1 in "high_overlap" and in "unbalanced", where it has 80% of the rows. In
+    "embedded" it is shifted by 0.5 and has a spread of 0.3.
     """
     n_columns = n_blocks * block_size if case == "blocks" else 2
     check_size("weak_features", (n_rows, n_columns), "lower n_rows, n_blocks or block_size")
@@ -146,9 +158,11 @@ def shapes(*, n_rows: Rows = 200, size: Annotated[int, Range(15)] = 32, seed: Se
     Parameters
     ----------
     n_rows : int
+        The number of images.
     size : int
         The side of an image, in pixels.
     seed : int
+        Seeds the drawing.
     """
     check_size("The images of shapes", (n_rows, size, size), "lower n_rows or size")
     images, classes = draw_shapes(n_rows, size, seed)

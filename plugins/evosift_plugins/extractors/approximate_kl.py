@@ -36,8 +36,25 @@ class ApproximateKL(Projection, WaveletExtractor):
     components_ : array of shape (n_components, n_features)
         Orthonormal before the padding, if any, is cut off.
     mean_ : array of shape (n_features,)
+        The mean of the training rows.
     wavelet_, taps_, angles_, level_
         As in `BestBasis`.
+
+    Notes
+    -----
+    1. Centre the rows, and take the variance of every coefficient in the tree.
+    2. Find the best basis for the standard deviations, by `log_energy` or another cost of `best_basis`.
+    3. Keep the coefficients of most variance, as `keep` says.
+    4. Diagonalise their covariance.
+
+    The floor in the cost "log_energy" departs from the thesis, and stops the padding from making raw pixels look like
+    the best basis. The eigenvalues rise with `keep`, and equal those of `pca` when all is kept.
+
+    It fits faster than `pca` when both rows and columns number more than a few hundred and `keep` is far below both;
+    the lead grows with the smaller of the two. On 400 faces the two take as long, and on 100,000 beats of 256 samples
+    `pca` is faster.
+
+    The smaller of the rows and the kept coefficients may be at most 16,384.
     """
 
     _prefix = "kl"

@@ -17,6 +17,9 @@ class Automatic(Identity):
     """`pooled` for signals and images, and `none` for tables, sparse data, and the tiniest signals and images.
 
     A bare array, without a `Dataset` to tell its kind, is a table.
+
+    Signals need at least 16 samples for `pooled`, and images 144 pixels. Anything smaller, such as the 8 x 8 digits,
+    leaves a pattern no room to move.
     """
 
     def for_dataset(self, dataset: Dataset) -> Any:

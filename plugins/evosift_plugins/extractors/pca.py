@@ -73,8 +73,10 @@ class PrincipalComponents(Projection):
     Parameters
     ----------
     keep : int, float, {"mean", "elbow", "significant"} or None
-        A count; a share of the variance; the eigenvalues above their mean; those before the elbow of the
-        scree plot; those that pass a permutation test; or all. Never more than the rank of the rows.
+        A whole number keeps that many components. A fraction keeps the fewest that hold that share of the variance, so
+        1.0 is all of it and 1 is one component. "mean" keeps those whose variance is above the mean of `eigenvalues_`.
+        "elbow" keeps those before the point of the scree plot that lies furthest below the line from its first point to
+        its last. "significant" keeps those that pass a permutation test, and None keeps all.
     random_state : int or None
         Seeds the test of `keep="significant"`.
 
@@ -85,6 +87,21 @@ class PrincipalComponents(Projection):
     components_ : array of shape (n_kept, n_features)
         Orthonormal axes, each with its largest entry positive.
     mean_ : array of shape (n_features,)
+        The mean of the training rows.
+
+    Notes
+    -----
+    It diagonalises the smaller of the covariance matrix and the rows x rows Gram matrix, and uses a singular value
+    decomposition where that would lose the small components. Variances have the divisor rows - 1. Directions without
+    variance are never returned, and every rule of `keep` keeps at least one feature.
+
+    `"significant"` is parallel analysis. It shuffles each column on its own, 39 times, and keeps components until one
+    fails to exceed the shuffled eigenvalue of the same rank at the 5% level. It uses a sample of at most 5,000 rows and
+    is seeded by `random_state` (default 0). It errs towards too few: a strong component can hide a weak one, and a
+    column that correlates with no other never counts, however large its variance.
+
+    The rows must be dense and finite, and columns are not scaled. The smaller of rows and columns may be at most
+    16,384. A value may be at most 1e140 in size, and the largest training value must be 0 or reach 1e-140.
 
     Examples
     --------
@@ -113,8 +130,15 @@ class PrincipalComponents(Projection):
 class Eigenfaces(PrincipalComponents):
     """Principal components of images, all of them by default.
 
-    With fewer images than pixels they come from the images x images Gram matrix. Parameters and
-    attributes are those of `PrincipalComponents`.
+    With fewer images than pixels they come from the images x images Gram matrix. The attributes and limits are those of
+    `pca`. The thesis counts 360 eigenfaces for 360 training images; centring leaves 359, and `keep=360` gives those.
+
+    Parameters
+    ----------
+    keep : int, float, {"mean", "elbow", "significant"} or None
+        How many to keep, by the rules of `pca`.
+    random_state : int or None
+        Seeds the test of `keep="significant"`.
     """
 
     _prefix = "eigenface"

@@ -170,7 +170,8 @@ class BestBasis(_ByInformationCost, _Orthonormal):
     shape : sequence of int or None
         The shape of a row before it was flattened in C order, channels last. None means one signal.
     kind : {"auto", "signals", "images"}
-        "auto" reads a shape of two or three numbers as an image.
+        "auto" reads a shape of two or three numbers as an image, so signals with channels need "signals". A dataset
+        fills in this option and `shape`.
     threshold : float or None
         The size under which the costs "threshold" and "log_energy" see no detail. None means a tenth of the
         root mean variance of the columns.
@@ -184,11 +185,72 @@ class BestBasis(_ByInformationCost, _Orthonormal):
     taps_, angles_ : array
         The low-pass filter, and the angles of its lattice if it was evolved.
     level_ : int
+        The depth in use.
     cost_ : float
         The cost of the whole basis.
     variances_ : array of shape (n_kept,)
+        The variance of each feature.
     bands_ : list of str
         The band of each feature.
+
+    Notes
+    -----
+    This is the search of Coifman and Wickerhauser: from the leaves up, a node replaces its children unless they cost
+    less. The thesis defines it for one signal. Features must mean the same in every row, so here the cost is summed
+    over the training rows, which are not centred, and one basis serves all. Each channel gets its own basis.
+
+    **Costs** of a coefficient c:
+
+    - "entropy" is `-c^2 log c^2`. For one signal, it picks the same basis as the thesis's normalised entropy.
+    - "threshold" is `abs(c)` if that reaches `threshold`, and otherwise 0.
+    - "lp" is `abs(c)^p`.
+    - "log_energy" is `log max(c^2, threshold^2)`. The floor is ours: without it, exact zeros decide the basis.
+
+    What follows holds for every wavelet extractor.
+
+    **Filters.** The thesis names filters by their taps: `C06` to `C30` are `coif1` to `coif5`, and `D02` to `D20` are
+    `db1` to `db10`. `auto` tries those 15, `sym4` and `sym8` on the training rows and takes the one whose basis has the
+    best cost, so fitting takes about 15 times as long; `wavelet_` holds the choice. Biorthogonal filters and `dmey` are
+    refused, since they do not keep energy. Tabled filters are corrected in their last digits, so that a whole basis
+    keeps energy and inverts to rounding error.
+
+    **An evolved filter** is bred for the training rows and their targets, as the thesis proposes after Mallet et al.
+    (1997). `fit` then needs classes or values.
+
+    - A filter of 2K taps is K lattice angles that sum to π/4, so every individual is an orthogonal wavelet.
+    - The fitness is the share of the targets' variance that forward selection explains with 8 of the coefficients that
+      the extractor would keep; with under 40 rows, one for every 5. For classes it is proportional to Pillai's trace.
+    - A (6 + 18) evolution strategy on DEAP starts from the 17 filters of `auto` and runs 10 generations. A child keeps
+      its parent's length. That costs 197 fits on a sample of about 1,000 rows at most, in every fold. The same rows
+      give the same filter.
+    - `taps_` holds the low-pass filter, for `pywt.orthogonal_filter_bank`, and `angles_` its angles. An evolved filter
+      may part frequencies poorly, so the band in a feature's name is nominal: look at its atom.
+
+    **Edges.** The transform equals PyWavelets' `periodization`. Each side is first padded at its end with zeros to a
+    multiple of 2^`level`: at `level=7`, 112 x 92 pixels give 128 x 128 = 16,384 coefficients. The thesis extends images
+    periodically; zeros keep energy and distances as they are. Coefficients that lie wholly in the padding are always
+    zero.
+
+    **Names.** Everything counts from 0, and bands count from the lowest frequency.
+
+    `level3_band2_pos5`
+        The sixth coefficient of the band from 2/8 to 3/8 of the Nyquist frequency.
+    `level0_band0_pos17`
+        Sample 17 itself.
+    `level2_band0x3_pos4x1`
+        Of an image: vertical band 0, horizontal band 3, row 4, column 1.
+    `ch1_level3_band2_pos5`
+        Of the second channel.
+
+    **Tiles.** `tiles()` gives each feature's rectangle in time and frequency, and those of a basis cover the padded
+    signal once. They allow for the filter's delay, so a tile can lie a few cells from the position in its name,
+    wrapping round the ends. An atom, which `atoms()` gives, spreads beyond its tile, more so with a long filter.
+
+    **Limits.** The rows must be dense and finite, with values within the limits of `pca`. The tree of one row may have
+    2^24 coefficients, its padded size times `level` + 1, which holds a 1024 x 1024 colour image at level 4. One array
+    of features or atoms may have 2^31 values, or 16 GiB. Rows are transformed in chunks, so memory beyond the input and
+    the output does not grow with them. With a small `keep`, only the bands that lead to the kept coefficients are
+    filtered.
 
     Examples
     --------
@@ -212,9 +274,16 @@ class BestBasis(_ByInformationCost, _Orthonormal):
 class WaveletPackets(_ByInformationCost):
     """The whole redundant dictionary: every wavelet-packet coefficient at every level.
 
-    Features come level by level from 0, the samples themselves; with `keep`, in falling order of variance.
-    Parameters are those of `BestBasis`. The cost serves only `wavelet="auto"`, which takes the filter with
-    the cheapest best basis.
+    There are `level` + 1 times as many features as in a basis, which leaves the choice of scales to the search. They
+    come level by level from 0, the samples themselves, or with `keep` in falling order of variance. There is no inverse
+    transform.
+
+    Parameters
+    ----------
+    wavelet, level, keep, shape, kind
+        As in `BestBasis`.
+    cost, threshold, p
+        As in `BestBasis`. They serve only `wavelet="auto"`, which takes the filter with the cheapest best basis.
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -250,6 +319,20 @@ class DiscriminantBasis(_Orthonormal):
         The discriminant power of each feature.
     wavelet_, taps_, angles_, level_, bands_
         As in `BestBasis`.
+
+    Notes
+    -----
+    The local discriminant basis of Saito and Coifman, which the thesis reviews but does not run. Each class has an
+    energy map: the share of its energy in each coefficient. A coefficient's power, kept in `powers_`, is a distance
+    between those shares p and q, summed over all pairs of classes, and the basis has the greatest total power. It needs
+    class labels.
+
+    - "relative_entropy" is `(p - q) log(p / q)`. It favours large ratios, in weak coefficients too.
+    - "hellinger" is `(sqrt(p) - sqrt(q))^2`. It is much the same, with less weight on shares near zero.
+    - "l2" is `(p - q)^2`. It favours strong coefficients; try it when classes have few rows.
+
+    Energy ignores sign and overall scale. For classes that differ only in those, the order says nothing: leave `keep`
+    unset.
     """
 
     def __init__(

@@ -20,7 +20,18 @@ _NO_ERROR = 1e-9  # Of the variance. Gains below it are rounding.
 
 @dataclass(frozen=True, kw_only=True)
 class Tradeoff:
-    """Equation 33 of the thesis: f = w_acc * score - w_d * d / D, for d of D features."""
+    """Equation 33 of the thesis: f = w_acc * score - w_d * d / D, for d of D features.
+
+    The score is cross-validated on the rows that the search sees. With 30 features to choose from, each costs 3 points
+    of accuracy, so the subsets are small; with thousands, a feature costs next to nothing.
+
+    Parameters
+    ----------
+    w_acc : float
+        The weight of the score.
+    w_d : float
+        The weight of the share of the features that a subset uses.
+    """
 
     w_acc: NonNegative = 1.0
     w_d: NonNegative = 1.0
@@ -43,16 +54,42 @@ class Tradeoff:
 class SoftTradeoff:
     """A smooth score less a small price for size. Plain accuracy saturates, and a search then fits noise.
 
-    The smooth score is the squashed margin for a classifier that measures distances (less any shortfall of the true
-    class's share of the votes under 0.7), else the probability of the
-    true class, both weighted by class for balanced accuracy; for r2 and the mean errors it is minus the log of the
-    squared error; with any other scorer it is the score itself. d features cost 0.0015 d + 0.015 ln d, or a quarter
-    of that against probabilities, which gain less from a further feature. Regression adds d (2 + ln(D/d)) / rows.
-
     Parameters
     ----------
     price : float
-        A factor on that cost. Higher gives fewer features.
+        A factor on the price of a feature. Higher gives fewer features.
+
+    Notes
+    -----
+    **From a proved start**, which the prior `trials` gives to the default's models, forests and boosters, the fitness
+    is 1 less a loss: the squared shortfall of the true class's probability, or a regressor's error. A feature costs
+    0.3% of the start's loss. One that the start lacks also pays (2 ln D + ln n) / n of it, for D candidates and n rows,
+    as in the extended BIC, and its subset must gain two standard errors. Dropping one pays too, as far as the rows
+    flatter the start.
+
+    **Otherwise** the full price of d features is 0.0015 d + 0.015 ln d, and the smooth score depends on the case.
+
+    Plain or balanced accuracy, with `nn`, `nfl` or `nfp`
+        A held-out row scores 1/2 + z / (2 sqrt(1 + z^2)), where z is its margin over 2u. The margin is its distance to
+        the other classes less that to its own. The unit u is 1 on standardised columns. In general u^2 = sum(v^2) /
+        sum(v) over the subset's variances v, with u at most 1.5 sum(v) / sum(sqrt(v)) over the whole table.
+    The same scorers, with another classifier that gives probabilities
+        A row scores the probability of its true class. That gains less from a further feature, so the price is a
+        quarter.
+    Regression by r2, or by a mean squared or absolute error
+        The score is minus the log of the mean squared error, or of the squared mean absolute one, over that of a
+        constant answer. The log keeps a feature that explains little of the variance but much of what is left. The
+        price grows by d (2 + ln(D / d)) / n, like what the best d of D useless columns gain by luck.
+    Any other scorer
+        The score is the scorer's own. For a loss, the price is multiplied by the loss of a constant answer.
+
+    Rows count as they do in the scorer, but a fold of under half the mean size counts less, in proportion. In the
+    margin no class has more than half of the say. Where the true class gets less than 0.7 of the votes on average, the
+    shortfall is taken off.
+
+    Margins mislead where rows fill the space. So a fittest subset of at most log2(n) features is refined at the end.
+    One feature at a time is dropped, or added from the 8 best by ANOVA, while that lowers the price plus the mean of
+    (1 - s)^1.5, where s is the true class's share of the votes. An added feature must gain a standard error more.
     """
 
     price: NonNegative = 1.0
@@ -77,7 +114,11 @@ class SoftTradeoff:
 
 @dataclass(frozen=True)
 class Pareto:
-    """Two objectives: the smooth score of `soft_tradeoff`, and few or cheap features."""
+    """Two objectives: the smooth score of `soft_tradeoff`, and few or cheap features.
+
+    Use it with the search `nsga2` to fill the front of size against score. It puts no price on size, so `choose="best"`
+    selects the highest smooth score, refined as in `soft_tradeoff`.
+    """
 
     def prepare(self, problem: Problem) -> Objective:
         smoother = _Smoother(problem)
@@ -147,6 +188,7 @@ class _Smoother:
         share = np.einsum("ij,j->i", rows.shares, self._weights)
         if rows.margins is None:
             return share, 0.25 * cost, scores
+        # The margin is absolute: one relative to the distances peaks in two or three dimensions, and stops a search.
         z = np.clip(rows.margins / (2 * self._lengths(columns))[:, None], -1e9, 1e9)
         margin = 0.5 + 0.5 * np.einsum("ij,j->i", z / np.sqrt(1 + z * z), self._margin_weights)
         # On hard data most margins are negative, and a useless column, whose margins are 0, would win on them alone.
@@ -162,6 +204,7 @@ class _Smoother:
         errors = np.abs(predictions - truth) ** power / (np.mean(np.abs(truth - truth.mean()) ** power) or 1)
         smooth = -np.log(np.einsum("ij,j->i", errors, self._weights) ** (2 / power) + _NO_ERROR)
         # The d-th best of D useless columns gains in the order of ln(D / d) / rows on the rows that chose it.
+        # The factor was chosen on made-up tables and on scikit-learn's diabetes data.
         loads = problem.loads(subsets)
         luck = (2 * loads - xlogy(loads, loads / problem.space.n_units)) / len(problem.y)
         if np.diff(data.test_offsets).min() == 1 and problem.validator.metric.name == "r2":  # One row has no r2.

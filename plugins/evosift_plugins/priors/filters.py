@@ -29,7 +29,10 @@ class Anova:
 
 @dataclass(frozen=True)
 class MRMR:
-    """Orders the first features by the most relevance for the least redundancy."""
+    """Orders the first features by the most relevance for the least redundancy.
+
+    It orders 32 of the 2,000 best by ANOVA.
+    """
 
     def suggest(self, problem: Problem) -> Prior:
         X, leading = _sample(problem)[0], _leading_columns(problem)
@@ -41,7 +44,10 @@ class MRMR:
 
 @dataclass(frozen=True)
 class Relief:
-    """Ranks the features by ReliefF, which also finds those that only work together."""
+    """Ranks the features by ReliefF, which also finds those that only work together.
+
+    The thirds of a continuous target serve as classes.
+    """
 
     def suggest(self, problem: Problem) -> Prior:
         X, y = _sample(problem)

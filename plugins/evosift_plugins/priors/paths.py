@@ -84,19 +84,28 @@ Path = Callable[[Candidates, Indices, int], list[int]]
 
 
 def by_elastic_net(candidates: Candidates, rows: Indices, size: int) -> list[int]:
-    """The columns that an elastic net keeps."""
+    """The columns that an elastic net keeps.
+
+    Half of its penalty is on the absolute values, and the largest coefficients come first.
+    """
     from evosift_plugins.priors.elastic_net import elastic_net_order  # It loads numba.
 
     return candidates.sources(elastic_net_order(*candidates.centred(rows), candidates.breadth(size)))
 
 
 def by_forward_selection(candidates: Candidates, rows: Indices, size: int) -> list[int]:
-    """Forward selection under a heavy ridge, which prefers columns that also help alone and so suits few rows."""
+    """Forward selection under a heavy ridge, which prefers columns that also help alone and so suits few rows.
+
+    The loss is the squared error, and the ridge is 10 times the number of rows.
+    """
     return candidates.sources(forward_order(*candidates.centred(rows), candidates.breadth(size), _CAUTIOUS_RIDGE))
 
 
 def by_least_squares(candidates: Candidates, rows: Indices, size: int) -> list[int]:
-    """Forward selection under hardly any ridge, which finds columns that help by their differences."""
+    """Forward selection under hardly any ridge, which finds columns that help by their differences.
+
+    The loss is the squared error, and the ridge is 0.0001 times the number of rows.
+    """
     return candidates.sources(forward_order(*candidates.centred(rows), candidates.breadth(size), _BOLD_RIDGE))
 
 

@@ -54,6 +54,22 @@ class Trials:
     methods : list of str
         Any of "elastic_net", "forward", "least_squares", "kernel" and "boosting". By default all that suit the model
         and the shape of the table.
+
+    Notes
+    -----
+    Each method orders the columns on every inner fold's training rows, and what it chose is scored on that fold's test
+    rows.
+
+    1. **Methods.** Those within 1.5 standard errors of the least Brier score or squared error go on. A *wide* table,
+       with fewer than 450 rows and more columns than rows, cannot tell them apart. There "elastic_net", "forward" and
+       "kernel" all go on. On other tables "least_squares" takes the place of "forward".
+    2. **Consensus.** A column gets 1 / (10 + rank) from each order, over its cost. The orders from all rows have as
+       much say as those of the folds together.
+    3. **Size.** It takes the smallest whose loss is within 1% and a standard error of the least. The largest that it
+       tries has one feature for 15 rows, from 30 to 60. A wide table keeps 30, unless fewer are a standard error better
+       or as good as faultless.
+
+    Past 4 million cells, ANOVA first narrows the columns, to no fewer than 1,000. Trees see its best 512.
     """
 
     methods: Sequence[Method] | None = None

@@ -27,6 +27,8 @@ def ask_all(subsets: Iterator[Subset]) -> Run:
 class SequentialSearch:
     """Greedy selection, one feature at a time.
 
+    Backward selection starts from at most 500 features.
+
     Parameters
     ----------
     direction : {"forward", "backward"}

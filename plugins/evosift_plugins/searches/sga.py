@@ -33,10 +33,16 @@ class SimpleGA:
 
     Parameters
     ----------
-    population, generations : int
+    population : int
+        The number of subsets in a generation.
+    generations : int
+        The most generations to breed.
     selection : {"roulette", "rank", "tournament"}
+        Parents are drawn by their fitness, by their rank, or as the fittest of a few.
     tournament_size : int
+        How many subsets meet in a tournament.
     crossover : {"one_point", "uniform"}
+        Two parents swap all bits after one point, or each bit by chance.
     crossover_rate : float
         The chance that a pair of parents is crossed.
     mutation_rate : float
@@ -49,6 +55,18 @@ class SimpleGA:
         Stop when this share of the population is one subset.
     operators : Operators
         Replacements for its selection, crossover, mutation or survival.
+
+    Notes
+    -----
+    Each generation selects parents, crosses pairs, flips bits and keeps the elite (thesis, sections 2.3 and 5.3.1). It
+    departs from the thesis in these ways:
+
+    - About 10 bits start on, and `start_density=0.5` restores a half-full start. From that, 50 generations end with
+      dozens of features, far from the 4 to 7 of its Table 5.10.
+    - If any fitness is negative, as Equation 33 can be, the roulette raises all by the lowest.
+    - Every child is mutated. Its Algorithm 2 mutates only pairs that were not crossed, but its text has the usual form.
+    - An empty subset cannot be scored, so it gets one random feature.
+    - The thesis does not define convergence, so that option is ours.
     """
 
     population: Annotated[int, Range(2)] = 16

@@ -30,6 +30,16 @@ class SparseSearch:
         Stop after so many generations without progress.
     operators : Operators
         Replacements for its selection, crossover, mutation or survival.
+
+    Notes
+    -----
+    It starts from any subsets that the priors propose, from the beginnings of their orders, and from random subsets of
+    up to 20 features. Parents win binary tournaments. A child of two parents keeps what they share, and a child that is
+    not new moves again. A guided draw takes rank r with a chance near 1 / (r + 10). The fittest of parents and children
+    survive. A small space is enumerated instead, and then no operator is called.
+
+    These constants were chosen on the tables of the scikit-feature collection and of scikit-learn, and gained nothing
+    on others.
     """
 
     population: Annotated[int, Range(2)] = 100
@@ -76,7 +86,12 @@ class SparseSearch:
 class NSGA2(SparseSearch):
     """NSGA-II (Deb et al. 2002), which spreads its population along the front of size against score.
 
-    It has the options and moves of `sparse`, and is meant for the fitness `pareto`.
+    It has the moves of `sparse`, and is meant for the fitness `pareto`.
+
+    Parameters
+    ----------
+    population, crossover_rate, guidance, patience, operators
+        As in `sparse`. Any change of the front counts as progress.
     """
 
     def _survive(self, pool: list[Individual], count: int) -> list[Individual]:

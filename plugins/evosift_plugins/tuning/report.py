@@ -1,4 +1,4 @@
-"""The result, summary, tables and figure of `task=tune`. docs/tuning.md describes them."""
+"""The result, summary, tables and figure of `task=tune`."""
 
 from dataclasses import asdict
 from itertools import product

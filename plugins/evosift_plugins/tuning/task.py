@@ -26,7 +26,39 @@ def tune(
     target: float | None = None,
     kernel: Kernel = "rbf",
 ) -> Done:
-    """Tune the SGA's population, mutation rate and crossover rate, on the configured selection or a test function."""
+    """Tune the SGA's population, mutation rate and crossover rate, on the configured selection or a test function.
+
+    `evosift.tune` describes the method and its limits. Set the SGA's other options with `search=sga`.
+
+    Parameters
+    ----------
+    problem : "selection", or "F1" to "F8"
+        The configured dataset, extractor, classifier and fitness, or a test function.
+    samples : int
+        How many runs the model is fitted to.
+    repeats : int
+        On how many fresh seeds the winner, each classic setting and a random search are run.
+    evaluations : int, optional
+        The budget of one run: by default 2,000 on a function and 1,000 on a selection.
+    target : float, optional
+        The function's value, or the search's fitness, that a run must reach. By default pilot runs set it.
+    kernel : {"rbf", "linear"}
+        The kernel of the model.
+
+    Notes
+    -----
+    It writes these files:
+
+    `result.json`
+        `problem`, `budget`, `target`, `model`, `contenders`, `chance`, `beat_chance`, `recommended` (or null),
+        `overrides`, `cautions`, `notes` and the config.
+    `runs.csv`
+        Every run: its stage, setting, seed, evaluations, best result and speed, and a sample's held-out prediction.
+    `surface.csv`
+        The model's speed for all 4,096 settings.
+    `surface.png`
+        Two cuts of the model through the winner, the model's fit, and the fresh runs.
+    """
     search_options = _search_options(job)
     if job.overridden & {"selector.max_evaluations", "selector.max_time"}:
         raise InputError("task=tune does not use the selector's budget: set tune.evaluations.")

@@ -50,26 +50,58 @@ def recordings(
 ) -> Dataset:
     """Your sound or sensor files: WAV, FLAC or CSV in a folder for each class, or long tables with a label column.
 
-    Options not listed here are those of `table`.
+    Sound may be WAV, FLAC, OGG, MP3 or AIFF. A table has a sample in each row, and may be CSV, TSV, TXT, Parquet or
+    .xlsx.
 
     Parameters
     ----------
     path, test_path : path
-        A folder, or one table with a sample in each row.
+        A folder or one table, and optionally another with test recordings.
     rate : float, optional
-        Samples a second. Files that state another rate are converted; by default to the lowest among them.
+        Samples a second: that of files which state none, and the one to which the others are converted. By default it
+        is the lowest among the training files.
     window : int, float or str, optional
-        Samples as a whole number, or a time as in 0.5, 2s or 250ms. By default a short recording whole, else a second.
+        Samples as a whole number, or a time as in 0.5, 2s or 250ms. By default, recordings of one label are taken whole
+        if none is over 16,384 samples. Otherwise a window is a second (256 samples without a rate, or below 32 Hz), and
+        at most half the median run of a label.
     hop : int, float or str, optional
         From the start of one window to that of the next. By default a whole window.
+    target : column, optional
+        By default the column called class, label, labels or target, or else the folders.
     groups : column, optional
         Windows with one value of it, such as a subject, stay in one fold.
     channels : columns, optional
-        The sensors. By default all columns of numbers but clocks and those that rarely change.
+        The sensors. By default all columns but clocks, text, identifiers, and those that change in at most 1% of the
+        rows.
     group_folders : bool
         Keep the recordings of a folder that is no class, such as a subject's, in one fold.
     split_recordings : bool
         Where a class has too few recordings to hold out, hold out stretches of them.
+    ignore, task
+        As in `table`.
+    header, separator, decimal, encoding, skip_rows, missing, sheet, variable
+        How a file is written, as in `table`.
+
+    Notes
+    -----
+    **Rates.** A table's rate comes from its clock: dates, times of day, numbers under a heading with a unit (`time_ms`,
+    `Time (s)`), or evenly rising fractions, which count as seconds. Rates within 0.5% are one. Others are converted by
+    a polyphase filter, which keeps the pitch, and a note names the files. Clocks of unknown unit that step differently
+    are refused by name. Rows count as evenly spaced, and gaps in a channel are interpolated. Sound files with different
+    numbers of channels are mixed down to one.
+
+    **Windows** lie on an even grid, which starts again where `groups` or an identifier such as `subject` or `trial_id`
+    changes; each such part is a recording. A remainder shorter than a window is dropped, and a recording shorter than
+    one is padded with NaN. Windows in which the class changes or is missing are left out of training and of scores, so
+    those say nothing of transitions. A continuous target is averaged over the window.
+
+    **Folds** hold out `groups`, or else the first of these of which half the classes have three: the values of an
+    identifier, folders, recordings. Failing those, they hold out runs of one label, or else stretches that share no
+    sample, and a note says that the score does not speak for new recordings. Where each recording has one label, that
+    is refused without `split_recordings=true` or `test_path`: a model could tell the classes by the microphone.
+
+    **New recordings** are converted to the training rate and cut alike, though `hop` may differ. A window is called by
+    its file and its first sample, as in `a.wav@4000`.
     """
     notes: list[str] = []
     training, source = read_training(path, Asked(target, groups, channels, ignore, task), form, notes)

@@ -5,7 +5,11 @@ from evosift_plugins.datasets.sources.feature_names import pixel_names
 
 
 def digits() -> Dataset:
-    """1,797 handwritten digits of 8 x 8 pixels."""
+    """1,797 handwritten digits of 8 x 8 pixels.
+
+    The data are those of Alpaydin and Kaynak, from the UCI repository, as shipped with scikit-learn. New images must be
+    light on dark.
+    """
     from sklearn.datasets import load_digits
 
     X, y = load_digits(return_X_y=True)
@@ -21,7 +25,10 @@ def digits() -> Dataset:
 
 
 def breast_cancer() -> Dataset:
-    """569 breast masses, benign or malignant, with 30 measures of their cell nuclei."""
+    """569 breast masses, benign or malignant, with 30 measures of their cell nuclei.
+
+    The data are those of Wolberg, Street and Mangasarian, from the UCI repository, as shipped with scikit-learn.
+    """
     from sklearn.datasets import load_breast_cancer
 
     data = load_breast_cancer()

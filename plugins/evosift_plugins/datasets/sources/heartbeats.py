@@ -57,13 +57,56 @@ def mitbih(
     baseline : {"keep", "median"}
         "median" subtracts from each window its median.
     pick, seed
-        Which beats of each type the thesis subset takes.
+        Whether the thesis subset takes "random" beats of each type, by that seed, or the "first".
     lead : str, optional
         By default MLII or, if no record has it, the lead that most records have.
     annotator : str
         The extension of the annotation files.
     length : int
-        Samples in a window, which is centred on the annotation.
+        Samples in a window, which is centred on the annotation. At most 1,024.
+
+    Notes
+    -----
+    A beat is a window of one lead, centred on its annotation, in raw ADC units. Records without the lead (102 and 104)
+    and beats whose window passes an edge or a gap are left out.
+
+    "all"
+        The 105,037 beats, in the AAMI classes N, S, V, F and Q. They are grouped by patient, with records 201 and 202
+        as one, and scored by balanced accuracy.
+    "interpatient"
+        The same, from the 22 training and 22 test records of de Chazal, O'Dwyer and Reilly (2004). Their split has the
+        patient of 201 and 202 on both sides.
+    "thesis"
+        100 beats of each of the types `a E F f L N / x R V !`, scored by accuracy. Some types come from one patient, so
+        patients overlap between training and test rows, and the score says nothing about new ones.
+
+    Side columns bypass the extractor.
+    The RR columns are the previous interval, the next, and the mean of the ten around the beat, in seconds; then the
+    previous and the next divided by that mean, and by the record's median. They use the times of beats, never their
+    types.
+
+    The columns of `context` are these:
+
+    `log_rr_previous`, `log_rr_next`
+        The log of the interval before and after the beat, in seconds.
+    `log_rr_minute`, `log_rr_record`
+        The log of the mean of the 70 intervals around it, and of all in the record (after Llamedo and Martínez 2011).
+    `unlikeness_qrs`, `unlikeness_p_wave`, `unlikeness_window`
+        log(1.001 - r), for the correlation r with the record's median beat: within 0.1 s of the annotation, from 0.25
+        to 0.07 s before it, and over the window.
+
+    Context is taken from all of a record's beats, whatever their types and `classes`. So it needs the whole record, in
+    `task=apply` too, and a window of at least 0.5 s.
+
+    In another WFDB folder each record counts as one patient. All records need one sampling rate, and are converted to
+    the ADC units of the first.
+
+    New rows come from a WFDB folder or one record, whose annotations mark the beats, and are called `record:sample`.
+    There, a window past an edge repeats the edge's value.
+
+    The data are the MIT-BIH Arrhythmia Database 1.0.0 (Moody and Mark 2001), from PhysioNet, DOI 10.13026/C2F305, under
+    the licence ODC-By 1.0. The download (90 MB) goes into the folder `evosift` of the user's cache, and is checked
+    against SHA-256 digests on every use.
     """
     class_of = _chosen_classes(_THESIS_CLASS if subset == "thesis" else _AAMI_CLASS, classes)
     headers = find_records(download.fetch_mitdb() if path is None else existing(path), annotator)

@@ -68,6 +68,22 @@ def images(
         Keep equal images in one fold.
     group_folders : bool
         Keep the images of a folder inside a class's folder, such as a patient's, in one fold.
+
+    Notes
+    -----
+    Any still format that Pillow decodes by itself will do. Images are turned upright, laid on white if transparent, and
+    scaled from 0 to 255; floating-point images keep their values, and only the first frame of a stack counts. Hidden
+    files and evosift's run folders are ignored. Other files and unreadable images are left out, with a note. Folders
+    inside a class's folder (`sick/patient7/1.png`) become groups, at the outermost level where half of the classes have
+    three and two classes have two, or at an inner one that recurs across a few named by words (`axial/patient7`).
+    Folders of one name are one group, whatever their class. Features are called `pixel_ROW_COLUMN`.
+
+    Images of another size are stretched bilinearly, and a JPEG of four times the size or more is decoded at a fraction
+    of its own. One image may have 178,956,970 pixels, which is Pillow's limit. Against the limits of `table`, images
+    count at the size that they are brought to.
+
+    New images are brought to the training size and colour, and are called by their paths. Notes count grey images that
+    are given to a colour model, and tell of images on a scale over 8 times larger or smaller.
     """
     notes: list[str] = []
     folder = existing_folder(path, "a folder for each class")
@@ -119,6 +135,11 @@ def orl(*, path: PathLike | None = None) -> Dataset:
     ----------
     path : path, optional
         The folder that holds s1 to s40. Without it, the faces are downloaded into the user's cache.
+
+    Notes
+    -----
+    This is the ORL Database of Faces, from the Olivetti Research Laboratory (Samaria and Harter 1994). The download (5
+    MB) goes into the folder `evosift` of the user's cache, and is checked against SHA-256 digests on every use.
     """
     return replace(images(path=download.fetch_orl() if path is None else path), target_name="person")
 

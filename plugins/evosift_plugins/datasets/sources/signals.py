@@ -65,25 +65,51 @@ def signals(
 ) -> Dataset:
     """Your signals: UCR/UEA .ts, .tsv, .txt or .arff, a table with one signal a row, or arrays.
 
-    Options not listed here are those of `table`.
-
     Parameters
     ----------
     path : path
-        A file, or a folder that holds NAME_TRAIN and perhaps NAME_TEST.
+        A file, or a folder that holds NAME_TRAIN and perhaps NAME_TEST, which then give the split.
     length : int, optional
         Samples in a signal. By default the greatest length of the training signals, or the median to resample.
     resize : {"keep", "resample", "pad"}
         "keep" cuts a longer signal and ends a shorter one in missing values; "pad" repeats its last value instead.
-        "resample" stretches it, which changes its pitch.
+        "resample" stretches it linearly, which suits outlines and gestures but changes a pitch.
     rate : float, optional
         Samples a second, so that features are named in Hz and seconds.
     target : column, optional
-        By default the column called class, label or target, or else the end column with fewer values.
+        By default the column called class, label, labels or target, the first of a UCR file, or else the end column
+        with fewer values.
     channel_axis : {1, 2}, optional
         The axis of the channels in an array of three. By default the shorter.
     channel_headings : bool
         Whether headings such as acc_x_0 to acc_y_31 make channels.
+    test_path, groups, weights, ignore, task, group_copies
+        As in `table`.
+    header, separator, decimal, encoding, skip_rows, missing, sheet, variable
+        How the file is written, as in `table`.
+
+    Notes
+    -----
+    One signal is a line of a .ts file, with colons between channels; time stamps are not read. It is a row or a
+    relational value of an ARFF file, or a row of an array of two or three axes in a .mat or .npz file. In any other
+    table it is a row's number columns, in the file's order.
+
+    In a table, columns that cannot be features are looked for under headings without a digit and among the three at
+    either end, where an uneven clock is left out too. Among numbered headings, one without a digit, such as `age`, is
+    no sample if it alone is whole or lies far from the rest. Put other such numbers in `ignore`.
+
+    Missing values at the end of a signal are padding and are dropped; others are interpolated from that signal alone.
+    `pooled` reads each signal to its own end. Before any other extractor, the padding becomes the training rows' mean
+    at that time; a model of that kind which was trained on equal lengths refuses shorter signals. `sample_shape` is
+    `(length,)` or `(length, channels)`, and samples are called `t12`, `t12_ch0` or `acc_x_12`.
+
+    Headings that number the same samples under several names make channels, in any order: `acc_x_0`, `acc_x[0]`,
+    `acc_x_t0` or `t0_acc_x`. Other channels are called `ch0`, `ch1` and so on. `Dataset.channels` has the names.
+
+    New signals are cut or padded to the training length as `resize` was set. Headings that are times or wavelengths,
+    and not a count, match by name. They need only the channels that the model reads: by name where they have names, or
+    else just those, in their order. A note tells of signals on a scale over 8 times larger or smaller than in training.
+    Against the limits of `table`, signals count as dense, at the length that they are brought to.
     """
     form = replace(form, ragged=True)
     file, test_file = _find_files(existing(path))

@@ -54,35 +54,175 @@ def table(
 ) -> Dataset:
     """Your table: CSV, TSV, Excel, Parquet, Stata, ARFF, libsvm, .mat or .npz.
 
-    Columns are given by name, or by position from 0.
+    Give a column by its name or by its position: 0 is the first, and -1 the last. Names match whatever their case,
+    spaces and underscores, and a name wins over a position. Columns without a name are called `column_0`, `column_1`
+    and so on. Missing values become NaN. With text columns, `X` is a pandas DataFrame and `text_columns` names them.
 
     Parameters
     ----------
     path : path
+        The file. Its extension says how to read it, and an unknown one means delimited text.
     target : column, optional
-        By default the column called class, label or target, or else the last.
+        What to predict. By default it is the column called class, label, labels or target, the first of a UCR file, or
+        else the last. It must be named if the last column is mostly empty or an identifier, or is one of several
+        vectors beside a matrix or of several columns of metadata.
     groups : column, optional
-        Rows with one value of it stay in one fold.
+        Rows with one value of it, such as a patient, stay in one fold. By default a study looks for such rows.
     weights : column, optional
-        How much each row counts.
-    ignore, text, keep : column or list of columns, optional
-        Columns to leave out, to read as categories, and to use although they look like identifiers or clocks.
+        How much each row counts: a number from 0 in every labelled row. By default an ARFF file's own weights serve.
+    ignore : column or list of columns, optional
+        Columns to leave out.
+    text : column or list of columns, optional
+        Columns to read as categories even if they hold numbers, so that 007 and 7 stay apart. In a target that is
+        listed here, NA is a class.
+    keep : column or list of columns, optional
+        Columns to use although they look like identifiers, clocks or subjects' codes, copy the target, or are an index
+        or metadata.
     test_path : path, optional
-        A file of test rows.
+        A file of test rows. Types and columns are chosen from the training file alone, and the two must share a class.
     transpose : bool, optional
-        The file has a feature in each row. By default one that seems so is refused.
+        Whether the file has a feature in each row. By default one that seems so is refused.
     metadata : path, optional
         A table about the samples, such as their labels, which is joined on their names.
     task : {"classification", "regression"}, optional
-        By default a target of continuous numbers means regression.
+        By default the target decides.
     group_copies : bool
         Keep equal rows in one fold, unless chance explains them.
-    header, separator, decimal, encoding, skip_rows : optional
-        Overrule the guesses about how the file is written.
+    header : bool, optional
+        Whether the first row holds names. By default that is guessed.
+    separator : str, optional
+        One character, or "tab", "comma", "semicolon", "pipe" or "space", which means any run of blanks.
+    decimal : {"point", "comma"}, optional
+        The decimal mark. By default the numbers show it.
+    encoding : str, optional
+        Any encoding that Python knows. By default the first megabyte decides among UTF-8, UTF-16 and Windows-1252.
+    skip_rows : int, optional
+        The number of rows above the header. By default titles are skipped.
     missing : str or list of str, optional
         More marks of a missing value, such as -999.
-    sheet, variable : optional
-        The sheet of a workbook, and the array of features in a .mat or .npz file.
+    sheet : str or int, optional
+        The sheet of a workbook. By default it is the first visible one that is big enough for a table.
+    variable : str, optional
+        The array of features in a .mat or .npz file. By default it is X, data, fea, features, or the only matrix.
+
+    Notes
+    -----
+    **Formats.** Text, ARFF and libsvm files may be compressed as .gz, .bz2 or .xz, or be the only file in a .zip. SPSS,
+    SAS, R and MATLAB 7.3 files and pickled arrays are not read.
+
+    Workbooks: .xlsx, .xlsm, .xlsb, .xls and .ods
+        A cell that is merged down several rows counts in each, except in .ods.
+    Parquet: .parquet and .pq
+        Categories stand as declared. The index names the rows and is no feature; without a name it has no position.
+    Stata: .dta
+        A column whose values all have labels holds categories.
+    ARFF
+        It may be dense or sparse. Nominal levels stand as declared, so `hid` and `hId` differ, and `NA` and a quoted
+        `'?'` are categories. An attribute whose two levels are numbers becomes a number column, unless it is the
+        target.
+    libsvm: .libsvm, .svm, .svmlight, or lines like `1 3:0.5 7:2`
+        Features are called `feature_3` and so on, by their number in the file. `qid` can be the `groups`.
+    Arrays: .mat, .npz and .npy
+        They hold a matrix, dense or sparse, with the labels in `y`, `gnd`, `label`, `labels`, `target` or `class`.
+        Other vectors can be `target` or `groups`, and `feature_names` names the columns. Without a matrix, each vector
+        is a column.
+    Delimited text
+        A first row is a header if it has words above numbers, steadily rising or falling numbers such as wavelengths,
+        years, or a word and whole numbers above fractions. In a table of words only, it is one unless its words recur
+        below. Without a header, NAME_TRAIN and NAME_TEST (.tsv, .txt or no extension) are UCR files, whose first column
+        holds the classes.
+
+    **Cells.**
+
+    - A title above the header, blank rows and margins are skipped. So are last rows that start with Total, Sum, Mean or
+      Average, and with them SD, Median, Min and the like.
+    - An empty cell, `?`, `NA`, `N/A`, `NaN`, `null` and `#N/A` are missing, but `None` is a category. `NA` in a target
+      of codes like `EU` and `AS` is refused until `missing` or `text` says which it is.
+    - `1,234.5`, `1.234,5` and `1 234,5` are numbers. If nothing in the file shows what `1,234` means, it is refused.
+      `1.234` is a fraction unless the file has decimal commas; between semicolons it is refused if nothing shows the
+      mark.
+    - `true` and `false` are 1 and 0, except in the target.
+    - A column with `1`, `TRUE` or one word in some rows and nothing in the others has two categories. Beside `1` and
+      `TRUE`, three rows or more must be empty.
+    - Infinity, and a word or a unit among numbers, are refused with their row and column. A scale of up to 12 values
+      whose words are common (`2`, `4`, `5more`) becomes categories, with a note.
+    - `Sick`, `sick` and `sick.` are one category, with a note. Case counts in `text` columns, in declared levels, and
+      in codes of one or two letters, except common words (`no`, `up`) and columns of only M and F, Y and N, or T and F.
+    - A row with too many values, or a stray quote that runs rows together, is refused. A row with too few values ends
+      in missing ones.
+
+    **What is left out.** Rows without a label are left out, and so are constant or empty columns. These are too, unless
+    they are listed in `keep`:
+
+    Free text or names
+        Over 1,000 values; or ten or more, and over half as many as rows; or another in every row.
+    An identifier
+        Ten words or whole numbers or more, under a heading like `id`, `sample_id`, `userId`, `subject`, `patient` or
+        `participant`, or the blank first heading that pandas and R write. Other headings say nothing.
+    Dates
+        Text with a day, a month and a year.
+    A row counter or a clock
+        Twenty values or more that go in even steps, perhaps starting again or, from 40 rows, shuffled. In 10 to 19
+        rows, a plain 1, 2, 3. A dose that was raised in even steps looks the same, and needs `keep`.
+    A copy of the target
+        The classes under other names or numbers or, in regression, a column that only rises or only falls with the
+        target. Ten rows or more must differ from its commonest value.
+
+    A study still looks at such columns for signs of dependent rows. They are the dataset's `clues`, along with those in
+    `ignore`, an index, metadata, and vectors beside a matrix. Of over 100 clues, those with fractions are dropped
+    first.
+
+    **The task.** A target that the file declares keeps its task: ARFF's nominal levels, categories, `@classLabel` and
+    UCR files mean classes, and `@targetLabel` means regression. Otherwise text means classes, and numbers with
+    fractions mean regression. Whole numbers are classes if there are up to 10 of them, up to 20 that mostly repeat, or
+    more that are all equally frequent. They are also classes if they count from 0 or 1 with hardly any alone, unless
+    their counts rise and fall smoothly like marks, or they reach 90 in uneven counts like percentages.
+
+    **Features in rows.**
+    With `transpose=true` the first column names the features and the header names the samples. Columns of words among
+    those of numbers, such as a gene's description, are left out. The labels come from a row of the file, or from
+    `metadata`. The other options refer to the table once it is turned.
+
+    `metadata` is a table with a header and a row for each sample, and works without `transpose` too.
+
+    - It is joined on the column that shares most names with the samples: those of the header, or else of the table's
+      index, first column, text columns or identifiers. The join is refused if no name matches, a sample has two rows,
+      or two columns match equally well but differently.
+    - Notes name the samples that either file lacks. A sample without a label is left out.
+    - Its columns can be the `target`, `groups` and `weights`. They are features only if listed in `keep`.
+    - Its separator and decimal mark are guessed; `encoding` and `missing` apply to both files.
+
+    If neither `transpose` nor a target is given, a table is refused when its first column names the rows and its last
+    is one more column like the others: it has like values, and either a like heading (`s1`, `s2`) or, in 200 rows or
+    more, a rank correlation over 0.7 with them. Name the target, or set `transpose=false`, to read it as it is.
+
+    **Sparse tables.** A sparse matrix in a libsvm, .mat or .npz file stays sparse if it has no `text` column and still
+    has over 100 million cells once unused columns are left out. The extractor must then be `none`. A smaller one
+    becomes an array. A file from `scipy.sparse.save_npz` has no labels, so add them::
+
+        np.savez("labelled.npz", **np.load("matrix.npz"), y=labels)
+
+    **Limits.** Data are held at 8 bytes a value, and reading takes up to three times that, or more for a workbook or
+    text with thousands of columns. Input past a limit is refused before it is loaded, judged by the file's header or by
+    the lines in its first 64 MB. Only Stata files, and the columns and sparse values of arrays, are judged afterwards.
+
+    - A dataset may have 500 million values and 2 million columns, or 1.1 million columns in delimited text.
+    - A workbook may have 3 GB unpacked, and 100 million cells from a sheet's first to its last.
+    - A table that stays sparse counts its stored values, but sparse ARFF counts as dense. All arrays of a file count
+      together.
+    - A text column counts as the one-hot columns that it becomes, up to 50.
+
+    **New rows**, as for `task=apply`, need no labels and keep their order. Columns match by name. Without a header they
+    match by position, and may be all of the training file's, all but the target, or just the features; the row and
+    column numbers that pandas adds are recognised. The file is transposed and weighted as the training file was, unless
+    `transpose` or `weights` says otherwise, and `metadata` can give its labels. Rows are called by the training file's
+    identifier or groups, or by a new column that names them, or by their number from 1. Notes name empty columns, and
+    categories or classes that the training rows lacked. A match that is in doubt is refused:
+
+    - Two different columns have the heading of a feature, of the target or of the weights, unless the training file had
+      both and all columns are in its order.
+    - Matched by position, the first column seems to number the rows where the training file's did not, or has fractions
+      where that had none; or the target's place does not hold its classes, or holds them although a column is gone.
     """
     form = replace(form, verbatim=as_list(text), transposed=bool(transpose))
     cells = _read(path, metadata, form)

@@ -46,7 +46,8 @@ class Pooled(DenseExtractor):
     Parameters
     ----------
     keep : int, optional
-        How many features survive, shared equally among the channels. By default 1,000, falling to 128 on many rows.
+        How many features survive, shared equally among the channels. By default 1,000, falling to 128 between 1,048 and
+        8,192 rows, and at least 8 a channel.
     shape : sequence of int, optional
         `(length,)` or `(length, channels)` of a signal, `(height, width)` or `(height, width, channels)` of an image.
     kind : {"auto", "signals", "images"}
@@ -55,6 +56,41 @@ class Pooled(DenseExtractor):
         Samples a second, for names in Hz and seconds.
     channels : sequence of str, optional
         The channels' names, with which those of their features start.
+
+    Notes
+    -----
+    A feature is one filter's output, on one channel, pooled over a region by one statistic. `fit` needs `y`.
+
+    **Statistics** are the mean, maximum, minimum, share above a percentile, skewness, and the logarithms of the mean
+    magnitude, RMS, standard deviation and kurtosis. Not every filter takes all of them.
+
+    **Filters** are of four kinds:
+
+    - None at all. That gives plain statistics, and the samples themselves or the means of 64 runs of them. Of an image
+      it gives the pixels, or the means of 32 x 32 blocks and of 10 x 10.
+    - Undecimated wavelets. Signals get `db1`, `db2` and `sym4` to 10 levels, with each band split once more. Images get
+      `db1` and `db2` in three orientations. A short filter's band is nominal, since it leaks.
+    - The 84 patterns of MiniRocket (Dempster, Schmidt and Webb 2021), at up to 8 spacings. Images of up to 4,096 pixels
+      get them as 3 x 3 squares, at up to 4 spacings.
+    - Spectra of a signal, and of each `sym4` band's envelope, in up to 128 equal bands and in quarter octaves.
+
+    **Regions** are the whole, its halves and its quarters, overlapping by half. Filters mirror the edges. A padded
+    signal is not resampled: a region is a share of its own length.
+
+    **Names** are in samples and cycles per sample, unless there is a rate. In
+    `share of pattern ---+++--- (0.9 s) above percentile 88`, the pattern has nine taps over 0.9 s, with + for 2 and -
+    for -1, and the percentile is that of the filter's output on the training rows. The report draws each of the first
+    60 selected features on an example of each class, for up to 6 classes of signals or 10 of images.
+
+    **Fitting** computes all features of one channel at a time, on 100 to 1,000 training rows that take the classes in
+    turn. Ridge regression then drops the lighter half of them until `keep` remain.
+
+    - The screening is repeated in each outer fold, so the held-out estimate is fair. The search's inner folds share it,
+      which makes the search's own score more optimistic. It ignores row weights.
+    - Thresholds belong to a fit, so the report gives no stability between folds.
+    - A fitted model runs only the filters of its selected features. With side columns, or `scale=after`, it computes
+      all `keep`.
+    - More than 1,048,576 values in a row, 536,870,912 in all, or 512 channels are refused before any filtering.
 
     Examples
     --------

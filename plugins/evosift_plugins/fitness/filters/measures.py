@@ -1,6 +1,6 @@
 """The distance, information, dependence and consistency measures (thesis, section 3.1).
 
-Each measure is about 0 for noise and at most 1. docs/filters.md gives the formulas.
+Each measure is about 0 for noise and at most 1.
 """
 
 from collections.abc import Callable, Sequence
@@ -75,6 +75,26 @@ class Distance(_Filter):
     ----------
     price : float, optional
         What a feature must add to the measure. By default, about what the luckiest column of noise would.
+
+    Notes
+    -----
+    The measure is the mean of `1 - exp(-D^2 / 8)` over pairs of classes, weighted by the product of their sizes a and
+    b. For n rows in K classes, columns of rank r, the scatter W within classes and the difference m of two means::
+
+        D^2 = (n - K - r - 1) m' inv(W) m - r (1/a + 1/b)
+
+    or 0 if that is negative. The expression is unbiased for Gaussian classes with one covariance. It sees linear
+    effects, and takes the quartiles of a continuous target for classes.
+
+    **All four filters** judge a subset as a whole, so a copy of a chosen column adds nothing. Each is at most 1, is
+    near 0 for noise, and does not depend on a column's units. The fitness is the measure less `price` for each feature,
+    or for each mean cost. The default price is what one column of noise adds with probability 0.25 / D, for D features,
+    by the chi-squared approximation. It falls with more rows and rises with more columns.
+
+    - Filters ignore `cv`, `scoring` and row groups. Many rows of one patient count as independent evidence.
+    - Gaps take the column's mean (0 in a sparse matrix), and text takes the number of its level.
+    - Of a table over 2²² values, dense or sparse, only the columns in use are encoded, a few at a time. A single subset
+      of more than 2²⁵ values is refused.
     """
 
     def _measure(self, problem: Problem) -> _Measure:
@@ -103,6 +123,12 @@ class Dependence(_Filter):
     ----------
     price : float, optional
         What a feature must add to the measure. By default, about what the luckiest column of noise would.
+
+    Notes
+    -----
+    The measure is `R^2 - r / (n - 1)`, for n rows and columns of rank r. The second term is the mean R^2 of noise. For
+    K classes, R^2 is Pillai's trace over K - 1. It sees linear effects. The price and the limits are those of
+    `distance`; with two classes, 200 rows and 100 columns, the default price is 0.041.
     """
 
     def _measure(self, problem: Problem) -> _Measure:
@@ -160,6 +186,23 @@ class Information(_CellFilter):
         What a feature must add to the measure. By default, about what the luckiest column of noise would.
     bins : int or list of int
         Into how many bins each column is cut. Of several numbers, the best for a subset counts.
+
+    Notes
+    -----
+    It sees any effect of a few features, XOR included, and takes the quartiles of a continuous target for classes.
+
+    Each column is cut at its quantiles, keeping equal values together, and rows that share all their bins form a cell.
+    Counting a row in its own cell would make every large subset look perfect, so it is judged by the others. If m
+    others share its cell, s of them of its class, and p is its class's share of all other rows, its chance is
+    `q = (s + p) / (m + 1)`. A row that is alone has q = p, and gains nothing.
+
+    The gain is `sum(ln(q / p)) / G` over the rows, with `G = -sum(ln p)`. Its spread on noise is
+    `sqrt(2 (K - 1) C) / (2 G)`, for K classes, where C sums `1 - 1/size` over the cells. The measure is the gain less
+    twice the spread.
+
+    Cells need several rows each, so it keeps fewer than about log2(rows) features that vary freely. That is too few
+    where many features each help a little, as pixels do. Neither feature of an XOR helps alone, so the search has to
+    try that very pair, and among many columns it may not. The price and the other limits are those of `distance`.
     """
 
     def _measure(self, problem: Problem) -> _Measure:
@@ -176,6 +219,13 @@ class Consistency(_CellFilter):
         What a feature must add to the measure. By default, about what the luckiest column of noise would.
     bins : int or list of int
         Into how many bins each column is cut. Of several numbers, the best for a subset counts.
+
+    Notes
+    -----
+    The cells, symbols and limits are those of `information`. The gain is `sum(q - p) / sum(1 - p)` over the n rows, and
+    its spread on noise is `sqrt(2 (K - 1) C) / (n (K - 1))`. So it counts agreeing pairs of rows, where the classic
+    inconsistency rate counts rows outside a cell's majority. A search still finds lucky subsets: on 200 rows of noise,
+    the measure can reach about 0.15.
     """
 
     def _measure(self, problem: Problem) -> _Measure:
