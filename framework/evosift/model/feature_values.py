@@ -75,7 +75,7 @@ class FeatureValues:
         rows = np.concatenate(kept)
         table = features.model.transform(take_rows(dataset.X, rows)).reset_index(drop=True)
         categories = frozenset(features.levels)
-        return cls(table, dataset.y[rows], weights[rows], classes, codes[rows], categories, len(rows) < n_counted)
+        return cls(table, dataset.y[rows], weights[rows], classes, codes[rows], categories, len(rows) < int(n_counted))
 
     def typical_rows(self, n_rows: int) -> NDArray[np.intp]:
         """Return rows whose plain mean stands for the weighted mean of all, with each class in its proportion."""

@@ -203,7 +203,13 @@ class _Sheet:
             self.ax.scatter(*np.transpose(points), s=areas, color=colours, linewidths=0, zorder=3)
         if 0 < len(classes) <= len(COLOURS):
             patches = [Patch(color=colour) for colour in COLOURS[: len(classes)]]
-            tight = {"borderaxespad": 0, "borderpad": 0, "handlelength": 0.9, "handletextpad": 0.2, "columnspacing": 1}
+            tight: dict[str, Any] = {
+                "borderaxespad": 0,
+                "borderpad": 0,
+                "handlelength": 0.9,
+                "handletextpad": 0.2,
+                "columnspacing": 1,
+            }
             name_lines(self.ax, patches, classes, loc="upper center", ncols=self.layout.legend_columns, **tight)
         return self.ax
 

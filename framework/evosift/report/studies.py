@@ -54,7 +54,7 @@ def write_report(
     if (path / RESULT).exists():
         raise InputError(f"{path} holds a finished run: choose another folder.")
     if isinstance(result, Validation):
-        data = {"n_samples": len(result.truth), "fingerprint": None, "target": "y", "notes": []}
+        data: Document = {"n_samples": len(result.truth), "fingerprint": None, "target": "y", "notes": []}
         return _write_folder(path, "apply", {"dataset": data}, partial(write_validation, result))
     if not isinstance(result, Evaluation | Curve | Comparison):
         raise InputError(f"Cannot report on a {type(result).__name__}: pass a result of a study or of validate.")

@@ -31,7 +31,7 @@ def what_the_run_found(folder: Path, model: Model) -> tuple[Estimate | None, str
         positive = (run.get("probabilities") or {}).get("positive")
     except InputError, OSError, AttributeError, KeyError, TypeError, ValueError:
         return None, None  # The model is all that new rows need.
-    return estimate, positive if positive in map(str, getattr(model.estimator, "classes_", ())) else None
+    return estimate, positive if positive in list(map(str, getattr(model.estimator, "classes_", ()))) else None
 
 
 def write_validation(

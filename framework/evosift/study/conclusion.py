@@ -104,7 +104,7 @@ def conclude(
         by_size=scores_by_size(design, records, ours),
         included=(final or first).included,
         n_candidates=(final or first).n_units,
-        operating_point=aim and operating_point(design, of_every_fold(records, "selection"), aim),
+        operating_point=operating_point(design, of_every_fold(records, "selection"), aim) if aim else None,
     )
 
 

@@ -133,7 +133,7 @@ class Evaluation:
 
     @property
     def threshold(self) -> Threshold | None:
-        return self.final and self.final.fitted.threshold
+        return self.final.fitted.threshold if self.final else None
 
     weights: Floats | None = None
 

@@ -119,7 +119,7 @@ def validate(
     threshold = None
     if isinstance(model, Model | Evaluation):
         scoring, threshold = scoring or scoring_of(model), model.threshold
-    fitted = model.model if isinstance(model, Evaluation) else model
+    fitted: Any = model.model if isinstance(model, Evaluation) else model
     if not hasattr(fitted, "predict"):
         raise InputError("validate needs a fitted model: pass load_model(folder), or an evaluation with refit=True.")
     X, *brought = _unpacked(X)

@@ -38,7 +38,8 @@ def apply(job: Job, /) -> Done:
     if str(options.get("target")).casefold() == model.layout.target_name.casefold():
         del options["target"]  # It is left over from the command that made the run, and changes nothing.
     rows = model.read(**options, reader=settings.name("dataset") if "dataset" in typed else None)
-    stored = hashlib.sha256(model_path(settings.run).read_bytes()).hexdigest()
+    path = model_path(settings.run)
+    stored = hashlib.sha256(path.read_bytes()).hexdigest()
     data = {
         "n_samples": len(rows.ids),
         "n_features": rows.X.shape[1],
@@ -46,7 +47,7 @@ def apply(job: Job, /) -> Done:
         "target": model.layout.target_name,
         "notes": rows.notes,
     }
-    result = job.once(lambda: _apply(model, rows, model_path(settings.run).parent), _write, data)
+    result = job.once(lambda: _apply(model, rows, path.parent), _write, data)
     if result["score"] is None:
         return Done(_lines(result))
     return Done(_lines(result), result["score"], f"{result['scoring']} {number(result['score'])}")
@@ -100,7 +101,7 @@ def _apply(model: Model, rows: NewRows, run_folder: Path) -> _Applied:
 
 def _validation(model: Model, rows: NewRows, outputs: Outputs, positive: str | None) -> Validation:
     labelled = {method: rows.of_labelled(values) for method, values in outputs.items()}
-    options = {"scoring": scoring_of(model), "positive": positive, "threshold": model.threshold}
+    options: dict[str, Any] = {"scoring": scoring_of(model), "positive": positive, "threshold": model.threshold}
     return validation_of(model.estimator, labelled, rows.y, rows.of_labelled(rows.units), rows.weights, **options)
 
 

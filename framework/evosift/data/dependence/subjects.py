@@ -129,7 +129,7 @@ def _judge(column: Column, title: str, codes: Indices, probes: Probes, apart: In
         # The rows of a measurement are as like those of the next value as like each other.
         neighbours = _with_next_level(codes)
         across = probes.likeness(neighbours, column.name)
-        marks_clusters = marks_clusters and across.by_column.mean() < _SMOOTH * within.by_column.mean()
+        marks_clusters = marks_clusters and bool(across.by_column.mean() < _SMOOTH * within.by_column.mean())
         decides = decides and probes.agreement(neighbours) < _SMOOTH * agreement
     if not (marks_clusters or decides or hinted) or not can_hold_out(codes + 1, probes.target):
         return None

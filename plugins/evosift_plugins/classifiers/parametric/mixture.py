@@ -80,7 +80,7 @@ class MixtureClassifier(MeanClassifier):
 
     def learn(self, X: Floats, codes: Indices) -> None:
         counts = np.bincount(codes)
-        most = min(self._most_components(), counts.max())
+        most = min(self._most_components(), int(counts.max()))
         n_components = np.minimum(counts, most).sum()
         if self.covariance == "full" and n_components * X.shape[1] ** 2 > _MOST_COVARIANCE_CELLS:
             raise InputError(

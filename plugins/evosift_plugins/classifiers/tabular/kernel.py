@@ -42,7 +42,7 @@ def squashed(Z: NDArray[Any]) -> Singles:
     return np.arcsinh(Z.astype(np.float32))
 
 
-def radial_kernel(A: Singles, B: Singles, gamma: float) -> Singles:
+def radial_kernel(A: Singles, B: Singles, gamma: float | np.floating) -> Singles:
     """Return exp(-gamma * squared distance) between the rows of `A` and of `B`."""
     K = A @ (np.float32(2 * gamma) * B.T)
     K -= np.float32(gamma) * np.einsum("ij,ij->i", A, A)[:, None]

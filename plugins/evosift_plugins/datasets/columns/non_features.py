@@ -86,7 +86,7 @@ def _names_rows(column: Text, hinted: bool) -> bool:
     n_levels = len(column.levels)
     if n_levels == len(column.codes) > 3 or n_levels > _MOST_CATEGORIES:
         return True
-    return n_levels >= _MANY_NAMES and (hinted or 2 * n_levels > column.present.sum())
+    return n_levels >= _MANY_NAMES and (hinted or 2 * n_levels > int(column.present.sum()))
 
 
 def are_dates(levels: list[str]) -> bool:
@@ -117,7 +117,7 @@ def _copies_target(column: NDArray[Any] | Text, labels: Labels) -> bool:
         return False
     counts = np.unique_counts(values).counts
     # With only a few rows off its commonest value, one of many columns would match by chance.
-    return len(values) - counts.max() >= 10 and (labels.task == "regression" or len(counts) == len(np.unique(y)))
+    return len(values) - int(counts.max()) >= 10 and (labels.task == "regression" or len(counts) == len(np.unique(y)))
 
 
 def _follows(values: NDArray[np.float64], y: NDArray[Any], task: Task) -> Any:
