@@ -4,36 +4,20 @@ import doctest
 import importlib
 import pkgutil
 import re
-from pathlib import Path
 
 import pytest
 
 import evosift
 import evosift_plugins
+from pages import PAGES, blocks_of, follow
 
-ROOT = Path(__file__).parents[1]
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+WITH_PYTHON = [page for page in PAGES if any(language == "python" for language, *_ in blocks_of(page))]
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        "selection.md",
-        "evaluation.md",
-        "nearest.md",
-        "classifiers.md",
-        "filters.md",
-        "operators.md",
-        "export.md",
-    ],
-)
-def test_python_examples_run(page, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", [page for page in WITH_PYTHON if not page.startswith(("tutorial", "sweeps"))])
+def test_python_blocks_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks, names = re.findall(r"```python\n(.*?)```", PAGES[page].read_text(encoding="utf-8"), re.DOTALL), {}
-    assert blocks
-    for block in blocks:
-        exec(block, names)
+    follow(page)
 
 
 @pytest.mark.parametrize("page", PAGES)

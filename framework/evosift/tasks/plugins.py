@@ -43,11 +43,12 @@ def _described(component: Component) -> list[str]:
     lines = [f"  {component.name} ({component.package})  {component.summary}".rstrip()]
     for option in options_of(component.factory).values():
         allowed = describe(option.hint)
-        lines += [f"      {prefix}.{option.name}={_default(option)}" + (f"  ({allowed})" * (allowed != "an object"))]
+        lines += [f"      {prefix}.{option.name}={default_text(option)}" + f"  ({allowed})" * (allowed != "an object")]
     return lines
 
 
-def _default(option: Option) -> str:
+def default_text(option: Option) -> str:
+    """Return an option's default as it would be typed."""
     if option.required:
         return "REQUIRED"
     with suppress(TypeError):

@@ -31,13 +31,13 @@ Section = Mapping[str, Any]
 
 
 @cache
-def _base_config() -> Section:
+def base_config() -> Section:
     return dict(yaml.safe_load((files("evosift_conf") / f"{BASE_CONFIG}.yaml").read_text(encoding="utf-8")))
 
 
 def default_names() -> dict[str, str]:
     """Return the component of each kind that evosift's own config chooses."""
-    entries = _base_config()["defaults"]
+    entries = base_config()["defaults"]
     return {kind: name for entry in entries if isinstance(entry, dict) for kind, name in entry.items()}
 
 
@@ -210,7 +210,7 @@ class Settings:
         """
         now = {key: value for key, value in self.recorded().items() if key == self.task or key not in self.of_tasks}
         defaults = default_sections() | {kind: self._defaults(kind) for kind in KINDS}
-        then = {key: stored.get(key, None if key in defaults else _base_config().get(key, now[key])) for key in now}
+        then = {key: stored.get(key, None if key in defaults else base_config().get(key, now[key])) for key in now}
         for key in now.keys() & defaults.keys():
             then[key] = {option: value for option, value in defaults[key].items() if option in now[key]} | (
                 then[key] or {}
