@@ -24,7 +24,7 @@ from evosift.study.scorer_limits import probed_limits
 LEVEL = 0.05
 # Two rows each help to predict the other, and the jackknife sees one side of that: up to as much again is hidden.
 # Simulation set these multiples. The excess between folds adds about a quarter more.
-_OVERLAP, _OVERLAP_OF_FEW = 0.6, 1.25
+_OVERLAP, _OVERLAP_OF_FEW = 0.7, 1.25
 _Z2 = stats.norm.ppf(1 - LEVEL / 2) ** 2
 _FEW_BLOCKS, _FEW_UNITS_OF_A_PAIR = 40, 100
 _ROUNDING = 1e-12
