@@ -1,5 +1,6 @@
 """Both errors of the checks for dependent rows, on made-up tables with random headings, and their cost.
 
+python benchmarks/dependence.py errors   runs `missed` and `false`, and writes the table of docs/evaluation.md
 python benchmarks/dependence.py missed --first-seed 1000
 python benchmarks/dependence.py false --first-seed 1000
 python benchmarks/dependence.py cost
@@ -18,7 +19,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal import lfilter
 from sklearn.base import is_classifier
 
-from common import header, row
+from common import header, published, row
 from evosift import Dataset, EvolutionarySelector, evaluate, pipeline_for
 from evosift.study.alternatives import variants_of
 from evosift.study.planning import plan
@@ -166,11 +167,37 @@ def changes(seed):
 
 
 def tabulate(rows, titles):
+    """Print the share of the tables of each kind in which something happened, and return those of all tables."""
     counts = Counter(kind for kind, *_ in rows)
     header("Kind", "Tables", *titles)
     for kind in [*counts, "all"]:
         own = np.array([found for name, *found in rows if kind in (name, "all")])
         row(kind, len(own), *(f"{share:.1%}" for share in own.mean(axis=0)))
+    return own.mean(axis=0)
+
+
+def missed(first_seed, classifier):
+    found = Parallel(-1)(delayed(overstated)(seed, classifier) for seed in range(first_seed, first_seed + 240))
+    return tabulate(found, ["Interval wholly above the truth", "The same with no checks"])
+
+
+def false_alarms(first_seed):
+    found = [changes(seed) for seed in range(first_seed, first_seed + 1000)]
+    return tabulate(found, ["Folds change", "A column is left out"])
+
+
+def errors(first_seed, classifier):
+    shares = *missed(first_seed, classifier), *false_alarms(first_seed)
+    events = [
+        "240 dependent tables: the interval lies wholly above the truth",
+        "The same without the checks",
+        "1,000 independent tables: the folds change needlessly",
+        "The same: a column is left out needlessly",
+    ]
+    with published("evaluation.md", "dependence"):
+        header("On made-up tables", "How often")
+        for event, share in zip(events, shares, strict=True):
+            row(event, f"{share:.1%}")
 
 
 def cost():
@@ -189,16 +216,15 @@ def cost():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("error", choices=["missed", "false", "cost"])
-    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("error", choices=["errors", "missed", "false", "cost"])
+    parser.add_argument("--first-seed", type=int, default=5000)
     parser.add_argument("--classifier", default="nn", help="nn profits most from a leak")
     given = parser.parse_args()
-    if given.error == "missed":
-        seeds = range(given.first_seed, given.first_seed + 240)
-        found = Parallel(-1)(delayed(overstated)(seed, given.classifier) for seed in seeds)
-        tabulate(found, ["Interval wholly above the truth", "The same with no checks"])
+    if given.error == "errors":
+        errors(given.first_seed, given.classifier)
+    elif given.error == "missed":
+        missed(given.first_seed, given.classifier)
     elif given.error == "false":
-        found = [changes(seed) for seed in range(given.first_seed, given.first_seed + 1000)]
-        tabulate(found, ["Folds change", "A column is left out"])
+        false_alarms(given.first_seed)
     else:
         cost()

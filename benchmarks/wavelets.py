@@ -1,14 +1,17 @@
 """Held-out accuracy of the evolved filter beside the 15 fixed ones, and of the pursuits beside the bases.
 
-python benchmarks/wavelets.py
+python benchmarks/wavelets.py            writes the table of docs/papers.md
+python benchmarks/wavelets.py --by-set   prints the evolved filter beside the fixed ones, set by set
 
 Each set of ucr/ keeps its own split. A linear discriminant gets the extractor's first 8 features, with no search.
 """
 
+import argparse
+
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from common import data_folder, header, row
+from common import data_folder, header, published, row
 from evosift import make
 from thesis import FILTERS
 
@@ -16,6 +19,7 @@ KEEP = 8
 EXTRACTORS = {
     "`best_basis`": ("best_basis", {}),
     "`discriminant_basis`": ("discriminant_basis", {}),
+    "`discriminant_basis`, `wavelet=evolved`": ("discriminant_basis", {"wavelet": "evolved"}),
     **{f"`pursuit`, {method}": ("pursuit", {"method": method}) for method in ("matching", "basis", "discriminant")},
 }
 
@@ -46,7 +50,7 @@ def filters(sets):
         row(label, "", *(f"{score:.3f}" for score in means), "")
 
 
-def pursuits(sets):
+def extractors(sets):
     header("Extractor", "`fda`", "`nn`")
     for label, (name, options) in EXTRACTORS.items():
         means = np.mean([accuracies(data, name, **options) for data in sets.values()], axis=0)
@@ -54,7 +58,13 @@ def pursuits(sets):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--by-set", action="store_true")
+    by_set = parser.parse_args().by_set
     sets = {folder.name: split(folder) for folder in sorted((data_folder() / "ucr").iterdir())}
     with threadpool_limits(1):
-        filters(sets)
-        pursuits(sets)
+        if by_set:
+            filters(sets)
+        else:
+            with published("papers.md", "wavelets"):
+                extractors(sets)

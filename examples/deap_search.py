@@ -1,4 +1,4 @@
-"""Run DEAP's own (mu + lambda) algorithm, with its own operators, as a search. docs/operators.md explains it."""
+"""Run DEAP's own (mu + lambda) algorithm, with its own operators, as a search. docs/searches.md explains it."""
 
 from dataclasses import dataclass
 

@@ -78,7 +78,9 @@ def run_deap(
 ) -> Run:
     """Run `algorithm(population, toolbox, **options)` as a search, from the subsets `start`.
 
-    Individuals are lists of bits. The toolbox needs no `evaluate`, and is left unchanged.
+    Return it from a search's `run`. Individuals are lists of bits, and every objective is maximised. evosift supplies
+    `evaluate` and `map`, repairs individuals in place, and ends the algorithm when the budget is spent. The toolbox is
+    left unchanged.
     """
     asked: SimpleQueue[list[Mask] | BaseException | None] = SimpleQueue()
     told: SimpleQueue[list[Individual] | None] = SimpleQueue()

@@ -29,6 +29,25 @@ class Operators:
         `mutate(subset, n_units, rng)` returns a subset.
     survive : callable, optional
         `survive(pool, count)` returns the next population, the best first, from parents followed by children.
+
+    Notes
+    -----
+    - A subset arrives as a sorted tuple of unit numbers, which crossover may have left empty. Return any collection of
+      them: what breaks a limit is repaired. An individual has `units`, `value` and a DEAP `fitness`.
+    - `n_units` and `rng` are passed by name. Draw only from `rng`, a NumPy generator, and keep no state, so that a seed
+      repeats and a checkpoint resumes. The operators follow the search through `clone` and to workers.
+    - `evosift.genetic` has `select_roulette`, `select_by_rank`, `select_tournament`, `cross_one_point`, `cross_uniform`
+      and `flip_bits`. Fix further arguments with `partial`, as in `partial(flip_bits, rate=0.05)`.
+    - `sparse` and `nsga2` enumerate a small space, and then call no operator.
+
+    In `sparse` and `nsga2`, only the first child of `mate` is used, and `mutate` is repeated until the child is new.
+
+    DEAP draws from Python's global `random`. Here a stock function, bare or in a `partial`, gets a private generator
+    that the search's seed decides, so folds may run in threads. That does not reach a stock function that you decorate
+    or call from your own, nor `selNSGA3`, which draws from NumPy's global generator. `evosift.testing.check_search`
+    tells whether a search repeats.
+
+    Stock crossovers and mutations visit every bit, so they are slow on thousands of columns.
     """
 
     select: Operator | None = None

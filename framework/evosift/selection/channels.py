@@ -71,6 +71,10 @@ def choose_channels(channels: Channels, features: Sequence[str], problem: Proble
 
     Channels are added one by one, by the held-out loss of a kernel model, and the fewest that are about as good as
     the best are kept. Those of required features always are.
+
+    The model is kernel ridge regression on each channel's most correlated features, on up to 600 rows. About as good
+    means within a standard error, and 2% of a constant answer's error. A channel that matters only through its product
+    with another is missed. If no channels clearly predict the target, all are searched.
     """
     names, owners = channels.of_features(features)
     judge = _Judge(problem, owners)

@@ -1,4 +1,8 @@
-"""The unselected features that say nearly the same as a selected one, and could have stood in its place."""
+"""The unselected features that say nearly the same as a selected one, and could have stood in its place.
+
+Correlations are taken on the final fit's rows, unweighted, and count with either sign. A group needs a match for each
+of its columns, and raw text an exact one.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

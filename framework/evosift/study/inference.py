@@ -3,6 +3,15 @@
 The variance has three parts. A jackknife over held-out rows, or over whole groups, gives that of testing. Folds
 train on each other's rows, which correlates their errors and adds a multiple of it. And where the folds' scores differ
 by more than their rows explain, the fitted models are unstable, and that excess is added too.
+
+Scores that are shares get Wilson's form at that width. Under balanced accuracy the interval also reaches as far as one
+class alone could move the score. With one test set, only the first part counts. With weights, rows count as Kish's
+effective number. A callable scorer gets its interval from the folds' scores alone, with Nadeau and Bengio's correction,
+and so none from a single split. A score that a constant answer always gets has no width.
+
+The paired test applies the same rule to the difference of two scores on the same folds. Between two fitted models it
+takes the larger multiple below 100 rows or groups, and a rare class counts as few rows unless the scorer is plain
+accuracy. Even equal predictions leave room for a few rows of difference.
 """
 
 import math
@@ -383,6 +392,7 @@ def binomial_p_value(only_a: int, only_b: int, *, one_sided: bool = False) -> fl
     """The thesis's test (section 4.3.2), from the rows that only A and only B get right.
 
     It takes the rows to be independent, so it rejects too often on cross-validated or grouped rows.
+    The thesis also counts rows that both get wrong in different ways, which weakens the test; they are left out here.
 
     >>> round(binomial_p_value(21, 6, one_sided=True), 4)
     0.003

@@ -1,4 +1,10 @@
-"""Whether the selected features say anything at all about the target."""
+"""Whether the selected features say anything at all about the target.
+
+The first test is one-sided, at 5%, against a constant answer. For classes there is a second: the balanced accuracy of
+the model's answers, with every class taken as equally likely. With a rare class, a useful model may be no more accurate
+than the constant answer, so passing only the second test gives a caution with both figures. Under scorers such as F1,
+which reward guessing, the second test alone decides.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,8 @@
 """Contract checks for plugin authors. The built-in components pass the same ones.
 
 Each takes a component's name and options, as `evosift.make` does, and raises `ContractError` on the first breach.
-They need no test framework. docs/hooks.md lists what each one checks.
+They need no test framework. All refuse draws from the global random generators, and a component needs a summary.
+The checks make their own table of 90 rows and 8 columns, so choose options that suit it.
 """
 
 from evosift.testing.common import ContractError

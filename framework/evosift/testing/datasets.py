@@ -16,7 +16,10 @@ from evosift.testing.common import built, checking, require
 
 
 def check_dataset(name: str, /, **options: Any) -> Dataset:
-    """Check that a dataset is consistent and the same each time, and return it."""
+    """Check that a dataset is consistent and the same each time, and return it.
+
+    It may have no infinity, no missing label, and no group on both sides of its split.
+    """
     import pandas as pd
 
     with checking(f"dataset {name!r}"):

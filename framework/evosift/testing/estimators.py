@@ -16,7 +16,11 @@ from evosift.testing.common import N_COLUMNS, ContractError, built, checking, cl
 
 
 def check_extractor(name: str, /, *, expected_failures: Collection[str] = (), **options: Any) -> None:
-    """Check an extractor. `expected_failures` names checks of scikit-learn that it need not pass."""
+    """Check an extractor. `expected_failures` names checks of scikit-learn that it need not pass.
+
+    It must pass scikit-learn's `check_estimator`, fit repeatably, leave its input unchanged, and be fit to save. No
+    row's output may depend on the other rows, and its optional members must be sound.
+    """
     with checking(f"extractor {name!r}"):
         extractor, (X, y) = built("extractor", name, options), table()
         require(hasattr(extractor, "transform"), "it has no transform")
@@ -45,7 +49,11 @@ def check_extractor(name: str, /, *, expected_failures: Collection[str] = (), **
 
 
 def check_classifier(name: str, /, *, expected_failures: Collection[str] = (), **options: Any) -> None:
-    """Check a classifier or regressor. `expected_failures` names checks of scikit-learn that it need not pass."""
+    """Check a classifier or regressor. `expected_failures` names checks of scikit-learn that it need not pass.
+
+    It must meet what `check_extractor` asks, and fit a single column. The built-in `svm` is excused the two checks of
+    sample weights that scikit-learn's own `SVC` fails.
+    """
     with checking(f"classifier {name!r}"):
         estimator = built("classifier", name, options)
         require(is_classifier(estimator) or is_regressor(estimator), "it lacks ClassifierMixin or RegressorMixin")

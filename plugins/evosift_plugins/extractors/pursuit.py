@@ -39,16 +39,13 @@ class Pursuit(PacketCoefficients):
     The thesis reviews the three methods (section 3.2) but does not run them. The first two are defined for one signal;
     here one set of atoms serves all the centred training rows.
 
-    `matching` (default)
-        The atom along which the rows vary most, then projects it out of them and repeats. For one signal that is
-        orthogonal matching pursuit. Mallat and Zhang 1993.
-    `basis`
-        The atoms of largest weight in scikit-learn's multi-task lasso, whose penalty falls until `keep` are in use. The
-        rows' first 32 principal axes stand in for them. Chen, Donoho and Saunders 1996.
-    `discriminant`
-        As `matching`, by the difference of two classes' means over the sum of their deviations (the thesis's Equation
-        28), summed over all pairs. It needs class labels, and misses classes that differ only in energy. Buckheit and
-        Donoho 1995.
+    - `matching` (default): the atom along which the rows vary most, then projects it out of them and repeats. For one
+      signal that is orthogonal matching pursuit. Mallat and Zhang 1993.
+    - `basis`: the atoms of largest weight in scikit-learn's multi-task lasso, whose penalty falls until `keep` are in
+      use. The rows' first 32 principal axes stand in for them. Chen, Donoho and Saunders 1996.
+    - `discriminant`: as `matching`, by the difference of two classes' means over the sum of their deviations (the
+      thesis's Equation 28), summed over all pairs. It needs class labels, and misses classes that differ only in
+      energy. Buckheit and Donoho 1995.
 
     Examples
     --------

@@ -233,14 +233,10 @@ class BestBasis(_ByInformationCost, _Orthonormal):
 
     **Names.** Everything counts from 0, and bands count from the lowest frequency.
 
-    `level3_band2_pos5`
-        The sixth coefficient of the band from 2/8 to 3/8 of the Nyquist frequency.
-    `level0_band0_pos17`
-        Sample 17 itself.
-    `level2_band0x3_pos4x1`
-        Of an image: vertical band 0, horizontal band 3, row 4, column 1.
-    `ch1_level3_band2_pos5`
-        Of the second channel.
+    - `level3_band2_pos5`: the sixth coefficient of the band from 2/8 to 3/8 of the Nyquist frequency.
+    - `level0_band0_pos17`: sample 17 itself.
+    - `level2_band0x3_pos4x1`: of an image: vertical band 0, horizontal band 3, row 4, column 1.
+    - `ch1_level3_band2_pos5`: of the second channel.
 
     **Tiles.** `tiles()` gives each feature's rectangle in time and frequency, and those of a basis cover the padded
     signal once. They allow for the filter's delay, so a tile can lie a few cells from the position in its name,

@@ -69,19 +69,18 @@ class SoftTradeoff:
 
     **Otherwise** the full price of d features is 0.0015 d + 0.015 ln d, and the smooth score depends on the case.
 
-    Plain or balanced accuracy, with `nn`, `nfl` or `nfp`
-        A held-out row scores 1/2 + z / (2 sqrt(1 + z^2)), where z is its margin over 2u. The margin is its distance to
-        the other classes less that to its own. The unit u is 1 on standardised columns. In general u^2 = sum(v^2) /
-        sum(v) over the subset's variances v, with u at most 1.5 sum(v) / sum(sqrt(v)) over the whole table.
-    The same scorers, with another classifier that gives probabilities
-        A row scores the probability of its true class. That gains less from a further feature, so the price is a
-        quarter.
-    Regression by r2, or by a mean squared or absolute error
-        The score is minus the log of the mean squared error, or of the squared mean absolute one, over that of a
-        constant answer. The log keeps a feature that explains little of the variance but much of what is left. The
-        price grows by d (2 + ln(D / d)) / n, like what the best d of D useless columns gain by luck.
-    Any other scorer
-        The score is the scorer's own. For a loss, the price is multiplied by the loss of a constant answer.
+    - Plain or balanced accuracy, with `nn`, `nfl` or `nfp`: a held-out row scores 1/2 + z / (2 sqrt(1 + z^2)), where z
+      is its margin over 2u. The margin is its distance to the other classes less that to its own. The unit u is 1 on
+      standardised columns. In general u^2 = sum(v^2) / sum(v) over the subset's variances v, with u at most 1.5 sum(v)
+      / sum(sqrt(v)) over the whole table.
+    - The same scorers, with another classifier that gives probabilities: a row scores the probability of its true
+      class. That gains less from a further feature, so the price is a quarter.
+    - Regression by r2, or by a mean squared or absolute error: the score is minus the log of the mean squared error, or
+      of the squared mean absolute one, over that of a constant answer. The log keeps a feature that explains little of
+      the variance but much of what is left. The price grows by d (2 + ln(D / d)) / n, like what the best d of D useless
+      columns gain by luck.
+    - Any other scorer: the score is the scorer's own. For a loss, the price is multiplied by the loss of a constant
+      answer.
 
     Rows count as they do in the scorer, but a fold of under half the mean size counts less, in proportion. In the
     margin no class has more than half of the say. Where the true class gets less than 0.7 of the votes on average, the

@@ -60,7 +60,7 @@ class Trials:
     Each method orders the columns on every inner fold's training rows, and what it chose is scored on that fold's test
     rows.
 
-    1. **Methods.** Those within 1.5 standard errors of the least Brier score or squared error go on. A *wide* table,
+    1. **Methods.** Those within 1.5 standard errors of the least Brier score or squared error go on. A wide table,
        with fewer than 450 rows and more columns than rows, cannot tell them apart. There "elastic_net", "forward" and
        "kernel" all go on. On other tables "least_squares" takes the place of "forward".
     2. **Consensus.** A column gets 1 / (10 + rank) from each order, over its cost. The orders from all rows have as

@@ -49,15 +49,12 @@ def tune(
     -----
     It writes these files:
 
-    `result.json`
-        `problem`, `budget`, `target`, `model`, `contenders`, `chance`, `beat_chance`, `recommended` (or null),
-        `overrides`, `cautions`, `notes` and the config.
-    `runs.csv`
-        Every run: its stage, setting, seed, evaluations, best result and speed, and a sample's held-out prediction.
-    `surface.csv`
-        The model's speed for all 4,096 settings.
-    `surface.png`
-        Two cuts of the model through the winner, the model's fit, and the fresh runs.
+    - `result.json`: `problem`, `budget`, `target`, `model`, `contenders`, `chance`, `beat_chance`, `recommended` (or
+      null), `overrides`, `cautions`, `notes` and the config.
+    - `runs.csv`: every run: its stage, setting, seed, evaluations, best result and speed, and a sample's held-out
+      prediction.
+    - `surface.csv`: the model's speed for all 4,096 settings.
+    - `surface.png`: two cuts of the model through the winner, the model's fit, and the fresh runs.
     """
     search_options = _search_options(job)
     if job.overridden & {"selector.max_evaluations", "selector.max_time"}:

@@ -208,18 +208,18 @@ def tune(
     over the worst of its generation. They have their standard forms, not the misprinted ones of the thesis's Table 5.9.
     The least value is 0, or 0.998 for F5. The noise of F4 is drawn once for a string, and the target ignores it.
 
-    ==== ================================ ================ =======
-    Name Function                         Variables x bits Range
-    ==== ================================ ================ =======
-    F1   Sphere                           3 x 10           ±5.12
-    F2   Rosenbrock                       2 x 12           ±2.048
-    F3   Step, plus 30                    5 x 10           ±5.12
-    F4   Quartic with unit Gaussian noise 30 x 8           ±1.28
-    F5   Shekel's foxholes                2 x 17           ±65.536
-    F6   Schwefel                         10 x 10          ±500
-    F7   Rastrigin                        20 x 10          ±5.12
-    F8   Griewank                         10 x 10          ±600
-    ==== ================================ ================ =======
+        ==== ================================ ================ =======
+        Name Function                         Variables x bits Range
+        ==== ================================ ================ =======
+        F1   Sphere                           3 x 10           ±5.12
+        F2   Rosenbrock                       2 x 12           ±2.048
+        F3   Step, plus 30                    5 x 10           ±5.12
+        F4   Quartic with unit Gaussian noise 30 x 8           ±1.28
+        F5   Shekel's foxholes                2 x 17           ±65.536
+        F6   Schwefel                         10 x 10          ±500
+        F7   Rastrigin                        20 x 10          ±5.12
+        F8   Griewank                         10 x 10          ±600
+        ==== ================================ ================ =======
 
     **Limits.**
 

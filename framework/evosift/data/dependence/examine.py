@@ -81,6 +81,27 @@ def examine(
     `clues` are columns beside the features, such as dates and identifiers. Those in `keep` are features whatever they
     look like. `independent` leaves only the search for clocks. Unless the model `can_leave_out` a column, a clock is
     judged as any feature is.
+
+    Notes
+    -----
+    Likeness is the correlation of a column's ranks between two rows, after taking away what the target explains. A
+    heading such as `patient` or `visit_id` is only a hint.
+
+    - Copies: rows are equal more often than chance allows, or one class's repeat whole. They stay in one fold.
+    - Overlapping windows: a quarter of the rows begin with another's values at one offset. Recordings are held out
+      whole, or in stretches with the overlapping training rows dropped.
+    - Subjects: rows that share a value of a column, or the start of a name, are alike: median 0.15, or 0.5 with under
+      ten values, or less where they share their target. So are many values that each decide the target of a few rows. A
+      measurement, whose neighbouring values are as alike, is not one. They become the groups, and a code is not
+      selected.
+    - Order: successive rows, in the file or by a date or a clock, are alike in their target and their features (median
+      0.3, or less if the target wanders), beyond what sorting by a column explains. They are held out in 5 to 40
+      stretches. If the likeness lasts long, the training rows next to a stretch are dropped too.
+    - A clock: a date, or a column that counts the rows or rises through them with no thinning at its ends. It is not
+      selected.
+
+    In a wide table, identifiers are sought in the first 32 and the last 16 columns and in text, and likeness is judged
+    on up to 48 columns.
     """
     X, names = rows.X, names or column_names(rows.X)
     columns = columns_at(X, names, sorted({*likely_identifiers(X), *run_one_way(X)}))

@@ -41,19 +41,16 @@ class APCCClassifier(ScoringClassifier):
 
     Notes
     -----
-    This is a reading of *a posteriori confidence classification* (Silva-Cruz and Esparza-Franco 2015). It follows the
+    This is a reading of "a posteriori confidence classification" (Silva-Cruz and Esparza-Franco 2015). It follows the
     paper's prose, since its pseudo-code figures were not available, and may differ from the authors' program.
 
     The columns come in blocks, and every block trains each base classifier. For a pair of classes, a base classifier's
     output is its score for one less its score for the other. A fusion turns outputs into evidence, which is summed over
     the blocks:
 
-    `vote`
-        The mean of its classifiers' votes, each +1 or -1.
-    `prior`
-        The vote of its most accurate classifier, times that accuracy.
-    `posterior`
-        The mean over its classifiers of the log-odds that such an output is right.
+    - `vote`: the mean of its classifiers' votes, each +1 or -1.
+    - `prior`: the vote of its most accurate classifier, times that accuracy.
+    - `posterior`: the mean over its classifiers of the log-odds that such an output is right.
 
     A search selects blocks whole, unless it is given `feature_groups`. Where a subset holds part of a block, that part
     is the block. `column_blocks(feature_names)` returns each column's block, and `for_columns(feature_names, columns)`

@@ -55,7 +55,7 @@ def by_import_path(*, estimator: str, params: Mapping[str, Any] | None = None) -
     -----
     LightGBM, XGBoost and CatBoost will do, as in "lightgbm.LGBMClassifier". CatBoost writes its log files only if
     `params` sets `allow_writing_files`. Nothing but an estimator's constructor is called, but use only configurations
-    that you trust. A config can hold a Pipeline::
+    that you trust. A config can hold a Pipeline:
 
         classifier:
           estimator: imblearn.pipeline.Pipeline
@@ -77,15 +77,11 @@ def by_import_path(*, estimator: str, params: Mapping[str, Any] | None = None) -
 
     **Linear and Gaussian models** are scored from each fold's means and covariances, under these conditions:
 
-    `GaussianNB`
-        `var_smoothing` above 0.
-    `LinearDiscriminantAnalysis`
-        Its default solver.
-    `Ridge`, `RidgeClassifier`
-        A dense table, an intercept, one `alpha` above 0, the solver `auto` or `cholesky`, no `positive` and no
-        `class_weight`.
-    `LinearRegression`
-        A dense table, an intercept and no `positive`.
+    - `GaussianNB`: `var_smoothing` above 0.
+    - `LinearDiscriminantAnalysis`: its default solver.
+    - `Ridge`, `RidgeClassifier`: a dense table, an intercept, one `alpha` above 0, the solver `auto` or `cholesky`, no
+      `positive` and no `class_weight`.
+    - `LinearRegression`: a dense table, an intercept and no `positive`.
 
     A regressor's values agree to rounding. The work is in float64, also on a float32 table, which scikit-learn would
     fit in float32. Where scikit-learn's answer hangs on a rank cut or on rounding (collinear columns, tied classes,

@@ -101,7 +101,7 @@ class NearestFeatureLineClassifier(_SubspaceClassifier):
     and `nn` or the option `nearest` does better. `predict_proba` gives each class's share of the votes, and
     `nearest_distances` the distances and classes of the lines that vote.
 
-    **Method.** With D for squared distances, a query z lies this far from the line through a and b::
+    **Method.** With D for squared distances, a query z lies this far from the line through a and b:
 
         distance^2 = D(z, a) - (D(z, a) + D(a, b) - D(z, b))^2 / (4 D(a, b))
 
@@ -169,14 +169,14 @@ class NearestFeaturePlaneClassifier(_SubspaceClassifier):
     In two dimensions every plane passes through the query, so what is measured depends on how many dimensions the
     training rows fill:
 
-    ========== ============== ================
-    Dimensions `plane=affine` `plane=span`
-    ========== ============== ================
-    0 or 1     points         points
-    2          lines          spans of one row
-    3          planes         spans of two
-    4 or more  planes         spans of three
-    ========== ============== ================
+        ========== ============== ================
+        Dimensions plane=affine   plane=span
+        ========== ============== ================
+        0 or 1     points         points
+        2          lines          spans of one row
+        3          planes         spans of two
+        4 or more  planes         spans of three
+        ========== ============== ================
 
     Examples
     --------

@@ -70,15 +70,12 @@ def mitbih(
     A beat is a window of one lead, centred on its annotation, in raw ADC units. Records without the lead (102 and 104)
     and beats whose window passes an edge or a gap are left out.
 
-    "all"
-        The 105,037 beats, in the AAMI classes N, S, V, F and Q. They are grouped by patient, with records 201 and 202
-        as one, and scored by balanced accuracy.
-    "interpatient"
-        The same, from the 22 training and 22 test records of de Chazal, O'Dwyer and Reilly (2004). Their split has the
-        patient of 201 and 202 on both sides.
-    "thesis"
-        100 beats of each of the types `a E F f L N / x R V !`, scored by accuracy. Some types come from one patient, so
-        patients overlap between training and test rows, and the score says nothing about new ones.
+    - "all": the 105,037 beats, in the AAMI classes N, S, V, F and Q. They are grouped by patient, with records 201 and
+      202 as one, and scored by balanced accuracy.
+    - "interpatient": the same, from the 22 training and 22 test records of de Chazal, O'Dwyer and Reilly (2004). Their
+      split has the patient of 201 and 202 on both sides.
+    - "thesis": 100 beats of each of the types `a E F f L N / x R V !`, scored by accuracy. Some types come from one
+      patient, so patients overlap between training and test rows, and the score says nothing about new ones.
 
     Side columns bypass the extractor.
     The RR columns are the previous interval, the next, and the mean of the ten around the beat, in seconds; then the
@@ -87,13 +84,11 @@ def mitbih(
 
     The columns of `context` are these:
 
-    `log_rr_previous`, `log_rr_next`
-        The log of the interval before and after the beat, in seconds.
-    `log_rr_minute`, `log_rr_record`
-        The log of the mean of the 70 intervals around it, and of all in the record (after Llamedo and Martínez 2011).
-    `unlikeness_qrs`, `unlikeness_p_wave`, `unlikeness_window`
-        log(1.001 - r), for the correlation r with the record's median beat: within 0.1 s of the annotation, from 0.25
-        to 0.07 s before it, and over the window.
+    - `log_rr_previous`, `log_rr_next`: the log of the interval before and after the beat, in seconds.
+    - `log_rr_minute`, `log_rr_record`: the log of the mean of the 70 intervals around it, and of all in the record
+      (after Llamedo and Martínez 2011).
+    - `unlikeness_qrs`, `unlikeness_p_wave`, `unlikeness_window`: log(1.001 - r), for the correlation r with the
+      record's median beat: within 0.1 s of the annotation, from 0.25 to 0.07 s before it, and over the window.
 
     Context is taken from all of a record's beats, whatever their types and `classes`. So it needs the whole record, in
     `task=apply` too, and a window of at least 0.5 s.

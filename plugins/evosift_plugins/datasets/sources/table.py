@@ -110,27 +110,24 @@ def table(
     **Formats.** Text, ARFF and libsvm files may be compressed as .gz, .bz2 or .xz, or be the only file in a .zip. SPSS,
     SAS, R and MATLAB 7.3 files and pickled arrays are not read.
 
-    Workbooks: .xlsx, .xlsm, .xlsb, .xls and .ods
-        A cell that is merged down several rows counts in each, except in .ods.
-    Parquet: .parquet and .pq
-        Categories stand as declared. The index names the rows and is no feature; without a name it has no position.
-    Stata: .dta
-        A column whose values all have labels holds categories.
-    ARFF
-        It may be dense or sparse. Nominal levels stand as declared, so `hid` and `hId` differ, and `NA` and a quoted
-        `'?'` are categories. An attribute whose two levels are numbers becomes a number column, unless it is the
-        target.
-    libsvm: .libsvm, .svm, .svmlight, or lines like `1 3:0.5 7:2`
-        Features are called `feature_3` and so on, by their number in the file. `qid` can be the `groups`.
-    Arrays: .mat, .npz and .npy
-        They hold a matrix, dense or sparse, with the labels in `y`, `gnd`, `label`, `labels`, `target` or `class`.
-        Other vectors can be `target` or `groups`, and `feature_names` names the columns. Without a matrix, each vector
-        is a column.
-    Delimited text
-        A first row is a header if it has words above numbers, steadily rising or falling numbers such as wavelengths,
-        years, or a word and whole numbers above fractions. In a table of words only, it is one unless its words recur
-        below. Without a header, NAME_TRAIN and NAME_TEST (.tsv, .txt or no extension) are UCR files, whose first column
-        holds the classes.
+    - Workbooks (.xlsx, .xlsm, .xlsb, .xls, .ods): a cell that is merged down several rows counts in each, except in
+      .ods.
+    - Parquet (.parquet, .pq): categories stand as declared. The index names the rows and is no feature; without a
+      name it has no position.
+    - Stata (.dta): a column whose values all have labels holds categories.
+    - ARFF: it may be dense or sparse. Nominal levels stand as declared, so `hid` and `hId` differ, and `NA` and a
+      quoted `'?'` are categories. An attribute whose two levels are numbers becomes a number column, unless it is the
+      target.
+    - libsvm (.libsvm, .svm, .svmlight, or lines like `1 3:0.5 7:2`): features are called `feature_3` and so on, by
+      their
+      number in the file. `qid` can be the `groups`.
+    - Arrays (.mat, .npz, .npy): they hold a matrix, dense or sparse, with the labels in `y`, `gnd`, `label`,
+      `labels`, `target` or `class`. Other vectors can be `target` or `groups`, and `feature_names` names the columns.
+      Without a matrix, each vector is a column.
+    - Delimited text: a first row is a header if it has words above numbers, steadily rising or falling numbers such as
+      wavelengths, years, or a word and whole numbers above fractions. In a table of words only, it is one unless its
+      words recur below. Without a header, NAME_TRAIN and NAME_TEST (.tsv, .txt or no extension) are UCR files, whose
+      first column holds the classes.
 
     **Cells.**
 
@@ -154,19 +151,15 @@ def table(
     **What is left out.** Rows without a label are left out, and so are constant or empty columns. These are too, unless
     they are listed in `keep`:
 
-    Free text or names
-        Over 1,000 values; or ten or more, and over half as many as rows; or another in every row.
-    An identifier
-        Ten words or whole numbers or more, under a heading like `id`, `sample_id`, `userId`, `subject`, `patient` or
-        `participant`, or the blank first heading that pandas and R write. Other headings say nothing.
-    Dates
-        Text with a day, a month and a year.
-    A row counter or a clock
-        Twenty values or more that go in even steps, perhaps starting again or, from 40 rows, shuffled. In 10 to 19
-        rows, a plain 1, 2, 3. A dose that was raised in even steps looks the same, and needs `keep`.
-    A copy of the target
-        The classes under other names or numbers or, in regression, a column that only rises or only falls with the
-        target. Ten rows or more must differ from its commonest value.
+    - Free text or names: over 1,000 values; or ten or more, and over half as many as rows; or another in every row.
+    - An identifier: ten words or whole numbers or more, under a heading like `id`, `sample_id`, `userId`, `subject`,
+      `patient` or `participant`, or the blank first heading that pandas and R write. Other headings say nothing.
+    - Dates: text with a day, a month and a year.
+    - A row counter or a clock: twenty values or more that go in even steps, perhaps starting again or, from 40 rows,
+      shuffled. In 10 to 19 rows, a plain 1, 2, 3. A dose that was raised in even steps looks the same, and needs
+      `keep`.
+    - A copy of the target: the classes under other names or numbers or, in regression, a column that only rises or only
+      falls with the target. Ten rows or more must differ from its commonest value.
 
     A study still looks at such columns for signs of dependent rows. They are the dataset's `clues`, along with those in
     `ignore`, an index, metadata, and vectors beside a matrix. Of over 100 clues, those with fractions are dropped
@@ -198,7 +191,7 @@ def table(
 
     **Sparse tables.** A sparse matrix in a libsvm, .mat or .npz file stays sparse if it has no `text` column and still
     has over 100 million cells once unused columns are left out. The extractor must then be `none`. A smaller one
-    becomes an array. A file from `scipy.sparse.save_npz` has no labels, so add them::
+    becomes an array. A file from `scipy.sparse.save_npz` has no labels, so add them:
 
         np.savez("labelled.npz", **np.load("matrix.npz"), y=labels)
 

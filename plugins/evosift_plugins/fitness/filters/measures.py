@@ -79,7 +79,7 @@ class Distance(_Filter):
     Notes
     -----
     The measure is the mean of `1 - exp(-D^2 / 8)` over pairs of classes, weighted by the product of their sizes a and
-    b. For n rows in K classes, columns of rank r, the scatter W within classes and the difference m of two means::
+    b. For n rows in K classes, columns of rank r, the scatter W within classes and the difference m of two means:
 
         D^2 = (n - K - r - 1) m' inv(W) m - r (1/a + 1/b)
 
