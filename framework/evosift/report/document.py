@@ -15,10 +15,15 @@ from evosift.errors import InputError
 from evosift.execution.files import hand_over, write_whole
 from evosift.report.naming import model_text
 from evosift.selection.selector import EvolutionarySelector
-from evosift.study import Comparison, Curve, Evaluation
+from evosift.study import Comparison, Curve, Evaluation, Validation
 from evosift.study.fold import Final
 
-FORMAT = 1
+FORMATS = (1, 2)
+"""A result is in format 2 only if it has `confusion_pairs`, so that a reader of format 1 still opens all others."""
+
+MOST_CLASSES_IN_A_MATRIX = 256
+"""With more, the confusion matrix is nearly all zeros, and only the pairs of classes that occur are written."""
+
 RESULT = "result.json"
 _PACKAGES = ("evosift", "deap", "hydra-core", "numba", "numpy", "pandas", "PyWavelets", "scikit-learn", "scipy")
 
@@ -90,13 +95,26 @@ def describe_evaluation(evaluation: Evaluation) -> Document:
         "stability": evaluation.stability and asdict(evaluation.stability),
         "drop_one": evaluation.drop_one,
         "classes": [asdict(figures) for figures in evaluation.classes],
-        "confusion": evaluation.confusion,
+        **describe_confusion(evaluation),
         "permutation": evaluation.permutation and asdict(evaluation.permutation),
         "cautions": evaluation.cautions,
         "notes": evaluation.notes,
         "measurement": asdict(evaluation.measurement),
         "design_digest": evaluation.design_digest,
     }
+
+
+def confusion_pairs(result: Evaluation | Validation) -> list[tuple[int, int, int]] | None:
+    """Return each true and predicted class that meet, as places in `classes`, and their rows; or None of few classes."""
+    if result.sparse_confusion is None or len(result.classes) <= MOST_CLASSES_IN_A_MATRIX:
+        return None
+    cells = result.sparse_confusion.tocoo()
+    return list(zip(cells.row.tolist(), cells.col.tolist(), cells.data.tolist(), strict=True))
+
+
+def describe_confusion(result: Evaluation | Validation) -> Document:
+    pairs = confusion_pairs(result)
+    return {"confusion": result.confusion} if pairs is None else {"confusion": None, "confusion_pairs": pairs}
 
 
 def describe_comparison(comparison: Comparison) -> Document:
@@ -117,7 +135,7 @@ def describe_curve(curve: Curve) -> Document:
 def save_document(folder: Path, document: Document) -> Document:
     """Write `result.json` with its format and the package versions, and return what was written."""
     versions = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
-    document = plain({"format": FORMAT} | document | {"versions": versions})
+    document = plain({"format": 2 if "confusion_pairs" in document else 1} | document | {"versions": versions})
     write_whole(folder / RESULT, json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
     hand_over(folder, document.get("files", []))
     return document
@@ -134,6 +152,8 @@ def load_document(folder: Path) -> Document:
         raise InputError(f"{path} is not valid JSON ({error}): restore it, or use another folder.") from error
     if not isinstance(document, dict) or not {"format", "dataset"} <= set(document):
         raise InputError(f"{path} is not evosift's: move it, or use another folder.")
-    if document["format"] != FORMAT:
-        raise InputError(f"{path} is not in format {FORMAT}, which this evosift reads: upgrade, or use another folder.")
+    if document["format"] not in FORMATS:
+        raise InputError(
+            f"{path} is not in a format up to {FORMATS[-1]}, which this evosift reads: upgrade, or use another folder."
+        )
     return document

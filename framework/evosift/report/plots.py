@@ -7,7 +7,7 @@ import numpy as np
 
 from evosift.errors import InputError
 from evosift.report.axes import BLUE, GREY, ORANGE, framed, name_lines, name_ticks
-from evosift.report.document import search_of
+from evosift.report.document import MOST_CLASSES_IN_A_MATRIX, search_of
 from evosift.report.search import search_scoring
 from evosift.report.terminal import number
 from evosift.selection.selector import EvolutionarySelector
@@ -88,14 +88,22 @@ def plot_frequency(evaluation: Evaluation, ax: Any = None) -> Any:
 
 
 def plot_confusion(evaluation: Evaluation | Validation, ax: Any = None) -> Any:
-    """Draw the held-out rows by true and predicted class, shaded by their share of the true class."""
-    if (counts := evaluation.confusion) is None:
+    """Draw the held-out rows by true and predicted class, shaded by their share of the true class.
+
+    Of very many classes, neighbours in their sorted order share a cell.
+    """
+    if evaluation.sparse_confusion is None:
         raise InputError("A regression has no confusion matrix: use plot_predictions.")
     ax = framed(ax, "Predicted class", "True class")
     ax.spines[:].set(visible=True, color=GREY)
+    cells, n_classes = evaluation.sparse_confusion.tocoo(), len(evaluation.classes)
+    side = min(n_classes, MOST_CLASSES_IN_A_MATRIX)
+    counts = np.zeros((side, side), np.intp)
+    np.add.at(counts, (cells.row * side // n_classes, cells.col * side // n_classes), cells.data)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     # The root lets a single error among many rows show.
-    ax.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
+    extent = -0.5, n_classes - 0.5, n_classes - 0.5, -0.5
+    ax.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1, interpolation="nearest", extent=extent)
     if len(counts) <= _MOST_COUNTED:
         for row, column in np.argwhere(counts):
             color = "white" if shares[row, column] > 0.35 else "black"
@@ -110,7 +118,7 @@ def plot_confusion(evaluation: Evaluation | Validation, ax: Any = None) -> Any:
 
 def plot_predictions(evaluation: Evaluation | Validation, ax: Any = None) -> Any:
     """Draw a regression's held-out predictions against the true values."""
-    if evaluation.confusion is not None:
+    if evaluation.classes:
         raise InputError("Classes have no scale to draw predictions on: use plot_confusion.")
     ax = framed(ax, "True value", "Held-out prediction")
     rows = np.random.default_rng(0).permutation(len(evaluation.truth))[:_MOST_POINTS]

@@ -70,7 +70,7 @@ def _caption(held_out: HeldOut, drawn: Sequence[OneClass]) -> str:
 
 
 def _alone(draw: Any, result: Evaluation | Validation, ax: Any) -> Any:
-    if result.confusion is None:
+    if not result.classes:
         raise InputError("A regression has no probabilities to draw: use plot_predictions.")
     if result.probabilities is None:
         raise InputError("The classifier gave no probabilities: use one that has predict_proba, or plot_confusion.")

@@ -184,7 +184,7 @@ def _as_dataset(result: Evaluation | Curve | Comparison, X: Any, y: Any, groups:
         regression = labels.dtype.kind == "f" and bool((labels % 1).any())
     else:
         first = result if isinstance(result, Evaluation) else next(iter(result.evaluations.values()))
-        regression = first.confusion is None
+        regression = not first.classes
     return Dataset(
         X=X,
         y=labels,

@@ -8,7 +8,7 @@ import numpy as np
 from evosift.errors import InputError
 from evosift.model.stored import Model
 from evosift.report.answer import bounded, capitalised, interval_text, names_text, percent, spoken
-from evosift.report.document import Document, load_document
+from evosift.report.document import Document, describe_confusion, load_document
 from evosift.report.folder import Folder
 from evosift.report.page import Html, tag
 from evosift.report.predictions import prediction_blocks
@@ -50,7 +50,7 @@ def write_validation(
         "n_scored": len(validation.truth),
         "n_groups": validation.n_groups,
         "classes": [asdict(figures) for figures in validation.classes],
-        "confusion": validation.confusion,
+        **describe_confusion(validation),
         "operating_point": point and asdict(point),
         "probabilities": probabilities,
         "cautions": _cautions(estimate, of_the_run),

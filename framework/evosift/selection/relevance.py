@@ -1,6 +1,6 @@
 """Each column's own relevance to the target."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,26 @@ from evosift.genetic import Space
 from evosift.scoring import Floats
 
 _PRIOR_ROWS = 5  # They draw a rare level towards the middle.
+_CELLS_AT_ONCE = 2**22
 
 
-def _centred_targets(target: Target, weights: Floats) -> Floats:
-    """Columns that span the target: projecting a centred feature on them gives the part that it explains."""
+def _onto_the_target(target: Target, weights: Floats) -> Callable[[Any], Floats]:
+    """Return what gives columns' coordinates (outputs, columns) along the centred target, which it explains of them.
+
+    Classes are summed by a sparse matrix, so their number adds nothing to the cost of a row.
+    """
     if target.regression:
         centred = (target.y - np.average(target.y, weights=weights)).astype(np.float64)
-        return (weights * centred / (np.sqrt(weights @ centred**2) or 1))[:, None]
-    members = (target.encoded[:, None] == np.arange(target.encoded.max() + 1)) * weights[:, None]
-    sizes = members.sum(axis=0)
-    return (members - weights[:, None] * (sizes / weights.sum())) / np.sqrt(np.where(sizes > 0, sizes, 1))
+        direction = weights * centred / (np.sqrt(weights @ centred**2) or 1)
+        return lambda columns: (columns.T @ direction)[None]
+    members = sparse.csc_array((weights, target.encoded, np.arange(len(weights) + 1)))
+    sizes = members.sum(axis=1)[:, None]
+
+    def coordinates(columns: Any) -> Floats:
+        sums = (members @ columns).toarray() if sparse.issparse(columns) else members @ columns
+        return (sums - sizes * (sums.sum(axis=0) / weights.sum())) / np.sqrt(np.where(sizes > 0, sizes, 1))
+
+    return coordinates
 
 
 def numbers_for_filters(X: Any, target: Target) -> Any:
@@ -33,7 +43,8 @@ def numbers_for_filters(X: Any, target: Target) -> Any:
         if X.iloc[:, column].infer_objects().dtype.kind in "biuf":
             continue
         levels = np.unique(numbers[:, column], return_inverse=True)[1]
-        sums = np.array([np.bincount(levels, own) for own in _centred_targets(target, np.ones(len(levels))).T]).T
+        ones = np.ones(len(levels))
+        sums = _onto_the_target(target, ones)(sparse.csr_array((ones, levels, np.arange(len(levels) + 1)))).T
         means = sums / (np.bincount(levels)[:, None] + _PRIOR_ROWS)
         along = means @ np.linalg.svd(sums, full_matrices=False)[2][0]
         numbers[:, column] = np.argsort(np.argsort(along, kind="stable"))[levels]
@@ -56,12 +67,15 @@ def _column_chunks(X: Floats) -> list[Floats]:
 def explained_share(X: Any, target: Target) -> Floats:
     """Return the share of each column's variance that the target explains. It ranks as ANOVA's F does."""
     weights = np.ones(len(target.y)) if target.weights is None else target.weights
-    targets = _centred_targets(target, weights)
+    onto_the_target = _onto_the_target(target, weights)
 
     def parts() -> Iterable[Any]:
-        return [X] if sparse.issparse(X) else (part - part[0] for part in _column_chunks(X))
+        if not sparse.issparse(X):
+            return (part - part[0] for part in _column_chunks(X))
+        width = _CELLS_AT_ONCE // (1 if target.classes is None else len(target.classes)) + 1
+        return [X] if X.shape[1] <= width else (X[:, start : start + width] for start in range(0, X.shape[1], width))
 
-    explained = np.concatenate([((part.T @ targets) ** 2).sum(axis=1) for part in parts()])
+    explained = np.concatenate([(onto_the_target(part) ** 2).sum(axis=0) for part in parts()])
     spread = variances(X) * len(weights)
     if target.weights is not None:
         sums = (((part * part).T @ weights - (part.T @ weights) ** 2 / weights.sum()) for part in parts())

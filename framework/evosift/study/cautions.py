@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from evosift.study.inference import LEVEL, Estimate
 from evosift.study.verdict import Verdict
@@ -79,13 +80,17 @@ class ClassFigures:
     precision: float | None
 
 
-def confusion_of(truth: NDArray[Any], predicted: NDArray[Any], n_classes: int, weights: Any = None) -> NDArray[Any]:
-    """Count rows, or add their weights, by true class (rows) and predicted class (columns), given as codes."""
-    return np.bincount(truth * n_classes + predicted, weights, n_classes**2).reshape(n_classes, n_classes)
+def confusion_of(truth: NDArray[Any], predicted: NDArray[Any], n_classes: int, weights: Any = None) -> sparse.csr_array:
+    """Count rows, or add their weights, by true class (rows) and predicted class (columns), given as codes.
+
+    The matrix is sparse, since it has a cell for every pair of classes and most of many classes never meet.
+    """
+    amounts = np.ones(len(truth), np.intp) if weights is None else weights
+    return sparse.csr_array((amounts, (truth, predicted)), shape=(n_classes, n_classes))
 
 
-def figures_by_class(counts: NDArray[np.intp], weighted: NDArray[Any], classes: NDArray[Any]) -> list[ClassFigures]:
-    columns = (classes, counts.sum(axis=1), np.diag(weighted), weighted.sum(axis=1), weighted.sum(axis=0))
+def figures_by_class(counts: sparse.csr_array, weighted: sparse.csr_array, classes: NDArray[Any]) -> list[ClassFigures]:
+    columns = (classes, counts.sum(axis=1), weighted.diagonal(), weighted.sum(axis=1), weighted.sum(axis=0))
     return [
         ClassFigures(str(label), rows, hits / actual if actual else None, hits / called if called else None)
         for label, rows, hits, actual, called in zip(*(column.tolist() for column in columns), strict=True)

@@ -86,7 +86,7 @@ def conclude(
         search_scores=[record.search_score for record in records],
         stability=stability,
         drop_one=dict(sorted(((name, float(np.mean(v))) for name, v in losses.items()), key=lambda item: -item[1])),
-        confusion=confusion,
+        sparse_confusion=confusion,
         classes=classes,
         permutation=permutation,
         cautions=against + design.cautions(),

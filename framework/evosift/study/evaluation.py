@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.pipeline import Pipeline
 
 from evosift.model.threshold import Threshold
@@ -61,6 +62,8 @@ class Evaluation:
         For each feature, the held-out score lost without it, averaged over the folds that chose it.
     confusion : array or None
         Held-out rows by true class (rows) and predicted class (columns), in the order of `classes`.
+    sparse_confusion : sparse array or None
+        The same counts without the zeros, which on thousands of classes are nearly all.
     classes : list of ClassFigures
     permutation : PermutationTest or None
     cautions : list of str
@@ -112,7 +115,7 @@ class Evaluation:
     search_scores: list[float]
     stability: Stability | None
     drop_one: dict[str, float]
-    confusion: NDArray[np.intp] | None
+    sparse_confusion: sparse.csr_array | None
     classes: list[ClassFigures]
     permutation: PermutationTest | None
     cautions: list[str]
@@ -136,6 +139,10 @@ class Evaluation:
         return self.final.fitted.threshold if self.final else None
 
     weights: Floats | None = None
+
+    @property
+    def confusion(self) -> NDArray[np.intp] | None:
+        return None if self.sparse_confusion is None else self.sparse_confusion.toarray()
 
     @property
     def model(self) -> Pipeline | None:

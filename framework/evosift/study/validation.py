@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import is_regressor
 
 from evosift.data.arrays import as_groups, as_labels, take_rows
@@ -46,6 +47,8 @@ class Validation:
         Those of the model's classes.
     confusion : array or None
         Rows by true class (rows) and predicted class (columns), in the order of `classes`.
+    sparse_confusion : sparse array or None
+        The same counts without the zeros, which on thousands of classes are nearly all.
     classes : list of ClassFigures
         The model's classes, and then any labels that it never saw.
     operating_point : OperatingPoint or None
@@ -61,9 +64,13 @@ class Validation:
     n_groups: int | None
     notes: list[str]
     probabilities: Floats | None = None
-    confusion: NDArray[np.intp] | None = None
+    sparse_confusion: sparse.csr_array | None = None
     classes: list[ClassFigures] = field(default_factory=list)
     operating_point: OperatingPoint | None = None
+
+    @property
+    def confusion(self) -> NDArray[np.intp] | None:
+        return None if self.sparse_confusion is None else self.sparse_confusion.toarray()
 
     def __repr__(self) -> str:
         score, low, high = self.estimate.score, self.estimate.low, self.estimate.high
@@ -264,7 +271,7 @@ def _with_classes(result: Validation, known: NDArray[Any]) -> Validation:
         )
     if absent := [figures.label for figures in classes if not figures.rows]:
         notes.append(f"{len(absent):,} of the model's classes, such as {absent[0]!r}, had no row and went untested.")
-    return replace(result, confusion=confusion, classes=classes, notes=notes)
+    return replace(result, sparse_confusion=confusion, classes=classes, notes=notes)
 
 
 def _operating_point(
