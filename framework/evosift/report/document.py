@@ -105,7 +105,7 @@ def describe_evaluation(evaluation: Evaluation) -> Document:
 
 
 def confusion_pairs(result: Evaluation | Validation) -> list[tuple[int, int, int]] | None:
-    """Return each true and predicted class that meet, as places in `classes`, and their rows; or None of few classes."""
+    """Of very many classes, return each true and predicted one that meet, as places in `classes`, and their rows."""
     if result.sparse_confusion is None or len(result.classes) <= MOST_CLASSES_IN_A_MATRIX:
         return None
     cells = result.sparse_confusion.tocoo()

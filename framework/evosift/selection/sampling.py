@@ -20,6 +20,7 @@ _SHARE_KEPT_FOR_RARE_CLASSES = 0.5
 _SHARE_KEPT_FOR_TEST_ROWS = 0.2
 _PROBED_ROWS, _PROBED_COLUMNS = 64, 2000
 _FEW_VALUES = 10
+_MANY_CLASSES, _ROWS_A_CLASS = 100, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,9 @@ class Sample:
             whole, groups = whole.on_rows(shuffled), take_rows(groups, shuffled)
         if max_rows is None or n_rows <= max_rows:
             return cls(whole, np.arange(n_rows), n_rows)
-        order = for_splits(sampling_order(whole.y, groups, whole.regression, rng), whole.splits)
+        n_classes = 0 if whole.target.classes is None else len(whole.target.classes)
+        bunch = _ROWS_A_CLASS if n_classes > max(max_rows // _ROWS_A_CLASS, _MANY_CLASSES) else 1
+        order = for_splits(sampling_order(whole.y, groups, whole.regression, rng, bunch), whole.splits)
         if Metric.of(whole.scoring, whole.estimator, whole.target.classes).needs_every_class:
             return cls(whole, *with_every_class(order, whole.splits, whole.y, max_rows))
         return cls(whole, order, max_rows)
@@ -48,17 +51,24 @@ class Sample:
         return self.whole.on_rows(np.sort(self.order[:n_rows]))
 
 
-def sampling_order(y: NDArray[Any], groups: Indices | None, regression: bool, rng: np.random.Generator) -> Indices:
+def sampling_order(
+    y: NDArray[Any], groups: Indices | None, regression: bool, rng: np.random.Generator, bunch: int = 1
+) -> Indices:
     """Order the rows so that each beginning of the order is a fair sample.
 
     A class is drawn in proportion to its size, but at no less than half of an equal share while its rows last.
     Within a class, each group is drawn in proportion to its rows, and as early as that allows.
+
+    A class's rows come `bunch` at a time. A sample with a row or two of each of very many classes would have nothing to
+    learn a class from, so it takes fewer classes instead.
     """
     codes = np.zeros(len(y), np.intp) if regression else np.unique(y, return_inverse=True)[1]
     cells = codes if groups is None else np.unique(codes * (groups.max() + 1) + groups, return_inverse=True)[1]
     within_cell = _ranks_within(cells, rng.random(len(y))) / np.bincount(cells)[cells]
     within_class = _ranks_within(codes, within_cell + rng.random(len(y)) * 1e-9)
     shares = np.bincount(codes) / len(y)
+    if bunch > 1:
+        within_class = within_class // bunch + rng.random(len(shares))[codes]
     return np.argsort(
         within_class / np.maximum(shares, _SHARE_KEPT_FOR_RARE_CLASSES / len(shares))[codes], kind="stable"
     )

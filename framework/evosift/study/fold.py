@@ -21,11 +21,12 @@ from evosift.selection.result import Selection
 from evosift.selection.selector import EvolutionarySelector
 from evosift.study.baselines import Trial
 from evosift.study.equivalents import Equivalents, near_equivalents
-from evosift.study.outer_folds import Design, Outputs
+from evosift.study.outer_folds import Design, Outputs, joined
 from evosift.study.rivals import BALANCED, PROBABILITIES, Rival
 
 _MOST_DROPPED = 200
 _MOST_CLASSES_KEPT = 100  # Beyond that, every row's probabilities would outweigh the data.
+_SHARES_AT_ONCE = 2**20
 _HIDDEN = (
     "The selector lies inside another estimator. The estimate holds, but there are no baselines or selections, and "
     "the selector's own folds get groups only through scikit-learn's metadata routing."
@@ -156,13 +157,18 @@ class FoldJob:
         own, classes = trial.outputs_of(fitted.estimator, fitted.columns), self.design.classes
         if classes is None or not self.keep_probabilities or not hasattr(fitted.estimator, "predict_proba"):
             return {"selection": own}
+        if "predict_proba" not in own and len(classes) > _MOST_CLASSES_KEPT:
+            parts = np.array_split(np.arange(len(trial.test)), len(trial.test) * len(classes) // _SHARES_AT_ONCE + 1)
+            trials = (replace(trial, test=trial.test.take(part)) for part in parts)
+            answers = [part.balanced_outputs(part.probabilities(fitted.estimator, fitted.columns)) for part in trials]
+            return {"selection": own, BALANCED: joined(answers)}
         shares = (
             own["predict_proba"] if "predict_proba" in own else trial.probabilities(fitted.estimator, fitted.columns)
         )
         if fitted.threshold is not None:
             own = {**own, "predict": self.design.encode(fitted.threshold.decide(shares, classes))}
         outputs = {"selection": own, BALANCED: trial.balanced_outputs(shares)}
-        if "predict_proba" not in own and len(classes) <= _MOST_CLASSES_KEPT:
+        if "predict_proba" not in own:
             outputs[PROBABILITIES] = {"predict_proba": shares}
         return outputs
 

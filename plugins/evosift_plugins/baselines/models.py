@@ -30,7 +30,9 @@ def best_model(problem: Problem, columns: Sequence[int], names: Sequence[str]) -
     folds = Folds(goal_of(sample), splits, [table_of(sample, columns)] * len(splits), len(columns))
     models = [MEMBERS[name](random_state=0) for name in names]
     tuned = [(model.as_regressor() if problem.regression else model).tuned(folds) for model in models]
-    best = min(tuned, key=lambda trial: row_losses(trial[1], folds.tested).sum())[0].fit(X, problem.y, weights)
+    if len(tuned) > 1:
+        tuned.sort(key=lambda trial: row_losses(trial[1], folds.tested).sum())
+    best = tuned[0][0].fit(X, problem.y, weights)
     return best if problem.regression else _WithDecisions(best)
 
 

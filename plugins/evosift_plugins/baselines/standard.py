@@ -6,7 +6,7 @@ import numpy as np
 
 from evosift import Problem
 from evosift_plugins.baselines.models import best_model, sampled
-from evosift_plugins.classifiers.tabular.table import goal_of, table_of
+from evosift_plugins.classifiers.tabular.table import MANY_CLASSES, goal_of, table_of
 from evosift_plugins.priors.paths import Candidates, by_elastic_net
 
 if TYPE_CHECKING:  # A selector alone loads the plugins too, and needs no study.
@@ -33,7 +33,8 @@ class Reference:
 
         columns = _on_offer(problem)
         is_wide = len(columns) > max(len(problem.y), _MOST_FOR_TREES)
-        return FittedRival(best_model(problem, columns, ["logistic"] if is_wide else ["logistic", "boosting"]), columns)
+        suits_trees = not is_wide and goal_of(problem).n_classes <= MANY_CLASSES
+        return FittedRival(best_model(problem, columns, ["logistic", *["boosting"] * suits_trees]), columns)
 
 
 class ElasticNet:

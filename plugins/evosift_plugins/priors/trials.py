@@ -227,7 +227,8 @@ def _judge_for(problem: Problem) -> Judge:
         problem.X,
         problem.is_balanced,
     )
-    members = getattr(evaluator, "members", None) or blend.members_for(*problem.X.shape)
+    n_classes = 0 if problem.regression else len(classes)
+    members = getattr(evaluator, "members", None) or blend.members_for(*problem.X.shape, n_classes)
     return Judge(data, members)
 
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
-from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils import check_array, check_consistent_length, column_or_1d, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -19,6 +19,8 @@ State = dict[str, Any]
 """All that a model has learnt, as plain data. It holds no training row."""
 
 Priors = Literal["data", "equal"]
+
+_ANSWERS_AT_ONCE = 2**20
 
 
 class TableModel(BaseEstimator):
@@ -92,6 +94,9 @@ class TableModel(BaseEstimator):
 
     def describe(self) -> str:
         """Name the fitted model."""
+        return self.title_of(self.state_)
+
+    def title_of(self, state: State) -> str:
         return self.title
 
     def linear_scores(self, X: Any) -> Floats | None:
@@ -128,8 +133,10 @@ class Classifies(ClassifierMixin, TableModel):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the likeliest class."""
-        codes = self._answers(X).argmax(axis=1)
-        return self.classes_[codes]
+        table = self._new_rows(X)
+        parts = gen_batches(len(table.values), _ANSWERS_AT_ONCE // len(self.classes_) + 1)
+        codes = [self.answer(self.state_, table.rows(part)).argmax(axis=1) for part in parts]
+        return self.classes_[np.concatenate(codes)]
 
 
 class Regresses(RegressorMixin, TableModel):

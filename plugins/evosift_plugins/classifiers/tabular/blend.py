@@ -13,7 +13,7 @@ from evosift_plugins.classifiers.tabular.boosting import BoostingClassifier, is_
 from evosift_plugins.classifiers.tabular.calibration import mixture
 from evosift_plugins.classifiers.tabular.kernel import KernelClassifier
 from evosift_plugins.classifiers.tabular.linear import LogisticClassifier
-from evosift_plugins.classifiers.tabular.table import Goal, Table
+from evosift_plugins.classifiers.tabular.table import MANY_CLASSES, Goal, Table
 from evosift_plugins.classifiers.tabular.tuning import Folds
 
 MEMBERS: dict[str, Any] = {"logistic": LogisticClassifier, "kernel": KernelClassifier, "boosting": BoostingClassifier}
@@ -31,12 +31,17 @@ def is_wide(n_rows: int, n_columns: int) -> bool:
     return n_rows < min(n_columns, _FEW_ROWS)
 
 
-def members_for(n_rows: int, n_columns: int) -> list[str]:
+def members_for(n_rows: int, n_columns: int, n_classes: int) -> list[str]:
+    """Return the members that are worth their cost. A tree has too few leaves for very many classes."""
+    if n_classes > MANY_CLASSES:
+        return ["logistic"]
     return [name for name in MEMBERS if name != "boosting" or not is_wide(n_rows, n_columns)]
 
 
 def weights_of(answers: Mapping[str, Floats], goal: Goal) -> dict[str, float]:
     """Return the best mixture of held-out answers, without the members that would add little but their cost."""
+    if len(answers) == 1:
+        return dict.fromkeys(answers, 1.0)
     weights = dict(zip(answers, mixture(list(answers.values()), goal).tolist(), strict=True))
     if min(weights.values()) >= _LEAST_WEIGHT:
         return weights
@@ -54,9 +59,8 @@ class _Auto(TableModel):
     def tuned(self, folds: Folds) -> tuple[Self, Floats]:
         if self.blend:
             return self, np.empty(0)
-        settled = {
-            name: self._member(name, {}).tuned(folds) for name in members_for(len(folds.goal.y), folds.n_offered)
-        }
+        members = members_for(len(folds.goal.y), folds.n_offered, folds.goal.n_classes)
+        settled = {name: self._member(name, {}).tuned(folds) for name in members}
         weights = weights_of({name: answers for name, (_, answers) in settled.items()}, folds.tested)
         options = {name: settled[name][0].get_params() for name in weights}
         blend = {
@@ -97,7 +101,7 @@ class _Auto(TableModel):
 
     def describe(self) -> str:
         """Name the fitted model."""
-        titles = {name: self._member(name, {}).title for name in self.state_}
+        titles = {name: self._member(name, {}).title_of(part["state"]) for name, part in self.state_.items()}
         ranked = sorted(self.state_, key=lambda name: -self.state_[name]["weight"])
         parts = [f"{titles[name]} ({self.state_[name]['weight']:.0%})" for name in ranked]
         return titles[ranked[0]] if len(parts) == 1 else f"a blend of {', '.join(parts[:-1])} and {parts[-1]}"
@@ -109,6 +113,8 @@ class _Auto(TableModel):
 
 class AutoClassifier(Classifies, _Auto):
     """The default: logistic regression, a kernel model, boosted trees or their blend, whichever does best.
+
+    With over 100 classes it is the linear model alone.
 
     Parameters
     ----------

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Self
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import minimize
 from sklearn.base import clone
 
@@ -12,7 +13,7 @@ from evosift.scoring import Floats
 from evosift_plugins.classifiers.tabular.base import Classifies, Priors, Regresses, State, TableModel
 from evosift_plugins.classifiers.tabular.calibration import log_shares, softmax
 from evosift_plugins.classifiers.tabular.expansion import expand, learn_expansion
-from evosift_plugins.classifiers.tabular.table import Goal, Table
+from evosift_plugins.classifiers.tabular.table import MANY_CLASSES, Goal, Table
 from evosift_plugins.classifiers.tabular.tuning import Folds
 
 Penalty = Annotated[float, Range(1e-9)]
@@ -74,6 +75,23 @@ def logistic_path(
         yield solution[:, :-1].T, solution[:, -1]
 
 
+def discriminant_path(
+    P: Floats, variances: Floats, goal: Goal, penalties: Sequence[float] | Floats
+) -> Iterator[tuple[Floats, Floats]]:
+    """Yield those of linear discriminant analysis, which has the same form and needs only each class's mean.
+
+    The penalty counts as so many further rows of uncorrelated columns.
+    """
+    members = sparse.csc_array((goal.weights, goal.y, np.arange(len(P) + 1)), shape=(goal.n_classes, len(P)))
+    sizes = members.sum(axis=1)[:, None]
+    means = members @ P / np.where(sizes > 0, sizes, 1)
+    within, axes = np.linalg.eigh(np.diag(variances) - means.T @ (means * sizes))
+    freedom, turned = len(P) - np.count_nonzero(sizes), means @ axes
+    for penalty in penalties:
+        weighted = turned * (freedom + penalty) / (np.maximum(within, 0) + penalty)
+        yield axes @ weighted.T, log_shares(goal) - (weighted * turned).sum(axis=1) / 2
+
+
 class _Linear(TableModel):
     def __init__(
         self, *, penalty: Penalty | None = None, priors: Priors = "data", random_state: int | None = None
@@ -122,7 +140,7 @@ class _Linear(TableModel):
 
 
 def _path(goal: Goal) -> Any:
-    return logistic_path if goal.n_classes else ridge_path
+    return discriminant_path if goal.n_classes > MANY_CLASSES else logistic_path if goal.n_classes else ridge_path
 
 
 def _linked(scores: Floats, n_classes: int) -> Floats:
@@ -138,7 +156,8 @@ def _loss(answers: Floats, goal: Goal) -> float:
 class LogisticClassifier(Classifies, _Linear):
     """Logistic regression with a ridge penalty, on standardised columns, one-hot levels and flags for gaps.
 
-    The model is multinomial. For a continuous target it becomes ridge regression.
+    The model is multinomial. For a continuous target it becomes ridge regression. With over 100 classes, its
+    coefficients are those of linear discriminant analysis, whose cost does not grow with rows times classes.
 
     Parameters
     ----------
@@ -151,6 +170,9 @@ class LogisticClassifier(Classifies, _Linear):
     """
 
     title = "logistic regression"
+
+    def title_of(self, state: State) -> str:
+        return "linear discriminant analysis" if state["classes"] > MANY_CLASSES else self.title
 
     def as_regressor(self) -> RidgeRegressor:
         return RidgeRegressor(**self.get_params())

@@ -14,6 +14,9 @@ from evosift.scoring import Floats, Indices
 
 _MOST_DENSE_CELLS = 2**28
 
+MANY_CLASSES = 100
+"""Past so many, a model that passes over every row and class in each of its steps takes too long."""
+
 Levels = dict[int, list[Any]]
 """For the position of each column of categories, its levels, the commonest first."""
 
@@ -116,7 +119,7 @@ class Goal:
     @cached_property
     def matrix(self) -> Floats:
         """A column for each class, 1 in its rows; or one column of the values."""
-        return np.eye(self.n_classes)[self.y] if self.n_classes else self.y[:, None]
+        return (self.y[:, None] == np.arange(self.n_classes)).astype(np.float64) if self.n_classes else self.y[:, None]
 
     def balanced(self) -> Goal:
         """Return the goal with weights under which every class counts alike."""
