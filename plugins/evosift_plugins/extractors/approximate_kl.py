@@ -22,10 +22,10 @@ class ApproximateKL(Projection, WaveletExtractor):
     cost : {"log_energy", "entropy", "threshold", "lp"}
         The information cost of the coefficients' standard deviations.
     keep : int, float, {"mean", "elbow"} or None
-        How many coefficients to keep, by the rules of `PrincipalComponents` applied to their variances.
+        How many coefficients to keep, by the rules of `pca` applied to their variances.
         They give as many components, or fewer where the training rows have a lower rank.
     wavelet, level, shape, kind, threshold, p
-        As in `BestBasis`.
+        As in `best_basis`.
 
     Attributes
     ----------
@@ -38,7 +38,7 @@ class ApproximateKL(Projection, WaveletExtractor):
     mean_ : array of shape (n_features,)
         The mean of the training rows.
     wavelet_, taps_, angles_, level_
-        As in `BestBasis`.
+        As in `best_basis`.
 
     Notes
     -----

@@ -27,12 +27,12 @@ class Pursuit(PacketCoefficients):
     keep : int or None
         How many atoms to pick, or fewer if they leave nothing of the rows. None means the limit, 1,024.
     wavelet, level, shape, kind
-        As in `BestBasis`. "auto" takes the filter whose atoms do best by the method's own measure.
+        As in `best_basis`. "auto" takes the filter whose atoms do best by the method's own measure.
 
     Attributes
     ----------
     wavelet_, angles_, taps_, level_, bands_
-        As in `BestBasis`.
+        As in `best_basis`.
 
     Notes
     -----

@@ -166,7 +166,7 @@ class BestBasis(_ByInformationCost, _Orthonormal):
     cost : {"entropy", "threshold", "lp", "log_energy"}
         The information cost, summed over the rows.
     keep : int, float, {"mean", "elbow"} or None
-        How many coefficients to keep, by the rules of `PrincipalComponents` applied to their variances.
+        How many coefficients to keep, by the rules of `pca` applied to their variances.
     shape : sequence of int or None
         The shape of a row before it was flattened in C order, channels last. None means one signal.
     kind : {"auto", "signals", "images"}
@@ -277,9 +277,9 @@ class WaveletPackets(_ByInformationCost):
     Parameters
     ----------
     wavelet, level, keep, shape, kind
-        As in `BestBasis`.
+        As in `best_basis`.
     cost, threshold, p
-        As in `BestBasis`. They serve only `wavelet="auto"`, which takes the filter with the cheapest best basis.
+        As in `best_basis`. They serve only `wavelet="auto"`, which takes the filter with the cheapest best basis.
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -307,14 +307,14 @@ class DiscriminantBasis(_Orthonormal):
     cost : {"relative_entropy", "hellinger", "l2"}
         A distance between the classes' energy maps, summed over pairs of classes.
     wavelet, level, keep, shape, kind
-        As in `BestBasis`, with discriminant power in place of cost and variance.
+        As in `best_basis`, with discriminant power in place of cost and variance.
 
     Attributes
     ----------
     powers_ : array of shape (n_kept,)
         The discriminant power of each feature.
     wavelet_, taps_, angles_, level_, bands_
-        As in `BestBasis`.
+        As in `best_basis`.
 
     Notes
     -----

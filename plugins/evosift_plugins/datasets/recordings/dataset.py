@@ -99,9 +99,6 @@ def recordings(
     identifier, folders, recordings. Failing those, they hold out runs of one label, or else stretches that share no
     sample, and a note says that the score does not speak for new recordings. Where each recording has one label, that
     is refused without `split_recordings=true` or `test_path`: a model could tell the classes by the microphone.
-
-    **New recordings** are converted to the training rate and cut alike, though `hop` may differ. A window is called by
-    its file and its first sample, as in `a.wav@4000`.
     """
     notes: list[str] = []
     training, source = read_training(path, Asked(target, groups, channels, ignore, task), form, notes)
@@ -148,7 +145,22 @@ def recordings(
 def read_recordings(
     layout: Layout, /, *, path: PathLike, rate: Rate | None = None, hop: Duration | None = None, form: Format
 ) -> NewRows:
-    """Cut a recording, or all below a folder, as in training. `rate` is that of files which state none."""
+    """Cut a recording, or all below a folder, into windows as in training.
+
+    Recordings are converted to the training rate. A window is called by its file and its first sample, as in
+    `a.wav@4000`.
+
+    Parameters
+    ----------
+    path : path
+        A file or a folder.
+    rate : float, optional
+        Samples a second, for files that state no rate.
+    hop : int, float or str, optional
+        From the start of one window to that of the next. By default it is as in training.
+    header, separator, decimal, encoding, skip_rows, missing, sheet, variable
+        How the file is written, as in the dataset `table`.
+    """
     assert layout.sample_shape is not None
     source, notes = copy.deepcopy(layout.reading), list[str]()
     form = replace(form, missing=[*source["missing"], *as_list(form.missing)])

@@ -63,7 +63,7 @@ def mitbih(
     annotator : str
         The extension of the annotation files.
     length : int
-        Samples in a window, which is centred on the annotation. At most 1,024.
+        Samples in a window, which is centred on the annotation.
 
     Notes
     -----
@@ -78,6 +78,7 @@ def mitbih(
       patient, so patients overlap between training and test rows, and the score says nothing about new ones.
 
     Side columns bypass the extractor.
+
     The RR columns are the previous interval, the next, and the mean of the ten around the beat, in seconds; then the
     previous and the next divided by that mean, and by the record's median. They use the times of beats, never their
     types.
@@ -95,9 +96,6 @@ def mitbih(
 
     In another WFDB folder each record counts as one patient. All records need one sampling rate, and are converted to
     the ADC units of the first.
-
-    New rows come from a WFDB folder or one record, whose annotations mark the beats, and are called `record:sample`.
-    There, a window past an edge repeats the edge's value.
 
     The data are the MIT-BIH Arrhythmia Database 1.0.0 (Moody and Mark 2001), from PhysioNet, DOI 10.13026/C2F305, under
     the licence ODC-By 1.0. The download (90 MB) goes into the folder `evosift` of the user's cache, and is checked
@@ -163,7 +161,19 @@ def mitbih(
 def read_heartbeats(
     layout: Layout, /, *, path: PathLike, lead: str | int | None = None, annotator: str = "atr"
 ) -> NewRows:
-    """Read every annotated beat of a WFDB folder or record, whatever its type."""
+    """Read every annotated beat of a WFDB folder or record, whatever its type.
+
+    Beats are called `record:sample`. A window that passes an edge of its record repeats the edge's value.
+
+    Parameters
+    ----------
+    path : path
+        A folder of records, or one record.
+    lead : str, optional
+        By default the lead of the training beats.
+    annotator : str
+        The extension of the annotation files, which mark the beats.
+    """
     channel = Lead(**layout.reading["lead"] | ({} if lead is None else {"name": str(lead)}))
     class_of = _THESIS_CLASS if layout.reading["thesis"] else _AAMI_CLASS
     headers = find_records(existing(path), annotator)

@@ -81,9 +81,6 @@ def images(
     Images of another size are stretched bilinearly, and a JPEG of four times the size or more is decoded at a fraction
     of its own. One image may have 178,956,970 pixels, which is Pillow's limit. Against the limits of `table`, images
     count at the size that they are brought to.
-
-    New images are brought to the training size and colour, and are called by their paths. Notes count grey images that
-    are given to a colour model, and tell of images on a scale over 8 times larger or smaller.
     """
     notes: list[str] = []
     folder = existing_folder(path, "a folder for each class")
@@ -145,7 +142,16 @@ def orl(*, path: PathLike | None = None) -> Dataset:
 
 
 def read_images(layout: Layout, /, *, path: PathLike) -> NewRows:
-    """Read one image, or every image below a folder. Folders named after classes give labels."""
+    """Read one image, or every image below a folder. Folders named after classes give labels.
+
+    Images are brought to the training size and colour, and are called by their paths. Notes count grey images that are
+    given to a colour model, and tell of images on a scale over 8 times larger or smaller.
+
+    Parameters
+    ----------
+    path : path
+        An image or a folder.
+    """
     assert layout.sample_shape is not None
     root = existing(path)
     notes: list[str] = []

@@ -106,9 +106,6 @@ def signals(
     Headings that number the same samples under several names make channels, in any order: `acc_x_0`, `acc_x[0]`,
     `acc_x_t0` or `t0_acc_x`. Other channels are called `ch0`, `ch1` and so on. `Dataset.channels` has the names.
 
-    New signals are cut or padded to the training length as `resize` was set. Headings that are times or wavelengths,
-    and not a count, match by name. They need only the channels that the model reads: by name where they have names, or
-    else just those, in their order. A note tells of signals on a scale over 8 times larger or smaller than in training.
     Against the limits of `table`, signals count as dense, at the length that they are brought to.
     """
     form = replace(form, ragged=True)
@@ -186,7 +183,23 @@ def read_signals(
     channel_axis: Literal[1, 2] | None = None,
     form: Format,
 ) -> NewRows:
-    """Read every signal of a file, and bring it to the length of the training signals."""
+    """Read every signal of a file, and bring it to the length of the training signals.
+
+    Signals are cut, padded or stretched as `resize` was set. Headings that are times or wavelengths, and not a count,
+    match by name. Only the channels that the model reads are needed: by name where they have names, or else just those,
+    in their order. A note tells of signals on a scale over 8 times larger or smaller than in training.
+
+    Parameters
+    ----------
+    path : path
+        The file, which needs no labels.
+    weights : column, optional
+        How much each labelled signal counts in the score.
+    channel_axis : {1, 2}, optional
+        The axis of the channels in an array of three.
+    header, separator, decimal, encoding, skip_rows, missing, sheet, variable
+        How the file is written, as in the dataset `table`.
+    """
     assert layout.sample_shape is not None
     source = dict(layout.reading)
     source["channel_axis"] = channel_axis or source["channel_axis"]

@@ -204,18 +204,6 @@ def table(
     - A table that stays sparse counts its stored values, but sparse ARFF counts as dense. All arrays of a file count
       together.
     - A text column counts as the one-hot columns that it becomes, up to 50.
-
-    **New rows**, as for `task=apply`, need no labels and keep their order. Columns match by name. Without a header they
-    match by position, and may be all of the training file's, all but the target, or just the features; the row and
-    column numbers that pandas adds are recognised. The file is transposed and weighted as the training file was, unless
-    `transpose` or `weights` says otherwise, and `metadata` can give its labels. Rows are called by the training file's
-    identifier or groups, or by a new column that names them, or by their number from 1. Notes name empty columns, and
-    categories or classes that the training rows lacked. A match that is in doubt is refused:
-
-    - Two different columns have the heading of a feature, of the target or of the weights, unless the training file had
-      both and all columns are in its order.
-    - Matched by position, the first column seems to number the rows where the training file's did not, or has fractions
-      where that had none; or the target's place does not hold its classes, or holds them although a column is gone.
     """
     form = replace(form, verbatim=as_list(text), transposed=bool(transpose))
     cells = _read(path, metadata, form)
@@ -311,7 +299,31 @@ def read_table(
 ) -> NewRows:
     """Read every row of a table, matching its columns by name or, without a header, by position.
 
-    By default it is transposed and weighted as the training file was.
+    Parameters
+    ----------
+    path : path
+        The file, which needs no labels. Its rows keep their order.
+    weights : column, optional
+        How much each labelled row counts in the score. By default it is the training file's column, if this file has
+        it.
+    transpose : bool, optional
+        Whether the file has a feature in each row. By default it is read as the training file was.
+    metadata : path, optional
+        A table that gives the samples' labels.
+    header, separator, decimal, encoding, skip_rows, missing, sheet, variable
+        How the file is written, as in the dataset `table`.
+
+    Notes
+    -----
+    Without a header, the columns may be all of the training file's, all but the target, or just the features. The row
+    and column numbers that pandas adds are recognised. Rows are called by the training file's identifier or groups, or
+    by a new column that names them, or by their number from 1. Notes name empty columns, and categories or classes that
+    the training rows lacked. A match that is in doubt is refused:
+
+    - Two different columns have the heading of a feature, of the target or of the weights, unless the training file had
+      both and all columns are in its order.
+    - Matched by position, the first column seems to number the rows where the training file's did not, or has fractions
+      where that had none; or the target's place does not hold its classes, or holds them although a column is gone.
     """
     names = list(layout.feature_names)
     source: dict[str, Any] = {
