@@ -23,6 +23,8 @@ class Reference:
     and it weighs the classes equally under balanced accuracy. It skips the trees where the columns outnumber both the
     rows and 1,000. It is scikit-learn's linear model, untuned, on a sparse table of over 4 million cells and on any
     with over 2,000 rows and 2,000 columns.
+
+    With over 100 classes it skips the trees too.
     """
 
     title = "a linear or boosted model on all features"
