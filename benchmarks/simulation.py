@@ -163,8 +163,8 @@ def figures(trials):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--default-pairs", type=int, default=20, help="pairs of tables for the default procedure")
-    parser.add_argument("--filter-pairs", type=int, default=100, help="and for the filter")
+    parser.add_argument("--default-pairs", type=int, default=13, help="pairs of tables for the default procedure")
+    parser.add_argument("--filter-pairs", type=int, default=80, help="and for the filter")
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument(
         "--keep", type=Path, help="a folder for held-out outputs, to try another rule without refitting"
