@@ -153,9 +153,8 @@ def _half_width(error: float, freedom: float) -> float:
 
 def mean_of(measurements: Sequence[Measurement]) -> Measurement:
     """Average measurements that were made on the same folds."""
-    return Measurement(
-        *(np.mean([getattr(m, part.name) for m in measurements], axis=0) for part in fields(Measurement))
-    )
+    means: list[Any] = [np.mean([getattr(m, part.name) for m in measurements], axis=0) for part in fields(Measurement)]
+    return Measurement(*means)
 
 
 def measure(design: Design, folds: Sequence[Outputs], *, constant: bool = False) -> Measurement:
