@@ -3,13 +3,14 @@
     python benchmarks/quality.py [--tables wide,everyday,large] [--methods evosift,LightGBM] [--shuffles 3] [--keep DIR]
 
 A wide table has 5 folds a shuffle. The others have one split of 70 to 30, of at most 5,000 rows. A cell is the accuracy
-or R2, the number of features, and the processor seconds of a fit on one thread. `--keep` stores each fit's figures, and
-reuses them. The peers need lightgbm.
+or R2, and the number of features. Whole families with their usual peers are written into docs/quality.md. `--keep`
+stores each fit's figures, and reuses them. The peers need lightgbm.
 """
 
 import argparse
 import time
 import warnings
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from common import data_folder, header, row
+from common import data_folder, header, published, row
 from evosift import EvolutionarySelector, make
 
 SIZE, MOST_ROWS = 30, 5000
@@ -42,10 +43,11 @@ APART = {
 }
 TARGETS = {"ad_data": "Class", "mlc_churn": "churn", "credit_data": "Status", "ames": "Sale_Price", "meats": "fat"}
 PEERS = {
-    "wide": "evosift,nn,elastic_net,all_logistic",
-    "everyday": "evosift,LightGBM,RFECV,own_LightGBM",
-    "large": "evosift,nn,LightGBM",
+    "wide": "evosift,elastic_net,all_logistic",
+    "everyday": "evosift,LightGBM,RFECV",
+    "large": "evosift,LightGBM",
 }
+TITLES = {"elastic_net": "Elastic net", "all_logistic": "Logistic, all features", "RFECV": "RFECV with LightGBM"}
 
 
 def family_of(name):
@@ -158,34 +160,32 @@ def one_fit(name, method, shuffle, fold):
 
 
 def summarised(fits):
-    """Return the mean score and size, the median seconds, the share of the columns, and Nogueira's stability."""
+    """Return the mean score and size, the median seconds, and Nogueira's stability."""
     scores, seconds, used = map(np.array, zip(*fits, strict=True))
     share = used.mean()
     stability = 1 - used.var(axis=0, ddof=1).mean() / (share * (1 - share)) if share < 1 and len(used) > 1 else 1
-    return scores.mean(), used.sum(axis=1).mean(), np.median(seconds), share, stability
+    return scores.mean(), used.sum(axis=1).mean(), np.median(seconds), stability
 
 
-def report_means(title, results):
-    means = np.mean(results, axis=0)
-    row(
-        f"**{title}**",
-        *(
-            f"**{score:.3f}** ({size:,.1f}; {share:.0%}; stability {steady:.2f})"
-            for score, size, _, share, steady in means
-        ),
-    )
+def cell(score, size):
+    return f"{score:.3f} ({size:,.0f})"
 
 
 def report(family, names, methods, shuffles, fit, n_jobs):
-    header(family, *methods)
+    header("Table", *(TITLES.get(method, method) for method in methods))
     folds, results = [(shuffle, fold) for shuffle in shuffles for fold in range(5 if family == "wide" else 1)], {}
     for name in names:
         by_method = (Parallel(n_jobs)(delayed(fit)(name, method, *fold) for fold in folds) for method in methods)
-        results[name] = [summarised(fits) for fits in by_method]
-        row(name, *(f"{score:.3f} ({size:,.0f}) {seconds:.2f} s" for score, size, seconds, *_ in results[name]))
-    for title, some in {"Tuned on": TUNING[family], "Apart": APART[family], "Genes": GENES, "All": names}.items():
+        results[name] = np.array([summarised(fits) for fits in by_method])
+        row(name + "†" * (name in APART[family]), *(cell(*figures[:2]) for figures in results[name]))
+    for title, some in {"All": names, "Kept apart (†)": APART[family], "Genes": GENES}.items():
         if some and set(some) <= set(names):
-            report_means(title, [results[name] for name in some])
+            means = np.mean([results[name] for name in some], axis=0)
+            row(f"**{title}**", *(f"**{cell(*figures[:2])}**" for figures in means))
+    every = np.array(list(results.values()))
+    row("Seconds a fit", *(f"{seconds:.2f}" for seconds in np.median(every[..., 2], axis=0)))
+    if family == "wide":
+        row("Stability", *(f"{index:.2f}" for index in every[..., 3].mean(axis=0)))
 
 
 if __name__ == "__main__":
@@ -203,4 +203,6 @@ if __name__ == "__main__":
     for family in TUNING:
         offered = TUNING[family] + ([] if given.tuning else APART[family])
         if names := [name for name in offered if name in wanted or family in wanted]:
-            report(family, names, (given.methods or PEERS[family]).split(","), shuffles, fit, given.jobs)
+            is_usual = names == TUNING[family] + APART[family] and not given.methods and shuffles == range(3)
+            with published("quality.md", family) if is_usual else nullcontext():
+                report(family, names, (given.methods or PEERS[family]).split(","), shuffles, fit, given.jobs)

@@ -1,7 +1,7 @@
-"""The default on signals and images, beside MiniRocket and catch22: `python benchmarks/signals.py [part ...]`.
+"""The default on signals and images, beside MiniRocket: `python benchmarks/signals.py [part ...]`.
 
-The parts are tuning, others, motions, bearings, digits, faces and speed. The peers need `aeon` and `pycatch22`.
-The extractor's constants were chosen on the UCR sets of `tuning`, so `others` is the fair test.
+The parts are archive, tuning, motions, bearings, digits, faces and speed. `archive` writes its table into
+docs/quality.md. The peer needs `aeon`. The extractor's constants were chosen on the UCR sets of `tuning`.
 """
 
 import sys
@@ -10,13 +10,12 @@ import timeit
 
 import numpy as np
 from sklearn.datasets import load_digits
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import RidgeClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from common import data_folder, header, row
+from common import data_folder, header, published, row
 from evosift import Dataset, EvolutionarySelector, make, pipeline_for
 from evosift.data.rows import Rows
 from evosift.model.procedure import Procedure
@@ -83,9 +82,7 @@ def minirocket():
 
 
 def peers(dataset):
-    """Return the accuracies of MiniRocket, of its 30 heaviest features, and of catch22 with a forest."""
-    import pycatch22
-
+    """Return the accuracies of MiniRocket, and of its 30 heaviest features."""
     X, y, test = dataset.X, dataset.y, dataset.test_mask
 
     def accuracy(model, features):
@@ -94,17 +91,26 @@ def peers(dataset):
     features, full = minirocket().fit(X[~test, None]).transform(X[:, None]), ridge()
     of_all = accuracy(full, features)
     best = np.argsort(-np.square(np.atleast_2d(full[-1].coef_)).sum(axis=0))[:30]
-    catch22 = np.nan_to_num([pycatch22.catch22_all(signal.tolist())["values"] for signal in X])
-    return of_all, accuracy(ridge(), features[:, best]), accuracy(RandomForestClassifier(200, random_state=0), catch22)
+    return of_all, accuracy(ridge(), features[:, best])
 
 
-def archive(first):
-    header("Set", "evosift", "Features", "Fit, s", "MiniRocket", "Its best 30", "catch22")
-    results = []
-    for name in sorted(folder.name for folder in (data_folder() / "ucr").iterdir())[first::2]:
-        results.append([*ours(dataset := ucr(name)), *peers(dataset)])
-        row(name, *(f"{value:.3g}" for value in results[-1]))
-    row("Mean", *(f"{value:.3g}" for value in np.mean(results, axis=0)))
+def archive(step):
+    """Every second set by name is kept apart from tuning."""
+    header("Set", "evosift", "MiniRocket", "Its 30 heaviest")
+    results = {}
+    for number, name in list(enumerate(sorted(folder.name for folder in (data_folder() / "ucr").iterdir())))[::step]:
+        title = name + "†" * (number % 2)
+        score, size, _, *others = results[title] = [*ours(dataset := ucr(name)), *peers(dataset)]
+        row(title, f"{score:.3f} ({size})", *(f"{other:.3f}" for other in others))
+    for title, mark in {"All": "", "Kept apart (†)": "†"}.items():
+        if some := [figures for name, figures in results.items() if name.endswith(mark)]:
+            score, size, _, *others = np.mean(some, axis=0)
+            row(f"**{title}**", f"**{score:.3f} ({size:.0f})**", *(f"**{other:.3f}**" for other in others))
+
+
+def whole_archive():
+    with published("quality.md", "signals"):
+        archive(step=1)
 
 
 def single(name, dataset, **options):
@@ -148,13 +154,13 @@ def speed():
 
 
 PARTS = {
-    "tuning": lambda: archive(0),
-    "others": lambda: archive(1),
+    "archive": whole_archive,
+    "tuning": lambda: archive(step=2),
     "motions": motions,
     "bearings": faults,
     "digits": lambda: single("Digits anywhere on 24 x 24", scattered_digits()),
     "faces": faces,
-    "speed": speed,
+    "speed": published("performance.md", "signals")(speed),
 }
 
 if __name__ == "__main__":

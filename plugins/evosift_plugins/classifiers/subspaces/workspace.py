@@ -49,7 +49,7 @@ def placements_of(data: FoldedData, k: int, vertices: int) -> list[Placement]:
         rows = merged.rows[places]
         starts = np.append(np.unique(data.codes[rows[1 : -len(queries)]], return_index=True)[1], len(prototypes)) + 1
         own_folds = np.split(folds[: starts[-1]], starts[:-1])[1:]
-        fewest = [len(own) - np.bincount(own[own >= 0]).max(initial=0) for own in own_folds]
+        fewest = [len(own) - int(np.bincount(own[own >= 0]).max(initial=0)) for own in own_folds]
         placements.append(
             Placement(
                 rows,
