@@ -1,13 +1,15 @@
 """Coverage of the 95% intervals, and level and power of the paired test, on made-up data whose truth is known.
 
-python benchmarks/simulation.py [--default-pairs N] [--filter-pairs N] [--repeats 1] [--keep FOLDER] [--table FILE]
+python benchmarks/simulation.py [--default-pairs N] [--filter-pairs N] [--repeats 1] [--keep FOLDER]
 
 A pair is two equally good tables for one target, so a test that tells them apart is wrong. The truth is the mean score
-on fresh rows of the procedure's final models.
+on fresh rows of the procedure's final models. The tables have 20 columns, of which 6 are informative. The default's
+figures are written into docs/evaluation.md. A filter, which is cheap enough for many more studies, tries more cases.
 """
 
 import argparse
 from collections import defaultdict
+from contextlib import nullcontext
 from pathlib import Path
 
 import joblib
@@ -18,6 +20,7 @@ from sklearn.metrics import get_scorer
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 
+from common import header, published, row
 from evosift import EvolutionarySelector
 from evosift.study.fold import FoldJob
 from evosift.study.inference import LEVEL, interval, measure, paired_interval, paired_p_value
@@ -47,17 +50,7 @@ CASES = {
 }
 # The default procedure takes seconds for a study, and a filter with 5 nearest neighbours a fortieth of that.
 CASES_OF = {"default": [list(CASES)[number] for number in (0, 1, 2, 5, 9, 11, 12, 14)], "filter": list(CASES)}
-HEADER = [
-    "Case",
-    "Procedure",
-    "Studies",
-    "Interval covers",
-    "Mean width",
-    "Cost against all features covered",
-    "False differences",
-    "Lead over one feature found",
-]
-TABLE = Path(__file__).parents[1] / "docs" / "tables" / "coverage.md"
+HEADER = ["Case", "Studies", "Score covered", "Width", "Cost covered", "False differences", "True lead found"]
 
 
 def columns(rng, y, groups, shift):
@@ -161,6 +154,14 @@ def figures(trials):
     ]
 
 
+def report(model_name, n_pairs, repeats, keep):
+    header(*HEADER)
+    seeds = range(FIRST_SEED[model_name], FIRST_SEED[model_name] + n_pairs)
+    for case in CASES_OF[model_name]:
+        jobs = (joblib.delayed(trial)(case, seed, model_name, repeats, keep) for seed in seeds)
+        row(case, *figures(joblib.Parallel(-1)(jobs)))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--default-pairs", type=int, default=13, help="pairs of tables for the default procedure")
@@ -169,19 +170,14 @@ def main():
     parser.add_argument(
         "--keep", type=Path, help="a folder for held-out outputs, to try another rule without refitting"
     )
-    parser.add_argument("--table", type=Path, default=TABLE, help="the Markdown file to write")
     given = parser.parse_args()
     if given.keep:
         given.keep.mkdir(parents=True, exist_ok=True)
-    rows = [HEADER, ["---"] * len(HEADER)]
     for model_name, n_pairs in {"default": given.default_pairs, "filter": given.filter_pairs}.items():
-        for case in CASES_OF[model_name] if n_pairs else ():
-            seeds = range(FIRST_SEED[model_name], FIRST_SEED[model_name] + n_pairs)
-            jobs = (joblib.delayed(trial)(case, seed, model_name, given.repeats, given.keep) for seed in seeds)
-            rows.append([case, model_name.capitalize(), *figures(joblib.Parallel(-1)(jobs))])
-            print(*rows[-1], sep=" | ", flush=True)
-    given.table.parent.mkdir(parents=True, exist_ok=True)
-    given.table.write_text("".join(f"| {' | '.join(row)} |\n" for row in rows), encoding="utf-8")
+        is_usual = model_name == "default" and given.repeats == 1
+        if n_pairs:
+            with published("evaluation.md", "coverage") if is_usual else nullcontext():
+                report(model_name, n_pairs, given.repeats, given.keep)
 
 
 if __name__ == "__main__":
