@@ -45,11 +45,11 @@ def follow(page: str, *, commands: bool = False, added: Sequence[str] = ()) -> d
     return names
 
 
-def follow_tutorial(kind: str) -> Path:
-    """Follow a tutorial with the working folder as the clone, and return the folder in which it ends."""
+def follow_tutorial(kind: str) -> tuple[Path, dict]:
+    """Follow a tutorial with the working folder as the clone, and return its last folder and its namespace."""
     shutil.copytree(ROOT / "examples", "examples", dirs_exist_ok=True)
-    follow(f"tutorial-{kind}.md", commands=True, added=["n_jobs=1"])
-    return Path.cwd()
+    names = follow(f"tutorial-{kind}.md", commands=True, added=["n_jobs=1"])
+    return Path.cwd(), names
 
 
 def _run(words: list[str], added: Sequence[str]) -> None:

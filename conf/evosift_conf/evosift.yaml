@@ -10,19 +10,20 @@ defaults:
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
-task: select # select, curve, compare, tune, apply, export, or a plugin's own: task=plugins lists them.
-seed: 0 # One seed gives one result, whatever n_jobs is.
-n_jobs: -1 # Cores to use; -1 is all of them.
-backend: null # A joblib backend for the folds, such as loky. null uses threads where they suffice.
-scheduler: null # The address of a Dask scheduler, such as tcp://127.0.0.1:8786.
-cv: null # Outer folds. null is the dataset's own train/test split, or else 5. forward tests on later rows.
-repeats: 1 # Average over so many shuffles of the outer folds.
-independent: false # true vouches that no rows belong together, whatever their values show.
-scale: auto # Standardise before or after the extractor, or none. auto standardises whatever may mix units.
-permutations: 0 # Repeat the study so often on shuffled labels.
-baselines: true # Score the baselines and drop-one effects.
-setups: [] # For curve and compare: the overrides of each set-up, as in ["classifier=nn", "classifier=nfl"].
-run: null # For apply: the folder of a finished selection.
+# The docstring of evosift.tasks.Settings says what each of these means.
+task: select
+seed: 0
+n_jobs: -1
+backend: null
+scheduler: null
+cv: null
+repeats: 1
+independent: false
+scale: auto
+permutations: 0
+baselines: true
+setups: []
+run: null
 
 hydra:
   run:

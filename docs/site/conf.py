@@ -23,7 +23,7 @@ exclude_patterns = [".*", "build", "multirun", "outputs"]
 myst_enable_extensions = ["deflist"]
 myst_heading_anchors = 4
 highlight_language = "text"
-python_maximum_signature_line_length = 400
+smartquotes = False  # Quotes in docstrings stand around values to type.
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"

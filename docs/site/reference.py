@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, is_protocol
 
 from numpydoc.docscrape import NumpyDocString, Parameter
 
@@ -33,6 +33,7 @@ KINDS = {
 }
 USERS_MODULES = ["evosift", "evosift.study", "evosift.report"]
 AUTHORS_MODULES = ["evosift.genetic", "evosift.scoring", "evosift.tasks", "evosift.export", "evosift.testing"]
+AUTHORS_MODULES += ["evosift.plugins.hookspecs", "evosift.plugins.capabilities"]
 
 
 def write_reference(folder: Path) -> list[str]:
@@ -80,11 +81,16 @@ def option_list(prefix: str, options: Mapping[str, Option], docstring: NumpyDocS
     left = dict(options)
     for entry in [*docstring["Parameters"], *(Parameter(name, "", []) for name in options)]:
         if own := [left.pop(name) for name in entry.name.split(", ") if name in left]:
-            allowed = {describe(option.hint) for option in own}
-            is_plain = len(allowed) == 1 and "an object" not in "".join(allowed)
-            values = allowed.pop() if is_plain else entry.type.removesuffix("optional").removesuffix(", ")
             term = ", ".join(f"`{prefix}{option.name}={default_text(option)}`" for option in own)
-            yield definition(term, text_of(entry.desc), values and f"*Takes {text_of([values])}.*")
+            yield definition(term, text_of(entry.desc), allowed_text(own, entry.type))
+
+
+def allowed_text(options: list[Option], written: str) -> str:
+    """Say which values the annotations allow, or where they allow any object, what the docstring has `written`."""
+    allowed = "; ".join(dict.fromkeys(describe(option.hint) for option in options))
+    if "an object" in allowed:
+        allowed = written.removesuffix("optional").removesuffix(", ")
+    return allowed and f"*Values: {text_of([allowed])}.*"
 
 
 def library(title: str, modules: list[str], shown: set[int]) -> Blocks:
@@ -92,12 +98,17 @@ def library(title: str, modules: list[str], shown: set[int]) -> Blocks:
     for module in map(import_module, modules):
         yield f"## `{module.__name__}`"
         yield f"```{{py:currentmodule}} {module.__name__}\n```"
-        for name in module.__all__:
+        for name in public_names(module):
             member = getattr(module, name)
             is_defined_here = getattr(member, "__module__", "").startswith("evosift.")
             if is_defined_here and (inspect.isclass(member) or inspect.isfunction(member)) and id(member) not in shown:
                 shown.add(id(member))
                 yield described("class" if inspect.isclass(member) else "function", name, member)
+
+
+def public_names(module: Any) -> list[str]:
+    own = [name for name, member in vars(module).items() if getattr(member, "__module__", "") == module.__name__]
+    return getattr(module, "__all__", [name for name in own if not name.startswith("_")])
 
 
 def described(role: str, name: str, member: Any) -> str:
@@ -124,8 +135,8 @@ def methods(owner: type) -> Blocks:
 
 def signature_of(member: Any) -> str:
     """Return the parameters with their defaults. The docstring says more of their types than annotations do."""
-    if inspect.isclass(member) and not docstring_of(member)["Parameters"]:
-        return ""  # A result or a protocol, which nobody constructs.
+    if inspect.isclass(member) and (is_protocol(member) or not inspect.isfunction(member.__init__)):
+        return ""
     parameters = inspect.signature(member, annotation_format=Format.STRING).parameters.values()
     bare = [own.replace(annotation=own.empty) for own in parameters if own.name not in ("self", "cls")]
     return str(inspect.Signature(bare))

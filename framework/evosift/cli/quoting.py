@@ -1,4 +1,8 @@
-"""Values as people type them, put into Hydra's grammar. docs/command-line.md states the rules."""
+"""Values as people type them, put into Hydra's grammar. docs/command-line.md has examples.
+
+After `-m`, a comma separates the values of a sweep, except within brackets or quotes. In a path or a column name, a
+comma before a space stays too, and so does one in the name of a file that exists.
+"""
 
 import os
 import re

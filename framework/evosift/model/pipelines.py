@@ -141,7 +141,9 @@ def pipeline_for(
 ) -> Pipeline:
     """Return `features_for`, the selector and its estimator as one unfitted Pipeline.
 
-    The selector gets the dataset's scorer unless it has one, and selects each text column whole.
+    The selector gets the dataset's scorer unless it has one, and selects each text column whole. An estimator
+    whose settings name columns gets every column in its place, with text and declared categories as whole numbers.
+    After an extractor, such settings are about the extractor's features.
     """
     if not isinstance(dataset, Dataset):
         raise InputError(f"pipeline_for needs a Dataset, as from make('dataset', ...), not a {type(dataset).__name__}.")

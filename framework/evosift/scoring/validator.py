@@ -301,7 +301,8 @@ def cross_val_subsets(
 ) -> Floats:
     """Return the cross-validated score of each subset of columns.
 
-    On the same splits, score `i` equals `cross_val_score(estimator, X[:, masks[i]], y).mean()`.
+    On the same splits, score `i` equals `cross_val_score(estimator, X[:, masks[i]], y).mean()`. Where distances tie,
+    scikit-learn's choice of neighbour depends on its algorithm, and ours is the earlier row.
 
     Parameters
     ----------

@@ -62,26 +62,37 @@ class Checked:
 class EvolutionarySelector(SelectorMixin, BaseEstimator):
     """Select the few features on which an estimator cross-validates best.
 
-    The selector does not scale: put a scaler before it. Its `search_score_` is optimistic, since the search
-    chose the subset that scored best; `evosift.evaluate` gives a figure to report.
+    The default model takes any scales, text and gaps. For one that needs scaled numbers, such as "nn", put a scaler
+    before the selector. Its `search_score_` is optimistic, since the search chose the subset that scored best;
+    `evosift.evaluate` gives a figure to report.
 
     Parameters
     ----------
     estimator : str or estimator
-        A classifier's name, or any scikit-learn classifier or regressor.
+        A classifier's name, or any scikit-learn classifier or regressor. "auto", "logistic", "kernel", "boosting" and
+        "nn" are regressors if the target has fractions. With whole numbers, the last step of an evaluated Pipeline
+        decides, or else a named scorer, or else their spread. A fit that fails raises an error, and is never scored.
     search : str or Search
+        What proposes subsets.
     fitness : str or Fitness
+        What the search maximises.
     priors : list of str or PriorSource, optional
         The cheap methods that tell the search where to begin. The default is "trials" for the default's models,
         forests and boosters, and otherwise "anova", "mrmr" and "relief".
     scoring : str or callable, optional
-        Any scikit-learn scorer. The default is accuracy, or r2 for a regressor.
+        Any scikit-learn scorer. The default is a dataset's own, or else accuracy, or r2 for a regressor. The positive
+        class is the label 1, or the one after a colon, as in "f1:malignant". These are worked out for many subsets at
+        once, and so are fastest: accuracy, balanced accuracy, precision, recall, F1, Jaccard, `matthews_corrcoef`,
+        `roc_auc`, `roc_auc_ovr`, `neg_log_loss`, `average_precision`, `neg_brier_score`, r2, and the mean absolute
+        and squared errors. With a plain callable, the estimator is refitted for each subset.
     cv : int, splitter or list of (train, test)
-        A number gives seeded, shuffled, stratified and group-aware folds. A splitter is used as given.
+        The inner folds, on which the search scores subsets. A number gives seeded, shuffled and stratified folds that
+        keep groups whole, as many as the rows and groups allow. A splitter is used as given.
     min_features, max_features : int
-        Limits on the size of a subset. A group counts as one feature.
+        Limits on the size of a subset, included features and all. A group counts as one feature.
     include : list of names or positions, optional
-        Features or groups that every subset holds.
+        Features or groups that every subset holds, as in `[age,sex]`. On the command line, a number is a position in
+        the table's file, or among an extractor's features.
     keep : list of names or positions, optional
         Features that may be selected although they look like a clock, a counter or a subject's code.
     feature_groups : mapping, list of lists, list of labels or "channels", optional
@@ -91,16 +102,25 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         A cost for each column, or costs by feature or group, the others costing 1. The fitness then weighs
         cost in place of size.
     max_cost : float, optional
+        The most that a subset may cost. With a cost of 1 for each column, it limits columns where `max_features`
+        limits groups.
     choose : {"best", "knee", "one_se"} or int
-        Which point of `front_` to select: the fittest, the knee, the smallest within one standard error of
-        the highest score, or the one nearest to that size.
+        Which point of the front to select. "best" is the fittest. "one_se" is the smallest within one standard error
+        of the highest score. "knee" lies farthest above the chord from the smallest subset to the highest-scoring
+        one. A number picks that size, or the nearest that the search reached. Each outer fold makes the choice too,
+        so the estimate covers it.
     max_evaluations : int, optional
-        The most distinct subsets to score. The default is 5,000 for a nearest feature classifier, 600 to 5,000
-        on another fast path, 600 where the estimator is refitted, and 2,000,000 if `max_time` is set.
+        The most distinct subsets to score. The default's models, forests and boosters get a few dozen, since their
+        start is seldom bettered, or 600 if the search or the fitness does not build on that start. A nearest feature
+        classifier gets up to 5,000. Another fast path gets three for each row, from 600 to 5,000, and a refitted
+        estimator 600. A search that ends by itself gets what it needs, and with `max_time` the limit is 2,000,000.
     max_time : float, optional
-        The most seconds to search. The result then depends on the machine's speed.
+        The most seconds to search. The result then depends on the machine's speed. Without it, a search whose
+        evaluator states a cost of over half an hour is refused.
     max_rows : int, optional
-        With more rows, search on a sample of this many, and rescore the finalists on up to ten times as many.
+        With more rows, search on a sample of this many. Classes and groups are drawn in proportion, but a rare class
+        gets at least half of an equal share. Up to ten times as many rows then tune the default model, or rescore
+        the finalists of another. With nearest neighbours, the time grows with the square of this number.
     independent : bool
         Whether the rows are known to be independent. Otherwise, with no `groups`, rows that the values show to belong
         together stay in one fold.
@@ -136,6 +156,26 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         What a reader of the result should know, such as that the search ran on a sample.
     seed_ : int
         The `random_state` that repeats this fit.
+
+    Notes
+    -----
+    Names and positions are those of the columns that reach the selector, so prefer names if an earlier step drops
+    columns. A name also stands for its one-hot columns, `name=level`. A pandas Series of costs or groups is read by
+    its index. `y` is paired with the rows by position, so a Series with `X`'s index in another order is refused.
+
+    Write an estimator's settings that name columns for the whole table that reaches the selector. They are cut and
+    renumbered for each subset: a `ColumnTransformer`'s lists, categorical features, monotone and interaction
+    constraints, and values by column such as an encoder's `categories`, wherever they lie in a Pipeline, a vote or a
+    grid search. A subset of which a `ColumnTransformer` keeps nothing gives a constant answer. An earlier step that
+    names no outputs, a grid that varies such a setting, and CatBoost's "0:1,3:-1" spelling are refused. `evaluate`
+    treats the step after the selector alike, which scikit-learn's `Pipeline.fit` cannot: for such a step, take the
+    model from `evaluate(..., refit=True)`.
+
+    With `sample_weight`, an estimator that takes weights is refitted for each subset. In a Pipeline, they go to the
+    last step and to any that requests them. A row of weight 0 takes no part. A filter fitness, a scorer without
+    `sample_weight` and a sampler that makes new rows are refused with weights.
+
+    A refitted estimator repeats its warnings at every fit. Silence a known one with `warnings.filterwarnings`.
 
     Examples
     --------

@@ -28,7 +28,13 @@ from evosift.tasks import Done, Job, task
 
 @task(files=["predictions.csv", "reduced.csv", RECORDINGS, *OUTPUTS["apply"]], reads_new_rows=True)
 def apply(job: Job, /) -> Done:
-    """Predict new rows with the model of `run`, reduce them, and validate it if they have labels."""
+    """Predict new rows with the model of `run`, reduce them, and validate it if they have labels.
+
+    `dataset.path` names the rows, which the reader of the run's dataset reads. `dataset=NAME` picks another reader, and
+    options such as `dataset.separator` go to it. In `reduced.csv`, columns keep their own units and text, and extracted
+    features are as the classifier sees them. A score that the rows leave undefined, such as the AUC of one class, is
+    null.
+    """
     settings, typed = job.settings, job.typed
     # Only what the user typed reaches the reader: nothing in the run's folder can name a file or set an option.
     options = {option: value for option, value in settings.options("dataset").items() if f"dataset.{option}" in typed}

@@ -23,7 +23,10 @@ ONNX, FORMULA = "model.onnx", "formula.csv"
 
 @task(files=[ONNX, FORMULA], reads_new_rows=True)
 def export(job: Job, /) -> Done:
-    """Write the model of `run` as model.onnx, which onnxruntime runs without evosift."""
+    """Write the model of `run` as model.onnx, which onnxruntime runs without evosift.
+
+    The file is checked against the model on made-up rows, and on those of `dataset.path` if you give one.
+    """
     settings, typed = job.settings, job.typed
     if settings.run is None:
         raise InputError("task=export needs a finished run, as in: task=export run=out")

@@ -64,7 +64,44 @@ def defaults_of(factory: Callable[..., Any]) -> dict[str, Any]:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """A checked config. evosift_conf/evosift.yaml says what each entry means; `of_tasks` has each task's options."""
+    """A checked config. evosift_conf/evosift.yaml has the defaults, and `of_tasks` each task's options.
+
+    Parameters
+    ----------
+    task : str
+        What to do: select, apply, export, compare, curve, tune, plugins, or a plugin's own task.
+    seed : int
+        Seeds the folds, the search and any estimator without a seed. One seed gives one result, wherever it runs.
+    cv : int or "forward", optional
+        The number of outer folds. By default the dataset's own train/test split, or else 5. "forward" tests each of
+        five periods on the earlier rows.
+    repeats : int
+        How many shuffles of the outer folds to average. The study takes as many times as long.
+    independent : bool
+        Vouches that no rows belong together, whatever their values show.
+    scale : str
+        Whether to standardise before the extractor, after it, or not at all. "auto" standardises whatever may mix
+        units: tables, channels that an extractor would mix, and side columns.
+    permutations : int
+        How often to repeat the study on shuffled labels, for a permutation test.
+    baselines : bool
+        Whether to score the baselines, the sizes and the drop-one effects.
+    setups : list of str
+        For curve and compare, the overrides of each set-up, as in `[classifier=nn, classifier=nfl classifier.k=3]`.
+        A key with several values makes them too, except in a sweep.
+    run : str, optional
+        For apply and export, the folder of a finished selection.
+    n_jobs : int
+        How many cores to use: -1 is all, and -2 all but one. A sweep's jobs that run side by side divide the cores
+        between them, unless this is set.
+    backend : str, optional
+        A joblib backend for the folds, such as loky. By default they run in threads, and only an estimator that is
+        refitted for each subset gets processes.
+    scheduler : str, optional
+        The address of a Dask scheduler, such as `tcp://127.0.0.1:8786`. The command gives up after 4 seconds if none
+        answers, and waits 10 minutes for a first worker. The rows are sent once, and a fold uses one core of its
+        worker. If the scheduler is lost, the run ends with an error and can go on anywhere.
+    """
 
     task: str
     seed: Annotated[int, Range(0, 2**32 - 1)]

@@ -38,7 +38,13 @@ def select(job: Job, /) -> Done:
 
 @task(files=OUTPUTS["curve"], setups_vary=["classifier"])
 def curve(job: Job, /, *, dimensions: Count | Sequence[Count] = 30) -> Done:
-    """Score the extractor's first d features for each d, with each classifier of `setups`."""
+    """Score the extractor's first d features for each d, with each classifier of `setups`.
+
+    Parameters
+    ----------
+    dimensions : int or list of int
+        The highest d, or the values of d to score.
+    """
     setups = job.setups or {job.settings.name("classifier"): job.settings}
 
     def work() -> study.Curve:
@@ -61,7 +67,16 @@ def curve(job: Job, /, *, dimensions: Count | Sequence[Count] = 30) -> Done:
     setups_vary=["extractor", "classifier", "fitness", "search", "selector", "scale", "compare"],
 )
 def compare(job: Job, /, *, test: Test = "corrected", select: bool = True) -> Done:
-    """Evaluate `setups` on the same folds, with or without selection, and test every pair."""
+    """Evaluate `setups` on the same folds, with or without selection, and test every pair.
+
+    Parameters
+    ----------
+    test : {"corrected", "binomial"}
+        "corrected" allows for overlapping training sets and for groups. "binomial" suits one test set of independent
+        rows, and otherwise finds too many differences.
+    select : bool
+        Whether each set-up selects features. Otherwise it keeps them all.
+    """
     if len(job.setups) < 2:
         raise InputError(
             "task=compare needs two or more set-ups, as in: task=compare classifier=nn,nfl. They share their data, "
