@@ -22,7 +22,7 @@ FIGURES = {
     "signals": ["out/figures/features.png", "out/figures/values_by_class.png"],
     "images": ["out/figures/features.png", "out/figures/confusion.png", "curve/figures/curve.png"],
 }
-TOP_OF_REPORT = (1100, 870)
+TOP_OF_REPORT = (1100, 835)
 
 
 def save_small(source: Path, target: Path) -> None:
