@@ -31,6 +31,8 @@ html_title = f"evosift {release}"
 html_show_copyright = False
 html_copy_source = False
 html_extra_path = ["index.html"]
+html_static_path = ["static"]
+html_css_files = ["manual.css"]
 
 
 def contents(caption: str, pages: list[str]) -> str:

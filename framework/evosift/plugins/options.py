@@ -92,7 +92,7 @@ def describe(hint: Any) -> str:
     origin, args = get_origin(hint), get_args(hint)
     if origin is Annotated:
         limits = [
-            f"from {r.low:g} up" if r.high == math.inf else f"from {r.low:g} to {r.high:g}"
+            f"from {r.low:g} up" if r.high == math.inf else f"from {r.low:g} to {r.high:.10g}"
             for r in args[1:]
             if isinstance(r, Range)
         ]
