@@ -79,6 +79,8 @@ def test_any_name_arrives_as_typed_in_a_single_run(middle):
         ("dataset.target", "null", [], [None]),
         ("dataset.target", "a,b", [], ["a,b"]),
         ("dataset.target", "a\\,b,c", ["-m"], ["a,b", "c"]),
+        ("dataset.ignore", "[weight\\,kg,id]", [], [["weight,kg", "id"]]),
+        ("selector.feature_groups", "[[a\\,b,c],[d]]", [], [[["a,b", "c"], ["d"]]]),
         ("dataset.target", "'a,b',é", ["-m"], ["a,b", "é"]),
         (
             "dataset.ignore",

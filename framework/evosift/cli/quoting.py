@@ -39,10 +39,10 @@ def one_value(key: str, text: str) -> str:
         return text
     if _PATH.fullmatch(key):
         return quote(os.path.expanduser(text))  # noqa: PTH111
-    if text.startswith("[") and text.endswith("]") and not _COLUMN.fullmatch(key):
+    if _is_list(key, text):
         items = [item.strip() for item in _split(text[1:-1])]
         item_key = "dataset.target" if _COLUMNS.fullmatch(key) else ""
-        return f"[{','.join(one_value(item_key, _unescaped(item)) for item in items if item)}]"
+        return f"[{','.join(one_value(item_key, _unescaped(item_key, item)) for item in items if item)}]"
     if _COLUMN.fullmatch(key) or _COLUMNS.fullmatch(key):
         return text if _POSITION.fullmatch(text) else quote(text)
     if parsed is None or parsed.is_sweep_override() or not text.strip():
@@ -59,7 +59,7 @@ def swept_values(key: str, text: str) -> list[str]:
         return [one_value(key, text)]
     if _PATH.fullmatch(key) or _COLUMN.fullmatch(key) or _COLUMNS.fullmatch(key):
         parts = _rejoin(parts, are_paths=bool(_PATH.fullmatch(key)))
-    return [one_value(key, _unescaped(part)) for part in parts]
+    return [one_value(key, _unescaped(key, part)) for part in parts]
 
 
 def is_sweep(values: list[str]) -> bool:
@@ -126,5 +126,10 @@ def _rejoin(parts: list[str], *, are_paths: bool) -> list[str]:
     return names
 
 
-def _unescaped(text: str) -> str:
-    return text.replace("\\,", ",")
+def _is_list(key: str, text: str) -> bool:
+    return text.startswith("[") and text.endswith("]") and not (_PATH.fullmatch(key) or _COLUMN.fullmatch(key))
+
+
+def _unescaped(key: str, text: str) -> str:
+    """Make escaped commas plain. A list keeps its escapes until it has been split into its items."""
+    return text if _is_list(key, text) else text.replace("\\,", ",")
