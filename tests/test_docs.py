@@ -61,7 +61,8 @@ def test_the_commands_of_a_how_to_finish_a_run(page, after_tutorial, tmp_path, m
     shutil.copytree(after_tutorial("table")[0], tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     before = set(Path().rglob("result.json"))
-    follow(f"{page}.md", commands=True, added=QUICK)
+    quicker = ["classifier=logistic"] * (page in ("covariates", "size-and-cost", "threshold"))  # They name none.
+    follow(f"{page}.md", commands=True, added=[*QUICK, *quicker])
     assert set(Path().rglob("result.json")) > before
 
 
