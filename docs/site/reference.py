@@ -176,7 +176,7 @@ def definition(term: str, *texts: str) -> str:
 
 def text_of(lines: list[str]) -> str:
     """Join a docstring's lines. Outside code, signs such as those of `2 * d < n` are text, but a bold lead-in stays."""
-    code, bold = r"`[^`]*`|^ {4}.*$", r"^\*\*[\w .]+\*\*|(?<=^\d\. )\*\*\w+\.\*\*"
-    parts = re.split(f"({code}|{bold})", "\n".join(lines), flags=re.MULTILINE)
+    code, lead_in = r"`[^`]*`|^ {4}.*$", r"^(?:\d\. )?\*\*[\w .]+\*\*"
+    parts = re.split(f"({code}|{lead_in})", "\n".join(lines), flags=re.MULTILINE)
     parts[::2] = [re.sub(r"[*<]", r"\\\g<0>", part) for part in parts[::2]]
     return "".join(parts)
