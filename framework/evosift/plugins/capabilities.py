@@ -84,6 +84,12 @@ class HasAQuickVersion(Protocol):
 
 
 @runtime_checkable
+class KnowsItsCost(Protocol):
+    def refuse_if_too_long(self, y: NDArray[Any], splits: Sequence[Any]) -> None:
+        """Raise an `InputError` if predicting the test rows of these splits would take hours. No feature exists yet."""
+
+
+@runtime_checkable
 class Drawable(Protocol):
     """A classifier that the report can draw, on a matplotlib Axes."""
 
@@ -246,6 +252,12 @@ class BeginsAtThePrior(Protocol):
 
     begins_at_the_prior: bool
     """True says that a search rates the prior's starts first, so that a short one will do where they are proved."""
+
+
+@runtime_checkable
+class MayEndEarly(Protocol):
+    may_end_early: bool
+    """If true of both the search and the fitness, a default budget ends once the best fitness has levelled off."""
 
 
 @runtime_checkable

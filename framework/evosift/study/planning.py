@@ -14,7 +14,9 @@ from evosift.errors import InputError
 from evosift.execution.checkpoint import Checkpoint
 from evosift.execution.seeding import seed_of
 from evosift.model.procedure import Procedure, evolutionary_selector_in
+from evosift.plugins.capabilities import KnowsItsCost
 from evosift.scoring import Floats
+from evosift.scoring.fitting import is_sampler
 from evosift.study.fold import FoldJob
 from evosift.study.outer_folds import Design
 from evosift.study.signal_arrays import dataset_of, for_signals
@@ -72,8 +74,16 @@ def plan(
         inner = getattr(procedure.selector, "cv", 0) or 0
         if (np.iterable(inner) and not isinstance(inner, str)) or hasattr(inner, "test_fold"):
             raise InputError("The selector's cv lists row numbers, which differ in each outer fold: use a splitter.")
+        _refuse_if_too_long(procedure, design)
     settled = (procedure.with_defaults(design.seed, design.scoring) for procedure in procedures)
     return design, [replace(procedure, left_out=design.left_out) for procedure in settled]
+
+
+def _refuse_if_too_long(procedure: Procedure, design: Design) -> None:
+    """Ask the predictor now: a search sees a sample, so the cost of all rows would show only once that had ended."""
+    steps = [step for _, step in (*procedure.before, *procedure.after)]
+    if isinstance(steps[-1], KnowsItsCost) and not any(map(is_sampler, steps)):  # A sampler may leave few rows.
+        steps[-1].refuse_if_too_long(design.y, design.splits)
 
 
 def checks_for(procedures: Sequence[Procedure], X: Any, independent: bool = False) -> dict[str, Any]:

@@ -19,9 +19,11 @@ from sklearn.model_selection import (
     TimeSeriesSplit,
     cross_val_score,
 )
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from evosift import InputError, cross_val_subsets, make
+from evosift import EvolutionarySelector, InputError, compare, cross_val_subsets, evaluate, make
 from evosift.scoring import Subsets, Validator, make_splits
 from evosift_plugins.classifiers.subspaces import NearestFeatureLineClassifier, workspace
 from evosift_plugins.classifiers.subspaces.evaluator import SubspaceEvaluator
@@ -368,3 +370,13 @@ def test_classes_with_one_flat_each_go_to_the_nearest(flat, rows_each):
     model = classifier(flat)
     assert model.fit(X[20:], y[20:]).score(X[:20], y[:20]) == 1
     assert cross_val_subsets(model, X, y, np.ones(30, bool), cv=rows_each + 1) == 1
+
+
+@pytest.mark.parametrize("name", ["nfl", "nfp"])
+def test_a_study_of_hours_is_refused_before_any_step_is_fitted(name):
+    X, y = np.random.default_rng(0).normal(size=(60_000, 2)), np.arange(60_000) % 2
+    model = make_pipeline(FunctionTransformer(pytest.fail), EvolutionarySelector(name))
+    with pytest.raises(InputError, match=r"60,000 rows would take about .* hours.*nearest"):
+        evaluate(model, X, y, independent=True)
+    with pytest.raises(InputError, match="hours"):
+        compare({"points": "nn", "flats": model}, X, y, independent=True)

@@ -1,5 +1,6 @@
 """The nearest feature line and plane classifiers of the thesis (section 2.4)."""
 
+from collections.abc import Sequence
 from itertools import count
 from math import comb
 from typing import Any, ClassVar, Literal, Self
@@ -8,12 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosift import Count, InputError, check_options
-from evosift.scoring import FoldedData, Subsets
+from evosift.scoring import FoldedData, Split, Subsets
 from evosift_plugins.classifiers.parametric.base import dense_for
 from evosift_plugins.classifiers.prototypes import PrototypeClassifier, as_one_split
-from evosift_plugins.classifiers.subspaces.evaluator import SubspaceEvaluator
+from evosift_plugins.classifiers.subspaces.evaluator import USUAL_WIDTH, SubspaceEvaluator
 
 _MOST_SECONDS = 3600
+
+
+def _refuse_hours(evaluator: SubspaceEvaluator, width: int, n_queries: int) -> None:
+    if (seconds := evaluator.seconds(width)) > _MOST_SECONDS:
+        raise InputError(
+            f"Classifying {n_queries:,} rows would take about {seconds / 3600:,.1f} hours. {evaluator.advice}"
+        )
 
 
 class _SubspaceClassifier(PrototypeClassifier):
@@ -53,6 +61,12 @@ class _SubspaceClassifier(PrototypeClassifier):
         self._check_options()
         return SubspaceEvaluator(data, self.k, self._vertices, self._spans(), self.nearest)
 
+    def refuse_if_too_long(self, y: NDArray[Any], splits: Sequence[Split]) -> None:
+        """Raise if classifying the test rows of `splits`, by a usual number of features, would take hours."""
+        classes, codes = np.unique(y, return_inverse=True)
+        data = FoldedData(np.empty((0, USUAL_WIDTH)), codes, classes, splits)
+        _refuse_hours(self.evaluator(data), USUAL_WIDTH, len(data.test_rows))
+
     def _spans(self) -> bool:
         return False
 
@@ -69,10 +83,7 @@ class _SubspaceClassifier(PrototypeClassifier):
         n_queries, width = X.shape
         data = as_one_split(dense_for(self, self.prototypes_), self.codes_, self.classes_, dense_for(self, X))
         evaluator = self.evaluator(data)
-        if (seconds := evaluator.seconds(width)) > _MOST_SECONDS:
-            raise InputError(
-                f"Classifying {n_queries:,} rows would take about {seconds / 3600:,.1f} hours. {evaluator.advice}"
-            )
+        _refuse_hours(evaluator, width, n_queries)
         return evaluator, Subsets.of([range(width)])
 
     def __sklearn_tags__(self) -> Any:

@@ -11,7 +11,7 @@ from evosift import InputError
 from evosift.scoring import FoldedData, HeldOut, Subsets
 from evosift_plugins.classifiers.subspaces.workspace import TILE, forest_for, keeps_pairs, placements_of, work_for
 
-_USUAL_WIDTH = 16
+USUAL_WIDTH = 16
 _WIDEST_RANGE = 1e140  # All rows share one scale, on which the squares of smaller values would vanish.
 
 
@@ -32,7 +32,7 @@ class SubspaceEvaluator:
             max(self._count(sizes, vertices), self._count(sizes, 2) + self._count(sizes, 1)) for _, sizes in self._sizes
         )
         self._k = min(int(k), most_flats)
-        self.nominal_seconds = self.seconds(min(data.X.shape[1], _USUAL_WIDTH))
+        self.nominal_seconds = self.seconds(min(data.X.shape[1], USUAL_WIDTH))
         name = "line" if vertices == 2 else "plane"
         fix = (
             f"Use fewer rows or columns, or lower the classifier's option nearest={nearest}."
