@@ -1,8 +1,9 @@
 import tracemalloc
+from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.model_selection import (
@@ -15,10 +16,12 @@ from sklearn.model_selection import (
     cross_val_score,
 )
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from evosift import cross_val_subsets, make
 from evosift.scoring import Subsets, Validator, make_splits
+from evosift_plugins.classifiers.neighbors.departures import search_departures
 
 
 def squared_distances(queries, rows):
@@ -31,6 +34,15 @@ def squared_distances(queries, rows):
 def slow_votes(train, codes, queries, k, n_classes):
     nearest = np.argsort(squared_distances(queries, train), axis=1, kind="stable")[:, :k]
     return np.array([np.bincount(row, minlength=n_classes) for row in codes[nearest]]) / k
+
+
+def slow_margins(X, y, splits):
+    margins = []
+    for s in splits:
+        for distances, label in zip(np.sqrt(squared_distances(X[s.test], X[s.train])), y[s.test], strict=True):
+            hits, misses = (np.sort(distances[(y[s.train] == label) == same])[:3] for same in (True, False))
+            margins.append(misses.mean() - np.pad(hits, (0, 3 - len(hits)), "edge").mean() if len(hits) else -np.inf)
+    return margins
 
 
 DATA = {
@@ -120,6 +132,68 @@ def test_the_search_on_integers_equals_the_slow_version(kind, width, soft):
     )
 
 
+def one_hot(rng, shape):
+    levels = np.minimum(rng.geometric(0.6, (shape[0], -(-shape[1] // 4))), 4)
+    return (levels[:, :, None] == np.arange(1, 5)).reshape(shape[0], -1)[:, : shape[1]] * 1.0
+
+
+def seldom(rng, shape):
+    return rng.random(shape) < 2 / shape[1]
+
+
+MOSTLY_USUAL = {
+    "indicators": lambda rng, shape: seldom(rng, shape) * 1.0,
+    "standardised indicators": lambda rng, shape: scale(seldom(rng, shape) * 1.0),
+    "one-hot": one_hot,
+    "standardised one-hot": lambda rng, shape: scale(one_hot(rng, shape)),
+    "counts": lambda rng, shape: 7.0 - rng.poisson(0.2, shape),
+    "large counts": lambda rng, shape: seldom(rng, shape) * rng.integers(3000, 3003, shape) * 1.0,
+    "tenths": lambda rng, shape: rng.poisson(0.2, shape) * 0.1,
+    "nearly tied": lambda rng, shape: seldom(rng, shape) * (1 + 1e-7 * rng.normal(size=shape)),
+    "badly scaled": lambda rng, shape: seldom(rng, shape) * 10.0 ** rng.integers(-40, 40, shape[1]),
+    "far offset": lambda rng, shape: seldom(rng, shape) + 1e12,
+    "tiny": lambda rng, shape: seldom(rng, shape) * 1e-100,
+    "constant": DATA["constant"],
+}
+
+
+@pytest.mark.parametrize("kind", MOSTLY_USUAL)
+@settings(max_examples=12)
+@given(
+    seed=st.integers(0, 2**16),
+    n_rows=st.integers(100, 260),
+    width=st.sampled_from([12, 30, 70]),
+    k=st.sampled_from([1, 5, 8, 20]),
+    cv=st.sampled_from([*SPLITTERS, [(np.arange(150) % 70, np.arange(60, 100))]]),
+    soft=st.booleans(),
+)
+def test_rows_with_many_ties_equal_the_slow_version(kind, seed, n_rows, width, k, cv, soft):
+    rng = np.random.default_rng(seed)
+    X, y = MOSTLY_USUAL[kind](rng, (n_rows, width)), rng.permutation(np.r_[np.arange(n_rows - 3) % 3, 3, 4, 4])
+    X, splits = np.column_stack([X, rng.normal(size=n_rows)]), make_splits(cv, X, y)
+    evaluator = Validator(make("classifier", "nn", k=k), X, y, splits, None, None).evaluator
+    with mock.patch(f"{type(evaluator).__module__}.search_departures", wraps=search_departures) as search:
+        answer = evaluator(Subsets.of([range(width + 1), range(width), [0]]), soft=soft, probabilities=True)
+    assume(search.called)
+    for number, table in enumerate([X, X[:, :width], X[:, :1]]):
+        expected = np.vstack([slow_votes(table[s.train], y[s.train], table[s.test], k, 5) for s in splits])
+        np.testing.assert_array_equal(answer.probabilities[number], expected)
+    if soft:
+        np.testing.assert_allclose(
+            answer.margins[1], slow_margins(X[:, :width], y, splits), atol=1e-5 * np.ptp(X[:, :width])
+        )
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix])
+def test_a_regressor_on_mostly_zeros_agrees_with_scikit_learn(weights, container):
+    rng = np.random.default_rng(0)
+    X, y = (rng.random((200, 40)) < 0.4) * rng.uniform(1, 2, (200, 40)), rng.normal(size=200)
+    model = KNeighborsRegressor(3, weights=weights)
+    found = cross_val_subsets(model, container(X), y, [[1] * 40], cv=KFold(4))
+    assert found == pytest.approx([cross_val_score(model, X, y, cv=KFold(4)).mean()])
+
+
 @pytest.mark.parametrize(("n_rows", "width"), [(90, 4), (600, 11)])
 @pytest.mark.parametrize("k", [1, 5, 12])
 def test_shares_and_margins_follow_their_definitions(k, n_rows, width):
@@ -127,14 +201,11 @@ def test_shares_and_margins_follow_their_definitions(k, n_rows, width):
     X, y = rng.normal(size=(n_rows, width)), np.r_[rng.integers(0, 3, n_rows - 6), 3, 4, 4, 5, 5, 5]
     splits = make_splits(5, X, y)
     answer = Validator(make("classifier", "nn", k=k), X, y, splits, None, None)(Subsets.of([range(width)]), soft=True)
-    shares, margins = [], []
+    shares = []
     for s in splits:
         shares.extend(slow_votes(X[s.train], y[s.train], X[s.test], k, 6)[np.arange(len(s.test)), y[s.test]])
-        for distances, label in zip(np.sqrt(squared_distances(X[s.test], X[s.train])), y[s.test], strict=True):
-            hits, misses = (np.sort(distances[(y[s.train] == label) == same])[:3] for same in (True, False))
-            margins.append(misses.mean() - np.pad(hits, (0, 3 - len(hits)), "edge").mean() if len(hits) else -np.inf)
     np.testing.assert_allclose(answer.held_out.shares[0], shares)
-    np.testing.assert_allclose(answer.held_out.margins[0], margins, atol=1e-4)
+    np.testing.assert_allclose(answer.held_out.margins[0], slow_margins(X, y, splits), atol=1e-4)
 
 
 @pytest.mark.parametrize("weights", ["uniform", "distance"])

@@ -7,17 +7,24 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from evosift.scoring import FoldedData, HeldOut, Indices, Subsets
+from evosift.scoring import Floats, FoldedData, HeldOut, Indices, Subsets
+from evosift_plugins.classifiers.neighbors.departures import departures_of, search_departures
 from evosift_plugins.classifiers.neighbors.partitions import Partition, partitions_of
 from evosift_plugins.classifiers.neighbors.products import WideRows, search_sparse
 from evosift_plugins.classifiers.neighbors.tree import Tree, search_tree, tree_of
-from evosift_plugins.classifiers.neighbors.votes import Tallies, count_votes, predict_partition
+from evosift_plugins.classifiers.neighbors.votes import Tallies, count_votes, note_margins, predict_partition
 from evosift_plugins.classifiers.prototypes import as_one_split
 
 _ROWS_WORTH_A_TREE = 8000
 _WIDEST_TREE = 20
 _PROBES = 32
 _PAIRS_PER_TREE_STEP = 30  # The octet search measures so many pairs while the tree measures one point.
+_PATIENCE = 800
+_ROWS_WORTH_ENDING_EARLY = 500  # On fewer, a whole budget takes about a second.
+_SAMPLED_ROWS = 63
+_FEWEST_TIED_ROWS, _FEWEST_TIED_COLUMNS = 100, 12  # With fewer, the octet search settles ties as quickly.
+_MOST_UNUSUAL = 0.6  # The share of a column's rows. One column of many values breaks most ties.
+_MOST_DEPARTURES = 24  # Of the average row.
 
 
 class NeighborEvaluator:
@@ -28,6 +35,7 @@ class NeighborEvaluator:
     def __init__(self, data: FoldedData, k: int, by_distance: bool) -> None:
         self._data, self._k, self._by_distance = data, int(k), by_distance
         self._partitions: dict[bool, list[Partition]] = {}
+        self.patience = _PATIENCE if len(data.codes) >= _ROWS_WORTH_ENDING_EARLY else None
 
     def __call__(self, subsets: Subsets, *, soft: bool, probabilities: bool) -> HeldOut:
         data = self._data
@@ -37,11 +45,14 @@ class NeighborEvaluator:
         wanted = {"regression": data.regression, "by_distance": self._by_distance, "probabilities": probabilities}
         tallies = Tallies.of((len(subsets), len(data.test_rows)), data.classes, soft=soft, **wanted)
         columns, subsets = data.columns_of(subsets)
+        usual, are_tied = _usual_values(columns, subsets)
         for partition in self._partitions[soft]:
-            spans = [(0, len(subsets))]
+            left = np.arange(len(subsets))
             if not soft and len(partition.rows) >= _ROWS_WORTH_A_TREE:
-                left = (n for n, s in enumerate(subsets) if not self._by_tree(columns, s, partition, tallies, n))
-                spans = [(number, number + 1) for number in left]
+                left = left[[not self._by_tree(columns, s, partition, tallies, n) for n, s in enumerate(subsets)]]
+            self._by_departures(columns, usual, subsets, left[are_tied[left]], partition, tallies)
+            left = left[~are_tied[left]]
+            spans = [(0, len(left))] if len(left) == len(subsets) else [(n, n + 1) for n in left.tolist()]
             codes = data.codes[partition.rows]
             for first, stop in spans:
                 predict_partition(
@@ -49,19 +60,36 @@ class NeighborEvaluator:
                 )
         return tallies.held_out()
 
+    def _by_departures(
+        self, columns: Any, usual: Floats, subsets: Subsets, numbers: Indices, partition: Partition, tallies: Tallies
+    ) -> None:
+        """Answer for the subsets of those `numbers`, whose columns mostly hold their `usual` values."""
+        if not len(numbers):
+            return
+        places = _in_rank_order(partition)
+        rows, folds, answers = partition.rows[places], partition.folds[places], _answers_at(places, partition)
+        codes, queries = self._data.codes[rows], np.flatnonzero(answers >= 0)
+        classes = codes if len(tallies.margins) else np.zeros_like(codes)
+        found, distances = np.empty((len(rows), self._k), np.intp), np.empty((len(rows), self._k))
+        reach = np.empty((2, len(rows)), np.float32)
+        for number in numbers.tolist():
+            departures = departures_of(columns, subsets.part(number, number + 1).columns, rows, usual)
+            search_departures(departures, folds, classes, queries, found, distances, reach)
+            count_votes(found, distances, codes, answers, tallies, number)
+            note_margins(reach, departures.scale, answers, tallies.margins, number)
+
     def _by_tree(self, columns: Any, subset: Indices, partition: Partition, tallies: Tallies, number: int) -> bool:
         """Answer for one subset with a tree, if a few queries show that to be quicker."""
         if len(subset) > _WIDEST_TREE:
             return False
-        places = np.flatnonzero(partition.rows >= 0)
-        places = places[np.argsort(partition.ranks[places])]
+        places = _in_rank_order(partition)
         points = columns[subset][:, partition.rows[places]].T
         if not _is_moderate(points):
             return False
         tree = tree_of(points)
         in_tree = places[tree.ranks]  # Queries in this order visit the same leaves one after another.
         folds = partition.folds[in_tree]
-        answers = np.r_[partition.answers, -1][np.minimum(in_tree, len(partition.answers))]
+        answers = _answers_at(in_tree, partition)
         asked = answers >= 0
         pairs = len(points) * (1 - asked.mean() / 2)
         result = _search_if_quicker(tree, folds, tree.points[asked], folds[asked], self._k, pairs)
@@ -114,6 +142,28 @@ class Prototypes:
     @cached_property
     def _tree(self) -> Tree:
         return tree_of(self._X)
+
+
+def _in_rank_order(partition: Partition) -> Indices:
+    places = np.flatnonzero(partition.rows >= 0)
+    return places[np.argsort(partition.ranks[places])]
+
+
+def _answers_at(places: Indices, partition: Partition) -> Indices:
+    return np.r_[partition.answers, -1][np.minimum(places, len(partition.answers))]
+
+
+def _usual_values(columns: Floats, subsets: Subsets) -> tuple[Floats, NDArray[np.bool_]]:
+    """Return the usual value of each column in use, and which subsets depart from those so seldom that rows tie."""
+    usual, sizes = np.zeros(len(columns)), np.diff(subsets.offsets)
+    if columns.shape[1] < _FEWEST_TIED_ROWS or sizes.max(initial=0) < _FEWEST_TIED_COLUMNS:
+        return usual, np.zeros(len(subsets), bool)
+    used, members = np.unique(subsets.columns, return_inverse=True)
+    sample = np.sort(columns[np.ix_(used, np.linspace(0, columns.shape[1] - 1, _SAMPLED_ROWS).astype(np.intp))])
+    usual[used] = sample[:, _SAMPLED_ROWS // 2]
+    shares = (sample != usual[used, None]).mean(axis=1)[members]
+    highest, total = (ufunc.reduceat(shares, subsets.offsets[:-1]) for ufunc in (np.maximum, np.add))
+    return usual, (sizes >= _FEWEST_TIED_COLUMNS) & (highest <= _MOST_UNUSUAL) & (total <= _MOST_DEPARTURES)
 
 
 def _is_moderate(points: NDArray[np.float64]) -> bool:

@@ -37,7 +37,7 @@ from evosift_plugins.kernels.simd import (
 )
 
 _UNDERFLOW = 1e-16  # More than any distance loses when its squares underflow float32.
-_REACH = 3  # A margin averages so many hits and misses: on held-out rows, 1, 2 and 5 all did worse.
+REACH = 3  # A margin averages so many hits and misses: on held-out rows, 1, 2 and 5 all did worse.
 _FEWEST_GRID_COLUMNS = 5 if platform.machine().lower() in ("x86_64", "amd64") else 2**31  # See `pair_product`.
 _CLEAR_OF_THE_GRID = 30  # Neighbours so many rounding errors away are seldom left in doubt.
 
@@ -70,25 +70,25 @@ def _suits_the_grid(rough: Any, width: int, partition: Any, error: float) -> boo
 def _mean_of_nearest(keys: Any) -> Any:
     """The mean of the 3 least distances in the first 3 tiles of `keys`, the last repeated if need be."""
     first = second = third = splat(np.int32(INFINITE_KEY))
-    for at in range(0, _REACH * LANES * LANES, LANES):
+    for at in range(0, REACH * LANES * LANES, LANES):
         key = load(keys, at)
         third = minimum(third, maximum(second, key))
         first, second = minimum(first, key), minimum(second, maximum(first, key))
     nearest = where(bitcast(first) < FAR, sqrt(bitcast(first)), np.inf)
     middle = where(bitcast(second) < FAR, sqrt(bitcast(second)), nearest)
-    return (nearest + middle + where(bitcast(third) < FAR, sqrt(bitcast(third)), middle)) * (1 / _REACH)
+    return (nearest + middle + where(bitcast(third) < FAR, sqrt(bitcast(third)), middle)) * (1 / REACH)
 
 
 @inlined
 def _join_sides(ranking: Any, hits: int, kept: int, order: Any) -> None:
     """Write to `order` the 3 nearest octets of hits, the 3 of misses, and then the others of both by distance."""
     for slot in range(kept):
-        store(order, (2 * _REACH + slot) * LANES, splat(np.int32(2**31 - 1)))
+        store(order, (2 * REACH + slot) * LANES, splat(np.int32(2**31 - 1)))
     for side in range(2):
         at = hits + side * kept * LANES
-        for slot in range(_REACH):
-            store(order, (side * _REACH + slot) * LANES, load(ranking, at + slot * LANES))
-        rank(order, 2 * _REACH * LANES, kept, ranking, at + _REACH * LANES, at + kept * LANES, LANES)
+        for slot in range(REACH):
+            store(order, (side * REACH + slot) * LANES, load(ranking, at + slot * LANES))
+        rank(order, 2 * REACH * LANES, kept, ranking, at + REACH * LANES, at + kept * LANES, LANES)
 
 
 @inlined
@@ -122,10 +122,10 @@ def find_neighbors(
     ranking = np.empty(n_queries * (1 + pure) * kept * LANES, np.int32)
     nearest_octets(points, width, on_grid, partition, kept, ranking)
 
-    n_measured, n_known = (_REACH + max(k, _REACH), _REACH + kept) if pure else (k, kept)
+    n_measured, n_known = (REACH + max(k, REACH), REACH + kept) if pure else (k, kept)
     octet_mask, row_mask = index_mask(n_octets), index_mask(n_measured * LANES - 1)
     slack = (width + 8 + 2 * row_mask) * ROUNDING
-    order, best = np.empty((2 * _REACH + kept) * LANES, np.int32), np.empty(slots * LANES, np.int32)
+    order, best = np.empty((2 * REACH + kept) * LANES, np.int32), np.empty(slots * LANES, np.int32)
     keys = np.empty(n_measured * LANES * LANES, np.int32)
     limits, spare = np.empty(2 * LANES, np.float32), np.empty(LANES)
     earlier, scanned = np.full(TWIN_SLOTS, -1, np.int32), np.empty(n_known + n_octets + 2 * LANES, np.int32)
@@ -140,7 +140,7 @@ def find_neighbors(
             octets = load(order, slot * LANES) & octet_mask
             store(keys, slot * LANES * LANES, transpose(_distances(rough, width, folds, i, octets)))
         for side in range(2 * pure):
-            store(reach, side * reach.shape[1] + i * LANES, _mean_of_nearest(keys[side * _REACH * LANES * LANES :]))
+            store(reach, side * reach.shape[1] + i * LANES, _mean_of_nearest(keys[side * REACH * LANES * LANES :]))
         for row in range(n_measured * LANES):
             store(keys, row * LANES, load(keys, row * LANES) & ~row_mask | row)
         for slot in range(slots):

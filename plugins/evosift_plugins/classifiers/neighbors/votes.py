@@ -89,6 +89,15 @@ def count_votes(found: Any, distances: Any, codes: Any, answers: Any, tallies: A
         labels[number, answer] = winner
 
 
+@kernel
+def note_margins(reach: Any, scale: float, answers: Any, margins: Any, number: int) -> None:
+    """Write the margins of subset `number`, if any are wanted, from the scaled distances to hits and misses."""
+    for place in range(len(answers) if len(margins) else 0):
+        hit, miss = reach[0, place], np.float64(reach[1, place])
+        if answers[place] >= 0:
+            margins[number, answers[place]] = 0.0 if hit == miss else (miss - hit) / scale
+
+
 @inlined
 def _measure(exact: Any, width: int, answers: Any, found: Any, distances: Any) -> None:
     """Fill in the squared distances to the neighbours, and sort by them so that sums round alike in every order."""
@@ -118,7 +127,4 @@ def predict_partition(
         if tallies.by_distance:
             _measure(points.exact, len(subset), answers, found, distances)
         count_votes(found, distances, codes, answers, tallies, number)
-        for place in range(len(answers) if len(tallies.margins) else 0):
-            hit, miss = reach[0, place], np.float64(reach[1, place])
-            if answers[place] >= 0:
-                tallies.margins[number, answers[place]] = 0.0 if hit == miss else (miss - hit) / scale
+        note_margins(reach, scale, answers, tallies.margins, number)
