@@ -1,19 +1,27 @@
 """Speed against scikit-learn and sklearn-genetic-opt, as ratios within one run.
 
-    python benchmarks/speed.py [subsets] [fit] [generic] [predict] [curve]
+    python benchmarks/speed.py [subsets] [ties] [fit] [release] [generic] [predict] [curve]
 
 Everything runs on one core unless a line says otherwise. `fit` needs sklearn-genetic-opt 0.14 (Python 3.12).
+`release` needs a checkout of release 0.1.0, named by EVOSIFT_RELEASE.
 """
 
+import json
+import os
+import subprocess
 import sys
+import tempfile
+import tomllib
 import warnings
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test_split
 from sklearn.naive_bayes import BernoulliNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -66,11 +74,26 @@ def subsets():
             f"{theirs / ours:.0f}x",
             "",
         )
-    sparse_rows, labels = (RNG.random((1100, 256)) < 0.02) * 1.0, RNG.integers(0, 2, 1100)
-    theirs, ours = per_subset(KNeighborsClassifier(5), sparse_rows, labels, 128, 20)
-    row("1,100 rows of 2% ones, 128 columns", f"{theirs * 1e3:.1f}", f"{ours * 1e3:.3f}", f"{theirs / ours:.1f}x", "")
     square = RNG.random((1500, 1500), np.float32)
     print(f"\nBLAS multiplies float32 matrices at {2 * 1500**3 / seconds(lambda: square @ square) / 1e9:.0f} GFLOP/s.")
+
+
+def ties():
+    houses = pd.read_csv(data_folder() / "everyday" / "ames.csv").sample(1100, random_state=0)
+    one_hot = pd.get_dummies(houses.select_dtypes(exclude="number")).to_numpy(float)
+    indicators, labels = (RNG.random((1100, 256)) < 0.02) * 1.0, RNG.integers(0, 2, 1100)
+    tables = {
+        "2% ones": indicators,
+        "2% ones, standardised": scale(indicators),
+        "One-hot categories of houses": one_hot,
+        "One-hot categories of houses, standardised": scale(one_hot),
+        "Answers from 1 to 5": RNG.integers(1, 6, (1100, 256)) * 1.0,
+    }
+    widths = (8, 32, 128)
+    header("5-NN, 1,100 rows, 10 folds, against cross_val_score", *(f"{width} columns" for width in widths))
+    for title, X in tables.items():
+        times = (per_subset(KNeighborsClassifier(5), X, labels, width, 100) for width in widths)
+        row(title, *(f"{theirs / ours:.0f}x" for theirs, ours in times))
 
 
 def fit():
@@ -90,6 +113,76 @@ def fit():
         alone, paired = (seconds(partial(selector.fit, rows, labels)) for selector in (one, two))
         ours = alone / one.n_evaluations_
         row(title, f"{1 / theirs:.0f}", f"{1 / ours:,.0f}", f"{theirs / ours:.0f}x", f"{alone / paired:.2f}x")
+
+
+def fit_timer(checkout, scratch):
+    """Start `fit_timer.py` on the code and the entry points of a checkout, whatever is installed."""
+    project = tomllib.loads((checkout / "pyproject.toml").read_text())["project"]
+    metadata = Path(tempfile.mkdtemp(dir=scratch), "evosift-0.dist-info")
+    metadata.mkdir()
+    (metadata / "METADATA").write_text(f"Name: evosift\nVersion: {project['version']}\n")
+    hooks = [f"{name} = {module}" for name, module in project["entry-points"]["evosift"].items()]
+    (metadata / "entry_points.txt").write_text("\n".join(["[evosift]", *hooks]))
+    roots = [*(checkout / root for root in ("framework", "plugins", "conf")), metadata.parent]
+    return subprocess.Popen(
+        [sys.executable, Path(__file__).with_name("fit_timer.py")],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, roots))},
+    )
+
+
+def fits_to_compare(n_seeds):
+    """Yield titles, each with its (training rows, held-out rows, their labels) for every seed."""
+    X, y = thesis_beats()
+    yield "1,100 beats in the order of their records", [(X, None, y, None)] * n_seeds
+    yield (
+        "1,100 beats, shuffled",
+        [(X[order], None, y[order], None) for order in RNG.permuted(np.tile(np.arange(len(y)), (n_seeds, 1)), axis=1)],
+    )
+    yield "825 beats, and 275 held out", [train_test_split(X, y, stratify=y, random_state=s) for s in range(n_seeds)]
+    for path in ("tables/Isolet.mat", "everyday/spambase.arff", "everyday/segment.arff", "everyday/vehicle.arff"):
+        table = make("dataset", "table", path=data_folder() / path)
+        X, y = scale(table.X), np.unique(table.y, return_inverse=True)[1]
+        size = min(900, len(y) * 3 // 4)
+        yield (
+            f"{size} rows of {Path(path).stem}",
+            [train_test_split(X, y, train_size=size, stratify=y, random_state=s) for s in range(n_seeds)],
+        )
+
+
+def release(n_seeds=6):
+    if not os.environ.get("EVOSIFT_RELEASE"):
+        print("\nSet EVOSIFT_RELEASE to a checkout of release 0.1.0, to time a whole fit against it.")
+        return
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        fit_timer(Path(os.environ["EVOSIFT_RELEASE"]).resolve(), scratch) as old,
+        fit_timer(Path(__file__).resolve().parents[1], scratch) as new,
+    ):
+
+        def measure(timer, seed, X, X_test, y, y_test):
+            np.savez(path := f"{scratch}/rows.npz", X=X, y=y)
+            print(json.dumps([path, seed]), file=timer.stdin, flush=True)
+            spent, n_subsets, columns = json.loads(timer.stdout.readline())
+            model = make("classifier", "nn").fit(X[:, columns], y)
+            return spent, n_subsets, len(columns), np.nan if X_test is None else model.score(X_test[:, columns], y_test)
+
+        header("Whole fit with nn, 0.1.0 / now", "CPU seconds", "Ratio", "Subsets", "Features", "Held-out accuracy")
+        for title, cases in fits_to_compare(n_seeds):
+            for timer in (old, new):  # This pays for imports and compiling.
+                measure(timer, 0, cases[0][0][::5], None, cases[0][2][::5], None)
+            runs = [[measure(timer, seed, *case) for timer in (old, new)] for seed, case in enumerate(cases)]
+            spent, n_subsets, sizes, scores = np.mean(runs, axis=0).T
+            row(
+                title,
+                "{:.2f} / {:.2f}".format(*spent),
+                f"{spent[0] / spent[1]:.1f}x",
+                "{:,.0f} / {:,.0f}".format(*n_subsets),
+                "{:.1f} / {:.1f}".format(*sizes),
+                "" if np.isnan(scores[0]) else "{:.3f} / {:.3f}".format(*scores),
+            )
 
 
 def generic():
@@ -146,7 +239,7 @@ def curve():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (subsets, fit, generic, predict, curve)}
+    parts = {part.__name__: part for part in (subsets, ties, fit, release, generic, predict, curve)}
     warnings.filterwarnings("ignore", "The least populated class")
     warnings.filterwarnings("ignore", "The solver 'liblinear'")  # Printing it would count in both times.
     with threadpool_limits(1):

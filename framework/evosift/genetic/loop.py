@@ -3,6 +3,7 @@
 import math
 import time
 import warnings
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from evosift.genetic.space import Space, Subset
 from evosift.plugins.registry import registry
 
 _MOST_IDLE_BATCHES = 1000  # In a row, with nothing new to rate.
+_NEGLIGIBLE_GAIN = 0.25  # In standard errors.
 _SECONDS_PER_PIECE = 1.0
 _SECONDS_TO_WARM_UP = 90  # The first two pieces may spend so long on compiling and on starting workers.
 _SECONDS_WORTH_A_WARNING = 900
@@ -24,10 +26,15 @@ _SECONDS_WORTH_A_WARNING = 900
 
 @dataclass(frozen=True)
 class Budget:
-    """The most distinct subsets to rate, and the most seconds. Only the latter gives up repeatability."""
+    """The most distinct subsets to rate, and the most seconds. Only the latter gives up repeatability.
+
+    A search also ends once its last `patience` subsets have raised the best fitness by less than a quarter of the
+    standard error of that subset's score.
+    """
 
     evaluations: float = math.inf
     seconds: float = math.inf
+    patience: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -87,7 +94,7 @@ def run_search(
                 "exhausted": len(seen) >= n_subsets,
                 "evaluations": len(seen) >= budget.evaluations,
                 "time": clock.is_up(),
-                "stalled": idle >= _MOST_IDLE_BATCHES,
+                "stalled": idle >= _MOST_IDLE_BATCHES or _has_levelled_off(history, best, budget.patience),
             }
             if reason := next((name for name, met in stops.items() if met), None):
                 break
@@ -97,6 +104,13 @@ def run_search(
     outcome = Outcome(fittest_first(list(seen.values())), history, reason)
     hook.evosift_search_finished(outcome=outcome)
     return outcome
+
+
+def _has_levelled_off(history: list[Step], best: Individual | None, patience: float) -> bool:
+    if best is None:
+        return False
+    n_earlier = bisect_right(history, history[-1].evaluations - patience, key=lambda step: step.evaluations)
+    return n_earlier > 0 and best.value - history[n_earlier - 1].fitness < _NEGLIGIBLE_GAIN * best.error
 
 
 def fittest_first(individuals: Sequence[Individual]) -> list[Individual]:

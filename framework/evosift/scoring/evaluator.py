@@ -149,6 +149,8 @@ class Traits:
         How many of a stand-in's best subsets are refitted. With 0, its own ranking stands, under any scorer.
     evaluations : int, optional
         The default budget of a search that begins at an anchor.
+    patience : int, optional
+        With margins, the default search ends once so many subsets in a row have gained next to nothing.
     takes_weights : bool
         Whether it fits with `FoldedData.weights`, as the estimator would.
     takes_raw_columns : bool
@@ -175,6 +177,7 @@ class Traits:
     decides_by_log_odds: bool = False
     nominal_seconds: float = 0.0
     advice: str = "Use fewer rows or evaluations."
+    patience: int | None = None
 
     @classmethod
     def of(cls, evaluator: Evaluator | None) -> Traits:

@@ -274,7 +274,8 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         self.n_features_in_, self.estimator_ = problem.X.shape[1], problem.estimator
         self.unit_names_, self._untuned = list(problem.space.names), problem.estimator
 
-        objective, budget = fitness.prepare(problem), budget_for(search, problem, self.max_evaluations, self.max_time)
+        objective = fitness.prepare(problem)
+        budget = budget_for(search, fitness, problem, self.max_evaluations, self.max_time)
         if problem.weights is not None and not problem.validates:
             raise InputError(
                 f"The fitness {type(fitness).__name__} takes no row weights: use one that cross-validates."

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import xlogy
@@ -92,6 +93,7 @@ class SoftTradeoff:
     """
 
     price: NonNegative = 1.0
+    may_end_early: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check_options(self)

@@ -52,6 +52,11 @@ class SparseSearch:
     def __post_init__(self) -> None:
         check_options(self)
 
+    @property
+    def may_end_early(self) -> bool:
+        """Whether it has the default settings. Others, or another kind of progress, keep their whole budget."""
+        return self == SparseSearch()
+
     def run(self, context: Context) -> Run:
         if context.space.count() <= min(context.max_evaluations, self.population * self.patience):
             yield from ask_all(context.space.subsets())
