@@ -262,6 +262,17 @@ def test_weighted_votes_are_the_same_by_tree_blocks_and_sparse_product():
     np.testing.assert_array_equal(own, by_tree[0, -300:])
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_sparse_rows_of_one_length_tie_as_dense_ones_do(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.permuted(np.tile(np.r_[1.0, -1, 2, np.zeros(40)], (120, 1)), axis=1)
+    X[::17] = 0
+    model = make("classifier", "nn").fit(sparse.csr_array(X[:80]), np.arange(80) % 20)
+    nearest = np.argsort(((X[80:, None] - X[:80]) ** 2).sum(axis=2), axis=1, kind="stable")[:, :5]
+    expected = np.eye(20)[nearest % 20].mean(axis=1)
+    np.testing.assert_allclose(model.predict_proba(sparse.csr_array(X[80:])), expected)
+
+
 def test_a_wide_sparse_table_is_never_densified():
     X, y = sparse.random_array((400, 200_000), density=2e-4, format="csr", rng=0), np.arange(400) % 2
     cross_val_subsets("nn", X[:, :3], y, [[1, 1, 1]])

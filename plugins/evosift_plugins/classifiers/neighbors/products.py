@@ -9,11 +9,10 @@ from scipy import sparse
 from evosift.scoring import Floats, Indices
 from evosift_plugins.classifiers.neighbors.exact import admit
 from evosift_plugins.classifiers.neighbors.points import ROUNDING
-from evosift_plugins.kernels.compiling import kernel
+from evosift_plugins.kernels.compiling import inlined, kernel
 
 _QUERIES_PER_PRODUCT = 256
 _ROWS_PER_PRODUCT = 1024
-_SPARSE_PAIRS = 2**19
 
 
 class WideRows:
@@ -84,18 +83,63 @@ def _improve(
 
 def search_sparse(rows: Any, queries: Any, k: int) -> tuple[Indices, Floats]:
     """Return what `WideRows.search` does, and densify nothing."""
-    rows, queries = sparse.csr_array(rows), sparse.csr_array(queries)
-    ones = np.ones(rows.shape[1])
-    norms, rounding = rows.multiply(rows) @ ones, 4 * (rows.shape[1] + 4) * np.finfo(np.float64).eps
-    columns, parts, step = rows.T.tocsr(), [], max(_SPARSE_PAIRS // rows.shape[0], 1)
-    for chunk in (queries[start : start + step] for start in range(0, queries.shape[0], step)):
-        sums = (chunk.multiply(chunk) @ ones)[:, None] + norms
-        rough, error = sums - 2 * (chunk @ columns).toarray(), rounding * sums
-        asking, candidates = np.nonzero(rough - error <= np.partition(rough + error, k - 1)[:, k - 1, None])
-        differences = (chunk[asking] - rows[candidates]).sorted_indices()
-        distances = differences.multiply(differences) @ ones
-        nearest = np.lexsort((distances, asking))[
-            np.searchsorted(asking, np.arange(chunk.shape[0]))[:, None] + range(k)
-        ]
-        parts.append((candidates[nearest], distances[nearest]))
-    return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+    found, distances = np.zeros((queries.shape[0], k), np.intp), np.full((queries.shape[0], k), np.inf)
+    rounding = 4 * (rows.shape[1] + 4) * np.finfo(np.float64).eps
+    _scan_sparse(_compressed(rows), _compressed(rows.T), _compressed(queries), rounding, found, distances)
+    return found, distances
+
+
+def _compressed(X: Any) -> tuple[Indices, Indices, Floats]:
+    """Return where each row starts, and the ascending columns and the values of all rows."""
+    X = sparse.csr_array(X, dtype=np.float64, copy=True)
+    X.sum_duplicates()
+    return X.indptr.astype(np.intp), X.indices.astype(np.intp), X.data
+
+
+@inlined
+def _squared_norm(table: Any, row: int) -> float:
+    starts, _, values = table
+    total = 0.0
+    for at in range(starts[row], starts[row + 1]):
+        total += values[at] ** 2
+    return total
+
+
+@inlined
+def _squared_distance(ours: Any, row: int, theirs: Any, other: int) -> float:
+    """Walk two sparse rows in the order of their columns."""
+    (our_starts, our_columns, our_values), (their_starts, their_columns, their_values) = ours, theirs
+    a, a_end, b, b_end, total = our_starts[row], our_starts[row + 1], their_starts[other], their_starts[other + 1], 0.0
+    while a < a_end or b < b_end:
+        takes_a = b == b_end or (a < a_end and our_columns[a] <= their_columns[b])
+        takes_b = a == a_end or (b < b_end and their_columns[b] <= our_columns[a])
+        total += ((our_values[a] if takes_a else 0.0) - (their_values[b] if takes_b else 0.0)) ** 2
+        a, b = a + takes_a, b + takes_b
+    return total
+
+
+@kernel
+def _scan_sparse(rows: Any, columns: Any, queries: Any, rounding: float, found: Any, distances: Any) -> None:
+    """Multiply each query with all rows through its own columns, and measure the rows that may be among the nearest.
+
+    Where the product is 0, as between most sparse rows, nothing cancels and the norms give the distance. That matters
+    when all rows have one length: those pairs then tie, and no bound could tell them apart.
+    """
+    (starts, own_columns, own_values), (column_starts, members, values) = queries, columns
+    last, norms = found.shape[1] - 1, np.empty(len(rows[0]) - 1)
+    products = np.zeros(len(norms))
+    for row in range(len(norms)):
+        norms[row] = _squared_norm(rows, row)
+    for query in range(len(found)):
+        for at in range(starts[query], starts[query + 1]):
+            for entry in range(column_starts[own_columns[at]], column_starts[own_columns[at] + 1]):
+                products[members[entry]] += own_values[at] * values[entry]
+        own_norm = _squared_norm(queries, query)
+        for row in range(len(norms)):
+            both, product = own_norm + norms[row], products[row]
+            if both * (1 - rounding) - 2 * product > distances[query, last]:
+                continue
+            distance = _squared_distance(queries, query, rows, row) if product else both
+            if distance < distances[query, last]:
+                admit(distances, found, query, last, distance, row)
+        products[:] = 0

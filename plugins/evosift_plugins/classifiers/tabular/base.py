@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.utils import check_array, check_consistent_length, column_or_1d, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
@@ -21,6 +22,7 @@ State = dict[str, Any]
 Priors = Literal["data", "equal"]
 
 _ANSWERS_AT_ONCE = 2**20
+_MOST_SPARSE_COLUMNS, _MOST_SPARSE_CELLS = 1000, 2**23
 
 
 class TableModel(BaseEstimator):
@@ -65,6 +67,7 @@ class TableModel(BaseEstimator):
         """Learn from the rows `X`, which may hold text and gaps."""
         check_options(self)
         X = self._checked(X, y, reset=True)
+        _refuse_if_wide_and_sparse(X)
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None if is_classifier(self) else np.float64)
         weights = None if sample_weight is None else check_array(sample_weight, ensure_2d=False, dtype=np.float64)
         check_consistent_length(X, y, weights)
@@ -124,6 +127,16 @@ class TableModel(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def _refuse_if_wide_and_sparse(X: Any) -> None:
+    """These models learn from dense rows, at a cost that the zeros of a large sparse table would multiply."""
+    n_rows, n_columns = X.shape
+    if sparse.issparse(X) and n_columns > _MOST_SPARSE_COLUMNS and n_rows * n_columns > _MOST_SPARSE_CELLS:
+        raise InputError(
+            f"This model would make the sparse {n_rows:,} x {n_columns:,} table a dense one: select at most "
+            f"{_MOST_SPARSE_COLUMNS:,} columns first, or use a classifier for sparse rows, such as nn."
+        )
 
 
 class Classifies(ClassifierMixin, TableModel):
