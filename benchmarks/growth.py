@@ -174,7 +174,7 @@ def table(names):
     header("Ten times", "The study", "`task=apply`", "`task=export`", "`result.json`, kB")
     for name in names:
         (usual, usual_size), (large, large_size) = (costs(partial(written, name, factor)) for factor in (1, 10))
-        row(CASES[name][0], *map(growth, usual, large), f"{usual_size:,.0f} to {large_size:,.0f}")
+        row(CASES[name][0], *map(growth, usual, large, strict=True), f"{usual_size:,.0f} to {large_size:,.0f}")
 
 
 if __name__ == "__main__":
