@@ -4,10 +4,12 @@ import os
 import pickle
 import signal
 import socket
+from functools import partial
 from pathlib import Path
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.datasets import make_classification
@@ -62,6 +64,19 @@ def test_folds_and_permutations_get_the_rows_once(client, sent):
         serial.permutation,
     )
     assert [size > X.nbytes / 4 for size in sent] == [True, False, False, False, False]
+
+
+def test_the_default_gives_one_result_in_threads_and_on_the_cluster(client):
+    table = pd.DataFrame(X[:80, :3], columns=["a", "b", "age"]).mask(X[:80, 3:6] > 1.5)
+    table["site"] = np.where(X[:80, 6] + y[:80] > 0.5, "north", "south")
+    selector = EvolutionarySelector(include=["age"], cv=2, max_evaluations=4, random_state=0)
+    study = partial(evaluate, selector, table, y[:80], cv=2, threshold={"sensitivity": 0.9}, baselines=False)
+    serial, in_threads = study(n_jobs=1), study(n_jobs=4)
+    with joblib.parallel_config(backend="dask"):
+        spread = study()
+    for other in (in_threads, spread):
+        assert (other.selections, other.operating_point) == (serial.selections, serial.operating_point)
+        np.testing.assert_array_equal(other.probabilities, serial.probabilities)
 
 
 def test_generic_evaluations_get_the_rows_once(client, sent):

@@ -60,6 +60,13 @@ def as_numbers(X: Any) -> Any:
     return X.astype(np.float64, copy=False) if X.dtype.kind in "biuf" else None
 
 
+def as_floats(X: Any) -> NDArray[np.floating] | None:
+    """Return a dense table as an array without a copy, if its columns are all float64 or all float32."""
+    dtypes = set(X.dtypes) if is_frame(X) else {X.dtype}
+    is_uniform = dtypes in ({np.dtype(np.float64)}, {np.dtype(np.float32)})
+    return np.asarray(X) if is_uniform and not sparse.issparse(X) else None
+
+
 def is_finite(numbers: Any) -> bool:
     """Tell whether a result of `as_numbers` is free of NaN and infinity."""
     return bool(np.isfinite(numbers.data if sparse.issparse(numbers) else numbers).all())

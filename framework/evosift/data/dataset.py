@@ -14,6 +14,8 @@ from evosift.data.signals import channel_names, channels_last, sample_names
 from evosift.data.task_rule import default_scoring, is_regression
 from evosift.errors import InputError
 
+_HASHED_AT_ONCE = 2**20
+
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
@@ -245,7 +247,8 @@ class Dataset:
             parts = [self.X]
         for part in parts:
             values = part.to_numpy(np.float64, na_value=np.nan) if is_frame(part) else part
-            digest.update(np.ascontiguousarray(values, dtype=np.float64).data)
+            for rows in np.array_split(values, values.size // _HASHED_AT_ONCE + 1):
+                digest.update(np.ascontiguousarray(rows, dtype=np.float64).data)
         for values in (self.y, self.groups, self.test_mask):
             digest.update(repr(None if values is None else np.asarray(values).tolist()).encode())
         if self.weights is not None:

@@ -105,7 +105,7 @@ def _resampled(sampler: Any, rows: Rows) -> Rows:
     return Rows(X, replace(rows.target, y=np.asarray(y)))
 
 
-def _bare_values(step: Any, X: Any) -> NDArray[np.float64] | None:
+def _bare_values(step: Any, X: Any) -> NDArray[np.floating] | None:
     """Return the numbers of a DataFrame, if `step` only checks its names and passes them on.
 
     scikit-learn inspects a DataFrame column by column on each call, which on wide data costs more than the search.
@@ -113,7 +113,7 @@ def _bare_values(step: Any, X: Any) -> NDArray[np.float64] | None:
     if not (is_frame(X) and X.columns.inferred_type == "string" and (type(step) in _NAME_BLIND or is_identity(step))):
         return None
     values = X.to_numpy()
-    return values if values.dtype == np.float64 else None
+    return values if values.dtype in (np.float64, np.float32) else None
 
 
 def _knows_columns(step: Any, X: Any) -> bool:

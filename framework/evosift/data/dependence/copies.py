@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from evosift.data.arrays import is_frame
+from evosift.data.arrays import as_floats, is_frame
 from evosift.data.target import Target
 
 _MOST_FALSE = 0.2
@@ -69,8 +69,8 @@ def _columns(X: Any) -> Any:
     """Return the transposed features: a matrix, or a list of arrays."""
     if not is_frame(X):
         return X.T
-    if all(dtype == np.float64 for dtype in X.dtypes):
-        return X.to_numpy().T
+    if (floats := as_floats(X)) is not None:
+        return floats.T
     # Numbers tell rows apart sooner and cheaper.
     columns = sorted((column for _, column in X.items()), key=lambda column: column.dtype.kind not in "biuf")
     return [c.to_numpy(np.float64, na_value=np.nan) if c.dtype.kind in "biuf" else c.to_numpy(object) for c in columns]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from evosift.data.arrays import as_numbers, column_names, is_frame
+from evosift.data.arrays import as_floats, as_numbers, column_names, is_frame
 from evosift.data.dependence.clocks import find_clock, run_one_way
 from evosift.data.dependence.columns import Column, columns_at, likely_identifiers, spread_out
 from evosift.data.dependence.copies import find_copies
@@ -193,7 +193,9 @@ def _with_windows(found: Dependence, rows: Rows, probes: Probes) -> Dependence:
     X = rows.X
     if is_frame(X):  # Windows of samples are the columns of fractions or whole numbers, whatever stands beside them.
         X = X.select_dtypes("number")
-    if sparse.issparse(X) or (numbers := as_numbers(X)) is None or (windows := find_windows(numbers)) is None:
+    if (numbers := as_floats(X)) is None and not sparse.issparse(X):
+        numbers = as_numbers(X)
+    if numbers is None or (windows := find_windows(numbers)) is None:
         return found
     groups, remedy = windows.recordings, "each recording is held out whole"
     if np.bincount(groups).max() * _STRETCHES > len(groups) or not can_hold_out(groups, rows.target):

@@ -27,7 +27,7 @@ class Windows:
     shared: float
 
 
-def find_windows(X: Floats) -> Windows | None:
+def find_windows(X: NDArray[Any]) -> Windows | None:
     """Find rows that begin with the values which another has at some fixed offset."""
     if X.shape[1] <= _KEY or (hop := _commonest_offset(X)) is None:
         return None

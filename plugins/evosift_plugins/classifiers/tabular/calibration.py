@@ -9,6 +9,7 @@ from evosift.scoring import Floats
 from evosift_plugins.classifiers.tabular.table import Goal
 
 _NEWTON_STEPS = 12
+_ENOUGH_SCORES, _FEWEST_ROWS = 2**16, 100
 _PULL_TO_EQUAL = 0.5  # In rows' worth of the best model's loss.
 
 
@@ -32,8 +33,12 @@ def learn_calibration(scores: Floats, goal: Goal) -> tuple[float, float]:
     As in Platt's method, the labels are softened, so that a clean separation of few rows does not become certainty.
     """
     n_rows, n_classes = scores.shape
+    logs, most = log_shares(goal), max(_ENOUGH_SCORES // n_classes, _FEWEST_ROWS)
+    if n_rows > most:  # Two factors need few rows.
+        rows = np.random.default_rng(0).permutation(n_rows)[:most]
+        scores, goal = scores[rows], goal.rows(rows)
     labels = (goal.matrix * (n_rows + 1) + 1) / (n_rows + 1 + n_classes)
-    terms = np.stack([scores, np.broadcast_to(log_shares(goal), scores.shape)])
+    terms = np.stack([scores, np.broadcast_to(logs, scores.shape)])
     flat, factors = terms.reshape(2, -1), np.array([1.0, 1.0])
     for _ in range(_NEWTON_STEPS):
         shares = softmax((factors @ flat).reshape(scores.shape))

@@ -12,14 +12,14 @@ _PROBED_ROWS = 200
 _FACTOR = 8
 
 
-def amplitude(X: NDArray[np.float64]) -> list[float]:
+def amplitude(X: NDArray[np.floating]) -> list[float]:
     """Return the least, the median and the greatest range of values among a spread of the rows."""
     rows = X[:: -(-len(X) // _PROBED_ROWS)]
     rows = rows.reshape(len(rows), -1)
     return np.quantile(np.nanmax(rows, axis=1) - np.nanmin(rows, axis=1), [0, 0.5, 1]).tolist()
 
 
-def amplitude_note(X: NDArray[np.float64], reading: dict[str, Any]) -> list[str]:
+def amplitude_note(X: NDArray[np.floating], reading: dict[str, Any]) -> list[str]:
     """Return the note, if any, on rows whose range is far outside those of the training rows."""
     if not len(X) or "amplitude" not in reading:
         return []

@@ -1,5 +1,6 @@
 """Images in a folder for each class."""
 
+import math
 import re
 import warnings
 from collections import Counter
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _LONGEST_SIDE = 128
+_MOST_IN_DOUBLE_PRECISION = 2**24  # Pillow's pixels have single precision at most, so a large set loses nothing by it.
 # Pillow knows these by name, but they are no still images, or it would start Ghostscript for them.
 _NOT_IMAGES = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
 _ORIENTATION = 0x0112  # The EXIF tag, whose values from 5 up swap the sides.
@@ -55,6 +57,8 @@ def images(
     group_folders: bool = True,
 ) -> Dataset:
     """Your images, in a folder for each class.
+
+    A set of over 16.7 million values is held as float32, which keeps every pixel exactly in half the memory.
 
     Parameters
     ----------
@@ -101,14 +105,15 @@ def images(
         notes.append(f"Left out {counted(len(failures), 'unreadable image')}: {unreadable}.")
     is_test = np.delete(np.arange(len(files)) >= len(found), list(failures))
     names = [file for row, (_, file) in enumerate(files) if row not in failures]
-    notes += _grey_note(X[is_test], shape)
+    training, test = np.split(X, [np.count_nonzero(~is_test)])  # Unlike a mask, this copies no pixel.
+    notes += _grey_note(test, shape)
     y = np.array([tidy(file.parts[0]) for file in names])
     classes = np.unique(y[~is_test]).tolist()
     if len(classes) < 2:
         raise InputError(f"{folder} holds only the class {listed(map(repr, classes))}: give a folder with two or more.")
     groups = folder_groups(names, y, "Images", notes) if group_folders else None
-    source = {"classes": classes, "amplitude": amplitude(X[: len(X) - is_test.sum()])}
-    notes += amplitude_note(X[is_test], source)
+    source = {"classes": classes, "amplitude": amplitude(training)}
+    notes += amplitude_note(test, source)
     data = Dataset(
         X=X,
         y=y,
@@ -218,7 +223,7 @@ def _has_colour(path: Path) -> bool:
     return False
 
 
-def _grey_note(X: NDArray[np.float64], shape: tuple[int, ...]) -> list[str]:
+def _grey_note(X: NDArray[np.floating], shape: tuple[int, ...]) -> list[str]:
     """Return the note, if any, on test images or new images without the colour that the model reads."""
     n_grey = sum(not np.diff(row.reshape(shape)).any() for row in X) if len(shape) == 3 else 0
     note = f"The model reads colour, but got {counted(n_grey, 'grey image')}: train with dataset.color=false for such."
@@ -274,12 +279,13 @@ def _decode(image: Image, size: tuple[int, int]) -> Image:
 
 def _stack(
     paths: list[Path], shape: tuple[int, ...], notes: list[str]
-) -> tuple[NDArray[np.float64], dict[int, InputError]]:
+) -> tuple[NDArray[np.floating], dict[int, InputError]]:
     """Return the readable images as flat rows, and the error of each other one by its position."""
     from PIL import Image
 
     check_size("The images", (len(paths), *shape), _TOO_MANY_FIX)
-    X = np.empty((len(paths), *shape))
+    is_large = len(paths) * math.prod(shape) > _MOST_IN_DOUBLE_PRECISION
+    X = np.empty((len(paths), *shape), np.float32 if is_large else np.float64)
     size, n_resized, failures = (shape[1], shape[0]), 0, dict[int, InputError]()
     for position, path in enumerate(paths):
         try:

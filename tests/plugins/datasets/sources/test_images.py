@@ -1,8 +1,10 @@
+import hashlib
+
 import numpy as np
 import pytest
 from PIL import Image
 
-from evosift import InputError, make
+from evosift import EvolutionarySelector, InputError, evaluate, make, pipeline_for
 
 
 def images(path, **options):
@@ -33,6 +35,25 @@ def test_formats_order_and_stray_files(tmp_path, put, save):
     assert data.y.tolist() == ["cat", "cat", "dog", "dog"]
     assert (data.kind, data.groups, data.feature_names[5]) == ("images", None, "pixel_1_1")
     assert "broken.jpg" in " ".join(data.notes)
+
+
+def test_a_large_set_takes_half_the_memory_and_gives_the_same_result(tmp_path, put, monkeypatch):
+    for number in range(12):
+        put(f"{'ab'[number % 2]}/{number}.png", (20, 24))
+    usual = images(tmp_path, size=13)  # Resizing leaves fractions.
+    monkeypatch.setattr("evosift_plugins.datasets.sources.images._MOST_IN_DOUBLE_PRECISION", 100)
+    monkeypatch.setattr("evosift.data.dataset._HASHED_AT_ONCE", 100)
+    large = images(tmp_path, size=13)
+    assert 2 * large.X.nbytes == usual.X.nbytes
+    np.testing.assert_array_equal(large.X, usual.X)
+    whole = hashlib.sha256(b"(12, 169)" + usual.X.tobytes() + f"{usual.y.tolist()}NoneNone".encode())
+    assert large.fingerprint() == whole.hexdigest()
+    selector = EvolutionarySelector("euclidean", priors=["anova"], max_evaluations=5, cv=2, random_state=0)
+    for extractor in ("none", "pca"):
+        ours, theirs = (
+            evaluate(pipeline_for(own, selector, extractor), own, cv=2, baselines=False) for own in (large, usual)
+        )
+        assert (ours.selections, ours.estimate) == (theirs.selections, theirs.estimate)
 
 
 def test_colour_is_kept_only_where_there_is_some(tmp_path, put):
