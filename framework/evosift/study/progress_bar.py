@@ -103,10 +103,12 @@ class _Work:
     n_scored: int = 0
     share: float = 0.0
     running: dict[int, tuple[float, float]] = field(default_factory=dict)  # By thread: a search's start and share done.
+    threads: set[int] = field(default_factory=set)
     first: tuple[float, float] | None = None  # The time and the share after the first scores, which compile.
     began: float = field(default_factory=time.monotonic)
 
     def note(self, step: Step, budget: Budget) -> None:
+        self.threads.add(threading.get_ident())
         began = self.running.get(threading.get_ident(), (time.monotonic(), 0))[0]
         share = max(
             step.evaluations / budget.evaluations, (time.monotonic() - began) / (budget.seconds or float("inf"))
@@ -119,7 +121,9 @@ class _Work:
         if self.n_fits is None:
             share = min(searching)
         else:
-            share = (self.n_done + _SHARE_OF_THE_SEARCH * (self.n_searched + sum(searching))) / self.n_fits
+            # A fit may hold several searches, as for a threshold, but a thread has only one fit under way.
+            under_way = min(self.n_searched + sum(searching), len(self.threads))
+            share = (self.n_done + _SHARE_OF_THE_SEARCH * under_way) / self.n_fits
         self.share = max(min(share, 1), self.share)
         return self.share
 
