@@ -134,7 +134,8 @@ def _mean_predictions(
     places = {name: place for place, name in enumerate(features.names)}
     trials = np.array([(places[name], n_rows + step) for name, own in tried.items() for step in range(len(own))])
     means = []
-    for part in np.array_split(trials, min(1 + len(trials) * n_rows * len(places) // _CELLS_AT_ONCE, len(trials))):
+    n_cells = len(trials) * n_rows * max(len(places), len(outcomes))
+    for part in np.array_split(trials, min(1 + n_cells // _CELLS_AT_ONCE, len(trials))):
         picks = np.tile(np.arange(n_rows)[:, None], (len(part), 1, len(places)))
         picks[np.arange(len(part)), :, part[:, 0]] = part[:, [1]]
         answers = _answers(features.model, features.recombined(encoded, picks.reshape(-1, len(places))), outcomes)
@@ -146,7 +147,8 @@ def _mean_predictions(
 def _answers(model: Model, encoded: Any, outcomes: list[Any]) -> Floats:
     if model.layout.task == "regression":
         return np.asarray(model.decide(encoded), np.float64)
-    places = [model.classes_.tolist().index(outcome) for outcome in outcomes]
+    place_of = {label: place for place, label in enumerate(model.classes_.tolist())}
+    places = [place_of[outcome] for outcome in outcomes]
     if hasattr(model.estimator, "predict_proba"):
         return np.asarray(model.estimator.predict_proba(encoded), np.float64)[:, places]
     return np.asarray(np.asarray(model.decide(encoded))[:, None] == model.classes_[places], np.float64)

@@ -18,6 +18,7 @@ from evosift.study import Evaluation
 
 Span = tuple[float, float]
 
+MOST_CLASSES = 100
 MOST_PANELS = 12
 COLOURS = (BLUE, ORANGE, "#2e9470", "#a9509c", "#c9a227", "#56b4e9", "#6b4226", "#1c2530")
 _FAINT, _INK = "#dde2e7", "#55616e"
@@ -61,7 +62,8 @@ def draw_effects(found: Effects, ax: Any = None) -> Any:
             sheet.line(panel.at(panel.x_range, [value, value]), _FAINT, 0.6)
             if place % sheet.layout.n_columns == 0:
                 sheet.text(panel.at([panel.x_range[0]], [value])[0] - [0.04, 0], text, ha="right", va="center")
-        for outcome in sorted(range(len(found.outcomes)), key=lambda outcome: outcome == effect.outcome):
+        others = [outcome for outcome in _drawn(len(found.outcomes)) if outcome != effect.outcome]
+        for outcome in [*others, effect.outcome]:
             colour = (BLUE if outcome == effect.outcome else _FAINT) if is_crowded else COLOURS[outcome]
             points = panel.at(x, effect.curves[: len(x), outcome])
             if not effect.levels:
@@ -73,7 +75,7 @@ def draw_effects(found: Effects, ax: Any = None) -> Any:
 
 
 def draw_values_by_class(found: Effects, ax: Any = None) -> Any:
-    sheet, n_classes = _Sheet(found, ax), len(found.values.classes)
+    sheet, n_classes = _Sheet(found, ax), len(_drawn(len(found.values.classes)))
     colours = COLOURS[:n_classes] if n_classes <= len(COLOURS) else [(BLUE, GREY)[n % 2] for n in range(n_classes)]
     for place, effect in enumerate(sheet.effects):
         draw = _draw_shares if effect.spread.has_levels else _draw_boxes
@@ -81,8 +83,13 @@ def draw_values_by_class(found: Effects, ax: Any = None) -> Any:
     return sheet.finish(found.values.classes)
 
 
+def _drawn(n_classes: int) -> range:
+    """Return all classes, or of more than a panel can show, every so many."""
+    return range(0, n_classes, -(-n_classes // MOST_CLASSES))
+
+
 def _draw_boxes(sheet: _Sheet, place: int, effect: Effect, colours: Sequence[str]) -> None:
-    by_class = effect.spread.by_class
+    by_class = effect.spread.by_class[_drawn(len(effect.spread.by_class))]
     known = np.r_[by_class[~np.isnan(by_class)], effect.grid[0]]
     panel = sheet.panel(place, effect.feature, (len(colours) - 0.4, -0.6), (known.min(), known.max()))
     for row, (colour, (low, first, median, third, high)) in enumerate(zip(colours, by_class, strict=True)):
@@ -93,7 +100,7 @@ def _draw_boxes(sheet: _Sheet, place: int, effect: Effect, colours: Sequence[str
 
 
 def _draw_shares(sheet: _Sheet, place: int, effect: Effect, colours: Sequence[str]) -> None:
-    shares = effect.spread.by_class[:, :_LEVELS_DRAWN]
+    shares = effect.spread.by_class[_drawn(len(effect.spread.by_class)), :_LEVELS_DRAWN]
     panel = sheet.panel(place, effect.feature, (0, shares.max() * 1.25), (0, shares.shape[1] - 1), effect.spread.levels)
     edges = np.linspace(-0.38, 0.38, len(colours) + 1)
     for (row, level), share in np.ndenumerate(shares):

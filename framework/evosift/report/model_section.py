@@ -20,6 +20,7 @@ from evosift.report.page import Html, table, tag
 
 _MOST_CLASSES_LISTED = 4
 _MOST_TERMS_LISTED = 120
+_MOST_TERMS_IN_THE_RESULT = 2000  # More, as of hundreds of classes, are in formula.csv alone.
 _NO_INFERENCE = (
     "There are no intervals or p-values here, because the same rows chose the features, so the usual ones would be too "
     "narrow and too small."
@@ -75,7 +76,8 @@ def _write_formula(formula: Formula, values: FeatureValues, folder: Folder) -> D
     scaled = (_per_deviation(formula, term, place, values) for place in places for term in formula.terms)
     rows = [row + more for row, more in zip(formula.rows, scaled, strict=True)]
     folder.csv("formula.csv", header, rows)
-    return {"link": formula.link, "reading": formula.reading, "terms": _records(header, rows)}
+    terms = _records(header, rows) if len(rows) <= _MOST_TERMS_IN_THE_RESULT else None
+    return {"link": formula.link, "reading": formula.reading, "terms": terms}
 
 
 def _formula_blocks(formula: Formula, values: FeatureValues, marks: dict[str, str]) -> list[Html]:
@@ -189,6 +191,8 @@ def _figures(found: Effects, dataset: Dataset, folder: Folder) -> Html:
     if len(found.values.classes) > len(effect_plots.COLOURS):
         shapes += " The class that moves most is blue, and named."
         values += " The classes are in sorted order, from the top down."
+    if len(found.values.classes) > effect_plots.MOST_CLASSES:
+        shapes, values = (f"{caption} Only a sample of the classes is drawn." for caption in (shapes, values))
     return grid(
         folder.figure("effects", partial(effect_plots.draw_effects, found), shapes, *size),
         folder.figure("values_by_class", partial(effect_plots.draw_values_by_class, found), values, *size),
