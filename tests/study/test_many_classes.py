@@ -11,7 +11,7 @@ from sklearn.feature_selection import f_classif
 from sklearn.metrics import confusion_matrix
 
 from cli.driving import evosift
-from evosift import EvolutionarySelector, InputError, evaluate, make
+from evosift import EvolutionarySelector, InputError, evaluate, load_model, make
 from evosift.data.target import Target
 from evosift.report.document import load_document
 from evosift.selection.relevance import explained_share
@@ -73,7 +73,8 @@ def test_a_result_lists_only_the_pairs_of_classes_that_occur(tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     X, y = planted(260, 4)
     np.savez("rows.npz", X=X, y=y)
-    quick = ["classifier=euclidean", "selector.max_evaluations=4", "selector.cv=2", "cv=2", "baselines=false"]
+    quick = ["classifier=logistic", "selector.max_evaluations=4", "selector.cv=2", "cv=2", "baselines=false"]
+    quick += ["selector.priors=[anova]", "selector.max_features=2"]
     assert evosift("dataset=table", "dataset.path=rows.npz", *quick, "n_jobs=1", "hydra.run.dir=run").status == 0
     assert evosift("task=apply", "run=run", "dataset.path=rows.npz", "hydra.run.dir=new").status == 0
     for folder in (tmp_path / "run", tmp_path / "new"):
@@ -84,6 +85,9 @@ def test_a_result_lists_only_the_pairs_of_classes_that_occur(tmp_path, monkeypat
         listed = pd.read_csv(folder / "confusion.csv", index_col=["true", "predicted"])
         assert listed.rows.to_dict() == expected.to_dict()
         assert "figures/confusion.png" in result["files"]
+    model = load_model("run")
+    assert rows.columns.tolist() == ["id", "predicted", "true", "probability"]
+    np.testing.assert_allclose(rows.probability, model.predict_proba(X).max(axis=1))
     (folder / "result.json").write_text(json.dumps(result | {"format": 3}))
     with pytest.raises(InputError, match="up to 2"):
         load_document(folder)

@@ -7,23 +7,28 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.utils import gen_batches
 
+from evosift.data.arrays import take_rows
 from evosift.data.dataset import NewRows
 from evosift.data.task_rule import default_scoring
 from evosift.errors import InputError
 from evosift.execution.digests import digest
 from evosift.model.unit_check import unit_notes
 from evosift.report import Model, load_model
-from evosift.report.document import Document
+from evosift.report.document import MOST_CLASSES_IN_A_MATRIX, Document
 from evosift.report.final_model import model_path
 from evosift.report.folder import OUTPUTS, Folder
 from evosift.report.recordings import RECORDINGS, ByRecording
 from evosift.report.terminal import listed, number, recording_lines, remark_lines, wrapped
 from evosift.report.validation import FAIR_TEST, what_the_run_found, write_validation
+from evosift.scoring import Metric
 from evosift.study import Estimate, Validation
 from evosift.study.outer_folds import Outputs
 from evosift.study.validation import outputs_of, scoring_of, validation_of
 from evosift.tasks import Done, Job, task
+
+_ROWS_AT_ONCE = 1024
 
 
 @task(files=["predictions.csv", "reduced.csv", RECORDINGS, *OUTPUTS["apply"]], reads_new_rows=True)
@@ -71,9 +76,14 @@ class _Applied:
 
 def _apply(model: Model, rows: NewRows, run_folder: Path) -> _Applied:
     estimator, features = model.estimator, model.features(rows.X)
-    outputs, labels = outputs_of(estimator, features, model.decide(features)), _label_column(rows)
+    outputs: Outputs = {"predict": model.decide(features)}
+    has_many_classes, labels = len(getattr(estimator, "classes_", ())) > MOST_CLASSES_IN_A_MATRIX, _label_column(rows)
+    if not has_many_classes or (labels is not None and not _reads_only_predictions(model)):
+        outputs = outputs_of(estimator, features, outputs["predict"])
     columns = {"predicted": outputs["predict"].tolist()} | ({} if labels is None else {"true": labels})
-    if "predict_proba" in outputs:
+    if has_many_classes and hasattr(estimator, "predict_proba"):  # A column for each would outweigh the data.
+        columns["probability"] = _highest_probabilities(estimator, features)
+    elif "predict_proba" in outputs:
         shares = zip(estimator.classes_, outputs["predict_proba"].T, strict=True)
         columns |= {f"probability_{label}": share.tolist() for label, share in shares}
     notes = unit_notes(model, rows.X)
@@ -103,6 +113,15 @@ def _apply(model: Model, rows: NewRows, run_folder: Path) -> _Applied:
     of_the_run, positive = what_the_run_found(run_folder, model)
     validation = _validation(model, rows, outputs, positive)
     return _Applied(body, tables, validation, of_the_run if validation.scoring == model.scoring else None)
+
+
+def _reads_only_predictions(model: Model) -> bool:
+    return Metric.of(scoring_of(model), model.estimator, model.classes_).reads_only_predictions
+
+
+def _highest_probabilities(estimator: Any, features: Any) -> list[float]:
+    parts = gen_batches(features.shape[0], _ROWS_AT_ONCE)
+    return np.concatenate([estimator.predict_proba(take_rows(features, part)).max(axis=1) for part in parts]).tolist()
 
 
 def _validation(model: Model, rows: NewRows, outputs: Outputs, positive: str | None) -> Validation:
