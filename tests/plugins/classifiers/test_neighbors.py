@@ -1,9 +1,10 @@
 import tracemalloc
+from contextlib import contextmanager
 from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.model_selection import (
@@ -141,6 +142,16 @@ def seldom(rng, shape):
     return rng.random(shape) < 2 / shape[1]
 
 
+@contextmanager
+def by_departures():
+    """Search by departures even where that is the slower way, and make sure that it happened."""
+    spy, anywhere = mock.Mock(wraps=search_departures), (12, 1000)
+    limits = {"_TIED_IF_WHOLE": anywhere, "_TIED_OTHERWISE": anywhere, "_MOST_UNUSUAL": 0.9}
+    with mock.patch.multiple("evosift_plugins.classifiers.neighbors.evaluator", search_departures=spy, **limits):
+        yield
+    assert spy.called
+
+
 MOSTLY_USUAL = {
     "indicators": lambda rng, shape: seldom(rng, shape) * 1.0,
     "standardised indicators": lambda rng, shape: scale(seldom(rng, shape) * 1.0),
@@ -172,9 +183,8 @@ def test_rows_with_many_ties_equal_the_slow_version(kind, seed, n_rows, width, k
     X, y = MOSTLY_USUAL[kind](rng, (n_rows, width)), rng.permutation(np.r_[np.arange(n_rows - 3) % 3, 3, 4, 4])
     X, splits = np.column_stack([X, rng.normal(size=n_rows)]), make_splits(cv, X, y)
     evaluator = Validator(make("classifier", "nn", k=k), X, y, splits, None, None).evaluator
-    with mock.patch(f"{type(evaluator).__module__}.search_departures", wraps=search_departures) as search:
+    with by_departures():
         answer = evaluator(Subsets.of([range(width + 1), range(width), [0]]), soft=soft, probabilities=True)
-    assume(search.called)
     for number, table in enumerate([X, X[:, :width], X[:, :1]]):
         expected = np.vstack([slow_votes(table[s.train], y[s.train], table[s.test], k, 5) for s in splits])
         np.testing.assert_array_equal(answer.probabilities[number], expected)
@@ -184,13 +194,28 @@ def test_rows_with_many_ties_equal_the_slow_version(kind, seed, n_rows, width, k
         )
 
 
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix])
+def test_tied_subsets_are_answered_alike_in_any_batch(container):
+    rng = np.random.default_rng(0)
+    X, y = one_hot(rng, (200, 80)), np.arange(200) % 3
+    X[:, 40:] = scale(seldom(rng, (200, 40)) * 1.0)
+    evaluator = Validator(make("classifier", "nn"), container(X), y, make_splits(4, X, y), None, None).evaluator
+    subsets = [np.flatnonzero(rng.random(80) < 0.5), range(40), range(5), range(40, 80), range(3, 30)]
+    together = evaluator(Subsets.of(subsets), soft=True, probabilities=False)
+    for number, subset in enumerate(subsets):
+        alone = evaluator(Subsets.of([subset]), soft=True, probabilities=False)
+        np.testing.assert_array_equal(alone.margins[0], together.margins[number])
+        np.testing.assert_array_equal(alone.predictions[0], together.predictions[number])
+
+
 @pytest.mark.parametrize("weights", ["uniform", "distance"])
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix])
 def test_a_regressor_on_mostly_zeros_agrees_with_scikit_learn(weights, container):
     rng = np.random.default_rng(0)
     X, y = (rng.random((200, 40)) < 0.4) * rng.uniform(1, 2, (200, 40)), rng.normal(size=200)
     model = KNeighborsRegressor(3, weights=weights)
-    found = cross_val_subsets(model, container(X), y, [[1] * 40], cv=KFold(4))
+    with by_departures():
+        found = cross_val_subsets(model, container(X), y, [[1] * 40], cv=KFold(4))
     assert found == pytest.approx([cross_val_score(model, X, y, cv=KFold(4)).mean()])
 
 

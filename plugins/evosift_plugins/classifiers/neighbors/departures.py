@@ -281,8 +281,8 @@ def search_departures(
                     limits[either] = _limit(max(distances[query, k - 1], near[either, REACH - 1]))
 
         for lane, query in enumerate(octet):
-            for side in range(2):
-                total, distance = 0.0, np.inf
+            for side in range(2):  # Where a side has too few rows, the last is repeated.
+                total, distance = 0.0, np.float64(np.inf)
                 for slot in range(REACH):
                     if near[side * LANES + lane, slot] < np.inf:
                         distance = np.sqrt(near[side * LANES + lane, slot])

@@ -22,9 +22,11 @@ _PAIRS_PER_TREE_STEP = 30  # The octet search measures so many pairs while the t
 _PATIENCE = 800
 _ROWS_WORTH_ENDING_EARLY = 500  # On fewer, a whole budget takes about a second.
 _SAMPLED_ROWS = 63
-_FEWEST_TIED_ROWS, _FEWEST_TIED_COLUMNS = 100, 12  # With fewer, the octet search settles ties as quickly.
+_FEWEST_TIED_ROWS = 100
 _MOST_UNUSUAL = 0.6  # The share of a column's rows. One column of many values breaks most ties.
-_MOST_DEPARTURES = 24  # Of the average row.
+# The fewest columns, and the most departures of an average row, at which ties slow the octet search. Whole numbers
+# give many rows one distance. Other values seldom do, unless the rows are so bare that many are the same.
+_TIED_IF_WHOLE, _TIED_OTHERWISE = (12, 32), (24, 3.5)
 
 
 class NeighborEvaluator:
@@ -156,14 +158,16 @@ def _answers_at(places: Indices, partition: Partition) -> Indices:
 def _usual_values(columns: Floats, subsets: Subsets) -> tuple[Floats, NDArray[np.bool_]]:
     """Return the usual value of each column in use, and which subsets depart from those so seldom that rows tie."""
     usual, sizes = np.zeros(len(columns)), np.diff(subsets.offsets)
-    if columns.shape[1] < _FEWEST_TIED_ROWS or sizes.max(initial=0) < _FEWEST_TIED_COLUMNS:
+    if columns.shape[1] < _FEWEST_TIED_ROWS or sizes.max(initial=0) < _TIED_IF_WHOLE[0]:
         return usual, np.zeros(len(subsets), bool)
     used, members = np.unique(subsets.columns, return_inverse=True)
     sample = np.sort(columns[np.ix_(used, np.linspace(0, columns.shape[1] - 1, _SAMPLED_ROWS).astype(np.intp))])
     usual[used] = sample[:, _SAMPLED_ROWS // 2]
-    shares = (sample != usual[used, None]).mean(axis=1)[members]
-    highest, total = (ufunc.reduceat(shares, subsets.offsets[:-1]) for ufunc in (np.maximum, np.add))
-    return usual, (sizes >= _FEWEST_TIED_COLUMNS) & (highest <= _MOST_UNUSUAL) & (total <= _MOST_DEPARTURES)
+    shares, starts = (sample != usual[used, None]).mean(axis=1)[members], subsets.offsets[:-1]
+    are_whole = np.logical_and.reduceat((sample == sample.round()).all(axis=1)[members], starts)
+    fewest_columns, most_departures = np.where(are_whole[:, None], _TIED_IF_WHOLE, _TIED_OTHERWISE).T
+    are_tied = (sizes >= fewest_columns) & (np.add.reduceat(shares, starts) <= most_departures)
+    return usual, are_tied & (np.maximum.reduceat(shares, starts) <= _MOST_UNUSUAL)
 
 
 def _is_moderate(points: NDArray[np.float64]) -> bool:
