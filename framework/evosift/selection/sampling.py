@@ -67,11 +67,8 @@ def sampling_order(
     within_cell = _ranks_within(cells, rng.random(len(y))) / np.bincount(cells)[cells]
     within_class = _ranks_within(codes, within_cell + rng.random(len(y)) * 1e-9)
     shares = np.bincount(codes) / len(y)
-    if bunch > 1:
-        within_class = within_class // bunch + rng.random(len(shares))[codes]
-    return np.argsort(
-        within_class / np.maximum(shares, _SHARE_KEPT_FOR_RARE_CLASSES / len(shares))[codes], kind="stable"
-    )
+    turns = within_class if bunch == 1 else within_class // bunch + rng.random(len(shares))[codes]
+    return np.argsort(turns / np.maximum(shares, _SHARE_KEPT_FOR_RARE_CLASSES / len(shares))[codes], kind="stable")
 
 
 def for_splits(order: Indices, splits: Sequence[Split]) -> Indices:

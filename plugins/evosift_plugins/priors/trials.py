@@ -228,7 +228,7 @@ def _judge_for(problem: Problem) -> Judge:
         problem.is_balanced,
     )
     n_classes = 0 if problem.regression else len(classes)
-    members = getattr(evaluator, "members", None) or blend.members_for(*problem.X.shape, n_classes)
+    members = getattr(evaluator, "members", None) or blend.members_for(len(problem.y), problem.X.shape[1], n_classes)
     return Judge(data, members)
 
 

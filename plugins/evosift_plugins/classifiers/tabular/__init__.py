@@ -18,7 +18,7 @@ def evosift_classifiers() -> Factories:
 @hookimpl
 def evosift_evaluator(estimator: Any, data: FoldedData) -> Evaluator | None:
     if type(estimator) in (AutoClassifier, AutoRegressor):
-        suited = members_for(*data.X.shape, 0 if data.regression else len(data.classes))
+        suited = members_for(data.X.shape[0], data.X.shape[1], 0 if data.regression else len(data.classes))
         members = [name for name in MEMBERS if name in (estimator.blend or ())] or suited
         return Judge(replace(data, balanced=True) if estimator.priors == "equal" else data, members)
     for name, kind in MEMBERS.items():
