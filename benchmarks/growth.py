@@ -2,7 +2,8 @@
 
 python benchmarks/growth.py [CASE ...]
 
-Every command runs under the cap of `limits.py`, in a fork of a process that has done its imports and compiling.
+Every command runs in a fork of a process that has done its imports, and may add 3 GB to its address space. Run a case
+twice if its kernels have never been compiled.
 """
 
 import io
@@ -101,7 +102,7 @@ def images(n_images):
 
 
 def repeated(repeats):
-    return [*arrays("table", *planted(600, 10))[:2], "classifier=lda", "selector.scoring=roc_auc", f"repeats={repeats}"]
+    return [*arrays("table", *planted(600, 10))[:2], "classifier=fda", "selector.scoring=roc_auc", f"repeats={repeats}"]
 
 
 CASES = {
@@ -111,19 +112,19 @@ CASES = {
     "classes": ("10 classes in 3,000 rows", lambda n: arrays("table", *planted(3000, 30, 10 * n, 2))),
     "thousands": ("200 classes in 10,000 rows", lambda n: arrays("table", *planted(10_000, 30, 200 * n, 3))),
     "thousands_nn": ("The same with nn", lambda n: [*arrays("table", *planted(10_000, 30, 200 * n, 3)), *NN]),
-    "levels": ("A category of 300 levels in 10,000 rows", lambda n: mixed(10_000, 300 * n)),
+    "levels": ("A category of 100 levels in 10,000 rows", lambda n: mixed(10_000, 100 * n)),
     "sparse": ("10,000 sparse columns of 2,500 rows", lambda n: wide_sparse(10_000 * n)),
     "sparse_nn": ("The same with nn", lambda n: [*wide_sparse(10_000 * n), *NN]),
     "signals": ("500 signals of 128 samples", lambda n: arrays("signals", *tones(500 * n, 128))),
     "length": ("1,000 samples in each of 200 signals", lambda n: arrays("signals", *tones(200, 1000 * n))),
     "recordings": ("3,000 samples in each of 20 recordings", lambda n: recordings(3000 * n)),
     "images": ("200 images of 128 x 128", lambda n: images(200 * n)),
-    "repeats": ("1 repeat of 5 folds, with lda", repeated),
+    "repeats": ("1 repeat of 5 folds, with fda", repeated),
 }
 
 
 def megabytes(field):
-    """Read the process's resident memory: VmRSS now, or VmHWM at its highest."""
+    """Read the process's memory: VmRSS is resident now, VmHWM the most that was, and VmSize its address space."""
     return int(Path("/proc/self/status").read_text().partition(f"{field}:")[2].split()[0]) / 1024
 
 
@@ -140,7 +141,8 @@ def measured(arguments):
 
 
 def in_a_fork(work, *arguments):
-    cap = partial(resource.setrlimit, resource.RLIMIT_AS, (CAP, CAP))
+    most = int(megabytes("VmSize") * 2**20) + CAP
+    cap = partial(resource.setrlimit, resource.RLIMIT_AS, (most, most))
     with ProcessPoolExecutor(1, get_context("fork"), cap) as pool:
         return pool.submit(work, *arguments).result()
 

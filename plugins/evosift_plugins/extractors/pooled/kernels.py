@@ -12,6 +12,7 @@ from evosift_plugins.extractors.base import Floats, Indices
 from evosift_plugins.extractors.pooled.statistics import Statistic
 from evosift_plugins.kernels.compiling import inlined, kernel
 
+# Sums may be reordered, so helpers are inlined: one that is called rounds otherwise once it comes from the cache.
 _kernel = partial(kernel, fastmath={"contract", "reassoc", "nnan", "nsz"})
 
 
@@ -86,7 +87,7 @@ def pool(batch: Floats, widths: Indices, regions: Floats, statistics: Indices, l
     return output
 
 
-@_kernel
+@inlined
 def _statistic(values: Floats, size: int, statistic: int, level: float) -> float:
     total = 0.0
     if statistic == Statistic.SHARE_ABOVE:
@@ -110,7 +111,7 @@ def _statistic(values: Floats, size: int, statistic: int, level: float) -> float
     return total / size if statistic == Statistic.MEAN else _moment(values, size, total / size, statistic, level)
 
 
-@_kernel
+@inlined
 def _largest(values: Floats, size: int, sign: float) -> float:
     """Return the largest of the values times `sign`, in four runs that need not wait for each other."""
     a = b = c = d = sign * values[0]
@@ -122,7 +123,7 @@ def _largest(values: Floats, size: int, sign: float) -> float:
     return max(a, b, c, d)
 
 
-@_kernel
+@inlined
 def _moment(values: Floats, size: int, mean: float, statistic: int, floor: float) -> float:
     squares = cubes = fourths = 0.0
     for i in range(size):
