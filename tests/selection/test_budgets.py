@@ -31,7 +31,7 @@ def test_a_default_search_with_nn_is_the_beginning_of_a_full_one(table):
     short = EvolutionarySelector("nn", random_state=0).fit(*table)
     full = EvolutionarySelector("nn", random_state=0, max_evaluations=5000).fit(*table)
     assert short.stop_reason_ == "stalled"
-    assert short.n_evaluations_ < full.n_evaluations_ / 2
+    assert 1000 < short.n_evaluations_ < 2000 < full.n_evaluations_
     assert short.history_ == full.history_[: len(short.history_)]
     assert short.selected_.columns == full.selected_.columns == (0, 1, 2)
     assert EvolutionarySelector("nn", random_state=0, n_jobs=2).fit(*table).history_ == short.history_

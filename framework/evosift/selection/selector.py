@@ -114,7 +114,7 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         start is seldom bettered, or 600 if the search or the fitness does not build on that start. A nearest feature
         classifier gets up to 5,000. Another fast path gets three for each row, from 600 to 5,000, and a refitted
         estimator 600. A search that ends by itself gets what it needs, and with `max_time` the limit is 2,000,000.
-        With no limit given, the default search with "nn" on 500 rows or more ends once 800 subsets in a row have
+        With no limit given, the default search with "nn" on 500 rows or more ends once 1,000 subsets in a row have
         gained less than a quarter of the score's standard error.
     max_time : float, optional
         The most seconds to search. The result then depends on the machine's speed. Without it, a search whose
