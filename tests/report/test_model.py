@@ -139,7 +139,7 @@ def test_missing_foreign_and_newer_files(tmp_path):
         load_model(tmp_path)
     for content, cause in (
         (b"\x80\x04N.", "not a model file"),
-        (skops.io.dumps({"format": 3}), "not a model in a format up to 2"),
+        (skops.io.dumps({"format": 4}), "not a model in a format up to 3"),
     ):
         (tmp_path / "model.skops").write_bytes(content)
         with pytest.raises(InputError, match=cause):

@@ -100,9 +100,8 @@ class OneClass:
         if ours.min() >= others.max() or others.min() >= ours.max():
             return None
         standard = (odds - odds.mean()) / odds.std()
-        fit = LogisticRegression(alpha=1e-12, tol=1e-8).fit(
-            standard[:, None], self.actual, self.weights / self.weights.mean()
-        )
+        heavy = 1e12 * self.weights / self.weights.mean()  # Beside such weights, the default penalty is nothing.
+        fit = LogisticRegression(tol=1e-8).fit(standard[:, None], self.actual, heavy)
         return float(fit.coef_[0, 0] / odds.std())
 
     def roc(self) -> Floats:

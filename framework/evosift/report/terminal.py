@@ -51,8 +51,8 @@ def columns(rows: Iterable[Sequence[Any]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells]
 
 
-def wrapped(text: str, first: str = "") -> list[str]:
-    return textwrap.wrap(text, _WIDTH, initial_indent=first, subsequent_indent="  ", break_on_hyphens=False)
+def wrapped(text: str, first: str = "", rest: str = "  ") -> list[str]:
+    return textwrap.wrap(text, _WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
 
 
 def listed(names: Sequence[str]) -> list[str]:
@@ -143,7 +143,7 @@ def selection_lines(result: Document) -> list[str]:
     if result["stability"]:
         rows.append(["Stability across the folds", f"{result['stability']['index']:z.2f}   (1 same, 0 random)"])
     names = [f"{name} (included)" if name in result.get("included", ()) else name for name in result["selected"]]
-    lines = [*textwrap.wrap(result["answer"], _WIDTH), ""] if "answer" in result else []
+    lines = [*wrapped(result["answer"], rest=""), ""] if "answer" in result else []
     lines += [f"Selected {len(names)} of {result['n_candidates']:,} features:", *listed(names)]
     if result.get("equivalents") and not result["nothing_found"]:
         lines += wrapped(_equivalents_text(result["equivalents"]), "Near equivalents: ")
@@ -166,7 +166,7 @@ def comparison_lines(result: Document) -> list[str]:
         for name, s in result["setups"].items()
     ]
     pairs = [[p["a"], p["b"], f"{p['difference']:+.3g}", p_text(p["p_corrected"])] for p in result["pairs"]]
-    lines = [*textwrap.wrap(result["answer"], _WIDTH), ""] if "answer" in result else []
+    lines = [*wrapped(result["answer"], rest=""), ""] if "answer" in result else []
     lines += [*columns([["Set-up", f"Held-out {result['scoring']}", "Features"], *setups]), ""]
     lines += columns([["A", "B", "A - B", f"Two-sided {result['test']} test, Holm-corrected"], *pairs])
     if result["test"] == "binomial":

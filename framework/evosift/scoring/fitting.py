@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import get_config
+from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import Pipeline
@@ -19,6 +19,7 @@ from evosift.data.arrays import is_frame
 from evosift.errors import InputError
 
 _WEIGHTS = "sample_weight"
+_AUTO_REQUESTS = "enable_metadata_auto_requests"
 _REFUSED_IN_NAMES = re.compile(r'[][{}<>:,"]')  # By LightGBM, whose model files are JSON, or by XGBoost.
 
 
@@ -29,7 +30,11 @@ def is_sampler(step: Any) -> bool:
 
 def requests(part: Any, method: str, metadata: str) -> bool:
     """Tell whether an estimator or a splitter asks for some metadata, in the sense of scikit-learn's routing."""
-    return bool(get_routing_for_object(part).consumes(method, [metadata]))
+    # From scikit-learn 1.10, steps ask for weights by themselves. That counts only where the user has turned routing on.
+    config = get_config()
+    by_hand = metadata == _WEIGHTS and _AUTO_REQUESTS in config and not config["enable_metadata_routing"]
+    with config_context(**{_AUTO_REQUESTS: False} if by_hand else {}):
+        return bool(get_routing_for_object(part).consumes(method, [metadata]))
 
 
 def declines_weights(part: Any, method: str) -> bool:
