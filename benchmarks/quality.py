@@ -44,7 +44,7 @@ APART = {
 TARGETS = {"ad_data": "Class", "mlc_churn": "churn", "credit_data": "Status", "ames": "Sale_Price", "meats": "fat"}
 PEERS = {
     "wide": "evosift,elastic_net,all_logistic",
-    "everyday": "evosift,LightGBM,RFECV",
+    "everyday": "evosift,LightGBM",
     "large": "evosift,LightGBM",
 }
 TITLES = {"elastic_net": "Elastic net", "all_logistic": "Logistic, all features", "RFECV": "RFECV with LightGBM"}
