@@ -1,4 +1,4 @@
-"""Freeze what this release stores, from synthetic data: `python tests/stored/freeze.py format-3`.
+"""Freeze what this release stores, from synthetic data: `python tests/stored/freeze.py format-4`.
 
 Add an archive when a format changes. Never replace one: it stands for the folders that users already have.
 """
@@ -26,6 +26,8 @@ COMMANDS = {
     "run": [*COMMON, "dataset.path=mixed.csv", "selector.include=[site]", "hydra.run.dir=run"],
     "regression": [*COMMON, "dataset.path=amounts.csv", "hydra.run.dir=regression"],
     "interrupted": [*COMMON, "dataset.path=numbers.csv", "hydra.run.dir=interrupted"],
+    "threshold": [*COMMON, "dataset.path=two.csv", "threshold.sensitivity=0.95", "hydra.run.dir=threshold"],
+    "many": [*COMMON, "dataset.path=many.csv", "selector.cv=2", "baselines=false", "hydra.run.dir=many"],
 }
 
 
@@ -64,6 +66,17 @@ def write_runs(table, y, rng):
         main(COMMANDS["interrupted"])
 
 
+def write_runs_of_format_3(table, y, rng):
+    """Write a model with a threshold, and a result with so many classes that it lists the confused pairs."""
+    table.assign(label=np.where(y > 0, "well", "ill")).to_csv("two.csv", index=False)
+    codes = np.arange(4 * 260) % 260
+    many = pd.DataFrame((rng.normal(size=(260, 3))[codes] + rng.normal(0, 0.1, (len(codes), 3))).round(2))
+    many.add_prefix("c").assign(label=[f"k{code}" for code in codes]).to_csv("many.csv", index=False)
+    for run, path in (("threshold", "two.csv"), ("many", "many.csv")):
+        main(COMMANDS[run])
+        main(["task=apply", f"run={run}", f"dataset.path={path}", f"hydra.run.dir={run}-applied"])
+
+
 def write_models(table, y, rng):
     pixels = (rng.normal(size=(len(y), 64)) + np.outer(y, np.linspace(-1, 1, 64))).round(2)
     plain = Dataset(X=table.to_numpy(), y=y, feature_names=tuple(table.columns))
@@ -87,6 +100,7 @@ def freeze(archive):
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         write_runs(table, y, rng)
         write_models(table, y, rng)
+        write_runs_of_format_3(table, y, rng)
         with tarfile.open(archive, "x:xz") as tar:
             for path in sorted(Path().rglob("*")):
                 if path.suffix in (".json", ".skops", ".csv", ".npz"):

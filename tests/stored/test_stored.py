@@ -16,7 +16,7 @@ from stored.freeze import CLASSIFIERS, EXTRACTORS, SINCE_FORMAT_2
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 
-@pytest.fixture(params=["format-1", "format-2"])
+@pytest.fixture(params=["format-1", "format-2", "format-3"])
 def expected(request, tmp_path, monkeypatch):
     with tarfile.open(Path(__file__).with_name(f"{request.param}.tar.xz")) as tar:
         tar.extractall(tmp_path, filter="data")
@@ -35,7 +35,7 @@ def test_a_stored_model_predicts_as_it_did(name, expected):
         np.testing.assert_allclose(model.predict_proba(then["X"]), then["predict_proba"], atol=1e-9)
 
 
-@pytest.mark.parametrize("expected", ["format-2"], indirect=True)
+@pytest.mark.parametrize("expected", ["format-2", "format-3"], indirect=True)
 @pytest.mark.parametrize("name", [*SINCE_FORMAT_2["classifiers"], *SINCE_FORMAT_2["extractors"]])
 def test_a_stored_model_of_a_later_kind_predicts_as_it_did(name, expected):
     model, then = load_model(f"models/{name}.skops"), expected["models"][name]
@@ -46,6 +46,17 @@ def test_a_stored_model_of_a_later_kind_predicts_as_it_did(name, expected):
 
 @pytest.mark.parametrize(("run", "table"), [("run", "mixed.csv"), ("regression", "amounts.csv")])
 def test_a_stored_run_is_printed_again_and_applied(run, table, expected):
+    check_printed_again_and_applied(run, table, expected)
+
+
+@pytest.mark.parametrize("expected", ["format-3"], indirect=True)
+@pytest.mark.parametrize(("run", "table", "version"), [("threshold", "two.csv", 1), ("many", "many.csv", 2)])
+def test_so_is_one_with_a_threshold_or_with_many_classes(run, table, version, expected):
+    assert findings(run)["format"] == version
+    check_printed_again_and_applied(run, table, expected)
+
+
+def check_printed_again_and_applied(run, table, expected):
     with registered(watcher := Watcher()):
         ended = evosift(*expected["commands"][run], "classifier=nn")
     assert (ended.status, watcher.searches) == (0, 0), ended.err

@@ -30,7 +30,7 @@ def is_sampler(step: Any) -> bool:
 
 def requests(part: Any, method: str, metadata: str) -> bool:
     """Tell whether an estimator or a splitter asks for some metadata, in the sense of scikit-learn's routing."""
-    # From scikit-learn 1.10, steps ask for weights by themselves. That counts only where the user has turned routing on.
+    # From scikit-learn 1.10, steps ask for weights by themselves. That counts only if routing is turned on.
     config = get_config()
     by_hand = metadata == _WEIGHTS and _AUTO_REQUESTS in config and not config["enable_metadata_routing"]
     with config_context(**{_AUTO_REQUESTS: False} if by_hand else {}):

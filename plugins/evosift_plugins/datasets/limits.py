@@ -20,6 +20,8 @@ MOST_TEXT_COLUMNS = 1_100_000
 """pandas takes 2 kB for each column that it reads."""
 MOST_MADE_DENSE = 100_000_000
 """A sparse table that keeps more cells stays sparse. A smaller one becomes an array, which every extractor takes."""
+MOST_MADE_DENSE_IF_NEARLY_EMPTY, NEARLY_EMPTY = 10_000_000, 0.01
+"""With under that share of its cells filled, an array would take 60 times the memory, and so would its copies."""
 MOST_WORKBOOK_BYTES = 3_000_000_000
 """Unpacked. That is about the 100 million cells at which calamine stops, but only after it has read them."""
 
@@ -66,3 +68,9 @@ def occurrences(path: Path, character: str) -> int:
         chunks = islice(iter(lambda: file.read(1 << 20), b""), None if is_compressed(path) else _SAMPLE_MEGABYTES)
         found = sum(int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(character))) for chunk in chunks)
         return found if is_compressed(path) else found * path.stat().st_size // max(file.tell(), 1)
+
+
+def stays_sparse(matrix: Any) -> bool:
+    """Tell whether a sparse matrix is too large to become an array."""
+    n_cells = matrix.shape[0] * matrix.shape[1]
+    return bool(n_cells > (MOST_MADE_DENSE_IF_NEARLY_EMPTY if matrix.nnz < NEARLY_EMPTY * n_cells else MOST_MADE_DENSE))

@@ -108,3 +108,15 @@ def test_scikit_learns_checks(name, regression):
     for estimator, check in estimator_checks_generator(model(name, regression), expected_failed_checks=unmet):
         if check.func.__name__ not in {*unmet, "check_array_api_input"}:
             check(estimator)
+
+
+@pytest.mark.parametrize("spread", [1, 1e-3, 1e-6, 0])
+def test_the_kernel_of_nearly_constant_columns_is_right(spread):
+    from scipy.spatial.distance import cdist
+
+    from evosift_plugins.classifiers.tabular.kernel import radial_kernel
+
+    rows = (spread * np.random.default_rng(0).normal(size=(50, 3)) - 0.3).astype(np.float32)
+    gamma = 1 / (rows.var(axis=0).sum() or 1)
+    exact = np.exp(-gamma * cdist(rows, rows, "sqeuclidean"))
+    np.testing.assert_allclose(radial_kernel(rows, rows, gamma), exact, atol=1e-4)

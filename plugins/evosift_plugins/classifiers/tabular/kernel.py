@@ -44,10 +44,12 @@ def squashed(Z: NDArray[Any]) -> Singles:
 
 def radial_kernel(A: Singles, B: Singles, gamma: float | np.floating) -> Singles:
     """Return exp(-gamma * squared distance) between the rows of `A` and of `B`."""
+    centre = B.mean(axis=0)  # Nearly constant columns get a huge gamma, under which uncentred squares would not cancel.
+    A, B = A - centre, B - centre
     K = A @ (np.float32(2 * gamma) * B.T)
     K -= np.float32(gamma) * np.einsum("ij,ij->i", A, A)[:, None]
     K -= np.float32(gamma) * np.einsum("ij,ij->i", B, B)
-    return np.exp(np.maximum(K, -30, out=K), out=K)  # Smaller numbers would be denormal in products, and slow.
+    return np.exp(np.clip(K, -30, 0, out=K), out=K)  # Smaller numbers would be denormal in products, and slow.
 
 
 def solve_ridge(gram: NDArray[Any], targets: NDArray[Any], penalty: Any) -> NDArray[Any]:

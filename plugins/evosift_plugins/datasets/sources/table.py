@@ -29,7 +29,7 @@ from evosift_plugins.datasets.formats.cells import Cells
 from evosift_plugins.datasets.formats.files import read_cells
 from evosift_plugins.datasets.formats.options import Column, Columns, Format, as_list, with_format_options
 from evosift_plugins.datasets.formats.values import Text
-from evosift_plugins.datasets.limits import MOST_MADE_DENSE, check_size, dense
+from evosift_plugins.datasets.limits import check_size, dense, stays_sparse
 from evosift_plugins.datasets.messages import counted, listed
 from evosift_plugins.datasets.paths import PathLike, existing
 from evosift_plugins.datasets.splits import check_test_classes
@@ -190,7 +190,8 @@ def table(
     more, a rank correlation over 0.7 with them. Name the target, or set `transpose=false`, to read it as it is.
 
     **Sparse tables.** A sparse matrix in a libsvm, .mat or .npz file stays sparse if it has no `text` column and still
-    has over 100 million cells once unused columns are left out. The extractor must then be `none`. A smaller one
+    has over 100 million cells once unused columns are left out, or 10 million with under 1% of them filled. The
+    extractor must then be `none`. A smaller one
     becomes an array. A file from `scipy.sparse.save_npz` has no labels, so add them:
 
         np.savez("labelled.npz", **np.load("matrix.npz"), y=labels)
@@ -246,7 +247,7 @@ def table(
     source = describe(cells, labels.name, roles.weights)
     source |= {"classes": labels.classes, "categories": categories, "identifier": screened.identifier}
     source["group_columns"] = group_columns(screened, roles)
-    source["sparse"] = sparse.issparse(matrix) and not texts and len(cells) * len(numbers) > MOST_MADE_DENSE
+    source["sparse"] = sparse.issparse(matrix) and not texts and stays_sparse(matrix)
     matrix = _as_trained(cells, matrix, source)
     y, parts = labels.y, [cells]
     if test_path is not None:

@@ -12,7 +12,7 @@ from evosift import InputError, make
 
 @pytest.fixture
 def all_are_large(monkeypatch):
-    monkeypatch.setattr(import_module("evosift_plugins.datasets.sources.table"), "MOST_MADE_DENSE", 0)
+    monkeypatch.setattr(import_module("evosift_plugins.datasets.limits"), "MOST_MADE_DENSE", 0)
 
 
 def test_a_text_matrix_is_never_dense(tmp_path):
@@ -68,3 +68,11 @@ def test_scipys_own_file_with_labels_added(tmp_path, form):
         np.savez(tmp_path / "b.npz", **parts, y=y)
     data = make("dataset", "table", path=tmp_path / "b.npz")
     assert (data.X.tolist(), data.y.tolist()) == (X.tolist(), y.tolist())
+
+
+@pytest.mark.parametrize(("density", "is_sparse"), [(0.004, True), (0.02, False)])
+def test_a_nearly_empty_table_stays_sparse_from_a_smaller_size(density, is_sparse, tmp_path):
+    io.savemat(
+        tmp_path / "t.mat", {"X": sparse.random_array((2000, 5500), density=density, rng=0), "Y": np.arange(2000) % 2}
+    )
+    assert sparse.issparse(make("dataset", "table", path=tmp_path / "t.mat").X) == is_sparse
