@@ -23,7 +23,8 @@ from sklearn.pipeline import make_pipeline
 from common import header, published, row
 from evosift import EvolutionarySelector
 from evosift.study.fold import FoldJob
-from evosift.study.inference import LEVEL, interval, measure, paired_interval, paired_p_value
+from evosift.study.inference import LEVEL, interval, paired_interval, paired_p_value
+from evosift.study.measuring import measure
 from evosift.study.planning import plan
 
 # The rule was tuned on seeds 0 to 199, with other models than the default, and with the filter on 5000 to 5079.

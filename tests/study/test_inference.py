@@ -19,7 +19,8 @@ from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.svm import SVC
 
 from evosift import evaluate
-from evosift.study.inference import binomial_p_value, holm, interval, mean_of, measure, paired_interval, paired_p_value
+from evosift.study.inference import binomial_p_value, holm, interval, mean_of, paired_interval, paired_p_value
+from evosift.study.measuring import measure
 from evosift.study.outer_folds import Design
 
 

@@ -1,18 +1,41 @@
 """What follows a search: its best subsets are rated again with more care, and the fittest is refined."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from evosift.genetic import Individual, Prior, Rule, Space, Subset, best_of_each_size, fittest_first, rate
+from evosift.scoring.evaluator import Traits
 from evosift.selection.budgets import NOMINAL_SECONDS
 from evosift.selection.problem import Fitness, Problem
 from evosift.selection.sampling import Sample
 
+_log = logging.getLogger(__name__)
 _RESCORING_FACTOR = 10
 _FITTEST_FINALISTS = 12
 _FINALIST_SIZES = 36
 _FLATTERED = 1.1  # The optimism from which the selected columns would mislead a choice of settings.
+
+
+def judge_finalists(
+    individuals: list[Individual], choose: Rule, fitness: Fitness, searched: Problem, sample: Sample
+) -> tuple[list[Individual], Problem, list[str]]:
+    """Return the individuals to choose from, the problem on which they were rated, and what a reader should know."""
+    n_rows, traits = len(sample.order), searched.validator.traits if searched.validates else Traits()
+    is_sampled, by_a_stand_in = sample.size < n_rows, not traits.exact
+    on_a_sample = f"The search ran on a sample of {sample.size:,} of the {n_rows:,} rows"
+    if not (traits.finalists if by_a_stand_in else is_sampled):
+        return individuals, searched, [f"{on_a_sample}."] if is_sampled else []
+    finalists = finalists_of(individuals, choose, traits.finalists if by_a_stand_in else None)
+    individuals, judged = rescore(finalists, fitness, sample, searched)
+    notes = []
+    if is_sampled:
+        notes.append(f"{on_a_sample}; its {len(individuals)} finalists were rescored on {len(judged.y):,}.")
+        _log.info(notes[-1])
+    if by_a_stand_in:
+        notes.append(f"A fast stand-in guided the search; {type(searched.estimator).__name__} judged its finalists.")
+    return individuals, judged, notes
 
 
 def finalists_of(individuals: Sequence[Individual], choose: Rule, count: int | None = None) -> list[Subset]:

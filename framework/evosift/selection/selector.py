@@ -1,7 +1,6 @@
 """The scikit-learn feature selector."""
 
 import copy
-import logging
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
@@ -35,19 +34,17 @@ from evosift.plugins.capabilities import (
 from evosift.plugins.options import Count, NonNegative, Range, check_options, check_values, options_of
 from evosift.plugins.registry import resolve
 from evosift.scoring import make_splits
-from evosift.scoring.evaluator import Traits
 from evosift.scoring.fitting import weight_keywords
 from evosift.selection import named
 from evosift.selection.budgets import budget_for
 from evosift.selection.channels import MOST_ROWS, channels_in, choose_channels
 from evosift.selection.constraints import build_space, names_in
-from evosift.selection.finalists import finalists_of, refinement_note, rescore, tuned_for
+from evosift.selection.finalists import judge_finalists, refinement_note, tuned_for
 from evosift.selection.problem import Fitness, PriorSource, Problem
 from evosift.selection.result import Selection
 from evosift.selection.sampling import Sample
 from evosift.selection.score_log import logged
 
-_log = logging.getLogger(__name__)
 _MOST_RANKED = 200
 
 
@@ -285,8 +282,8 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         with logged(checkpoint, objective, self.unit_names_) if checkpoint else nullcontext(objective) as objective:
             outcome = run_search(search, objective, problem.space, budget, rng, lambda: problem.prior)
 
-        individuals, judged = self._judged(outcome, fitness, problem, sample)
-        self.notes_ += self._notes_on(search, outcome, sample.whole)
+        individuals, judged, notes = judge_finalists(outcome.individuals, self.choose, fitness, problem, sample)
+        self.notes_ += [*notes, *self._notes_on(search, outcome, sample.whole)]
         may_refine = not isinstance(search, SaysIfRefinable) or search.refinable
         refined = self._refined(individuals[0], fitness, judged) if may_refine else None
         self.front_ = front_of(individuals, problem.space, refined)
@@ -417,31 +414,6 @@ class EvolutionarySelector(SelectorMixin, BaseEstimator):
         spared, note = choose_channels(channels, titles or column_names(X), sample.first(min(sample.size, MOST_ROWS)))
         notes.append(note)
         return replace(sample, whole=replace(sample.whole, space=self.space_for(X, titles, [*left_out, *spared])))
-
-    def _judged(
-        self, outcome: Outcome, fitness: Fitness, problem: Problem, sample: Sample
-    ) -> tuple[list[Individual], Problem]:
-        """Return the individuals to choose from, and the problem on which they were rated."""
-        n_rows, traits = len(sample.order), problem.validator.traits if problem.validates else Traits()
-        by_a_stand_in = not traits.exact
-        if (by_a_stand_in and not traits.finalists) or (sample.size == n_rows and not by_a_stand_in):
-            self.notes_ += [f"The search ran on a sample of {sample.size:,} of the {n_rows:,} rows."] * (
-                sample.size < n_rows
-            )
-            return outcome.individuals, problem
-        finalists = finalists_of(outcome.individuals, self.choose, traits.finalists if by_a_stand_in else None)
-        individuals, judged = rescore(finalists, fitness, sample, problem)
-        if sample.size < n_rows:
-            self.notes_.append(
-                f"The search ran on a sample of {sample.size:,} of the {n_rows:,} rows; its {len(individuals)} "
-                f"finalists were rescored on {len(judged.y):,}."
-            )
-            _log.info(self.notes_[-1])
-        if by_a_stand_in:
-            self.notes_.append(
-                f"A fast stand-in guided the search; {type(problem.estimator).__name__} judged its finalists."
-            )
-        return individuals, judged
 
     def _notes_on(self, search: Search, outcome: Outcome, whole: Problem) -> list[str]:
         notes, n_rated = [], len(outcome.individuals)

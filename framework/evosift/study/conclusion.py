@@ -17,7 +17,8 @@ from evosift.study.cautions import (
 )
 from evosift.study.evaluation import Evaluation, PermutationTest
 from evosift.study.fold import FoldRecord
-from evosift.study.inference import interval, measure
+from evosift.study.inference import interval
+from evosift.study.measuring import measure
 from evosift.study.operating_point import operating_point
 from evosift.study.outer_folds import Design, joined
 from evosift.study.planning import weights_for_digest
@@ -110,10 +111,11 @@ def conclude(
 
 def _stability(records: Sequence[FoldRecord]) -> Stability | None:
     """Measure the features that the folds were free to choose, if those mean the same in each."""
-    free = [[name for name in record.selected if name not in record.included] for record in records]
+    included = {name for record in records for name in record.included}  # Folds from a checkpoint may not say.
+    free = [[name for name in record.selected if name not in included] for record in records]
     if len(records) < 2 or not any(free) or not all(record.features_are_fixed for record in records):
         return None
-    return Stability.of(free, max(record.n_units - len(record.included) for record in records))
+    return Stability.of(free, max(record.n_units - len(included) for record in records))
 
 
 def _in_no_fold(selected: Sequence[str], selections: Sequence[Sequence[str]]) -> list[str]:

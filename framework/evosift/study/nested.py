@@ -15,7 +15,8 @@ from evosift.study.alternatives import variants_of
 from evosift.study.conclusion import conclude
 from evosift.study.evaluation import Evaluation
 from evosift.study.fold import FoldJob, FoldRecord
-from evosift.study.inference import Measurement, interval, measure
+from evosift.study.inference import Measurement, interval
+from evosift.study.measuring import measure
 from evosift.study.operating_point import aimed
 from evosift.study.outer_folds import Design
 from evosift.study.planning import fold_jobs, open_checkpoint, plan

@@ -10,7 +10,8 @@ from evosift.errors import InputError
 from evosift.model.aim import Aim
 from evosift.model.procedure import Procedure
 from evosift.scoring import Metric
-from evosift.study.inference import Estimate, interval, measure
+from evosift.study.inference import Estimate, interval
+from evosift.study.measuring import measure
 from evosift.study.outer_folds import Design, Outputs
 
 _RANKING_SCORER = "roc_auc"

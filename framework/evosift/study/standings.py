@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from evosift.study.cautions import BASELINE_TITLES, Baseline
 from evosift.study.fold import FoldRecord
-from evosift.study.inference import Estimate, Measurement, interval, mean_of, measure, paired_interval, paired_p_value
+from evosift.study.inference import Estimate, Measurement, interval, mean_of, paired_interval, paired_p_value
+from evosift.study.measuring import measure
 from evosift.study.outer_folds import Design, Outputs
 from evosift.study.rivals import BALANCED, OF_SIZE, Rival
 from evosift.study.verdict import Lead, Verdict, balanced_lead, verdict_on
@@ -24,7 +25,7 @@ def baselines_of(
     baselines, notes = {}, []
     for name, title in ({name: rival.title for name, rival in rivals.items()} | BASELINE_TITLES).items():
         draws = [of_every_fold(records, draw) for draw in records[0].outputs if draw.split()[0] == name]
-        if draws and all(draws):
+        if draws := list(filter(None, draws)):  # Folds from a checkpoint may have more than the others.
             other = mean_of([measure(design, outputs, constant=name == "majority") for outputs in draws])
             cost = float(other.score - ours.score) if name in rivals and not rivals[name].selects else None
             baselines[name] = _standing(design, ours, other, title, cost)

@@ -23,7 +23,8 @@ from evosift.scoring import Floats, Metric, Split
 from evosift.scoring.metrics import is_named
 from evosift.study.cautions import ClassFigures, confusion_of, figures_by_class
 from evosift.study.evaluation import Evaluation
-from evosift.study.inference import Estimate, interval, measure
+from evosift.study.inference import Estimate, interval
+from evosift.study.measuring import measure
 from evosift.study.operating_point import OperatingPoint
 from evosift.study.outer_folds import Design, Outputs, table_of
 

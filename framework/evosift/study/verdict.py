@@ -12,7 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evosift.scoring import Metric
-from evosift.study.inference import LEVEL, measure, paired_p_value
+from evosift.study.inference import LEVEL, paired_p_value
+from evosift.study.measuring import measure
 from evosift.study.outer_folds import Design, Outputs
 
 
