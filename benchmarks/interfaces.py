@@ -21,7 +21,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from threadpoolctl import threadpool_limits
 
 import evosift
-from common import beats, data_folder, header, row, seconds
+from common import beats, data_folder, header, published, row, seconds
 from evosift import EvolutionarySelector, make, pipeline_for
 from evosift.study import features_for
 
@@ -84,9 +84,18 @@ def apply(folder):
     model.predict(rows.X), model.predict_proba(rows.X), model.transform(rows.X).to_csv("reduced.csv")
 
 
+def select_by_default():
+    data = load("breast cancer")
+    report(evosift.evaluate(pipeline_for(data, EvolutionarySelector()), data, refit=True, **STUDY), data)
+
+
+@published("performance.md", "tasks")
 def tasks():
     folder = select("iris")  # This also loads what the library needs.
-    cases = [(f"select, {source}", partial(select, source), words(source)) for source in list(SOURCES)[:3]]
+    cases = [("select, breast cancer", select_by_default, ["dataset=breast_cancer"])]
+    cases += [
+        (f"select with nn, {source}", partial(select, source), words(source)) for source in ("iris", "5,966 genes")
+    ]
     cases += [
         ("curve, 1,100 beats", partial(curve, "1,100 beats"), ["task=curve", "extractor=pca", *words("1,100 beats")]),
         ("compare, iris", partial(compare, "iris"), ["task=compare", "classifier.k=1,5", *words("iris")]),
@@ -96,11 +105,12 @@ def tasks():
             ["task=tune", "tune.problem=F1", "n_jobs=1", *SMALL_TUNING_TYPED],
         ),
         ("apply, iris", partial(apply, folder), ["task=apply", f"run={folder}", "dataset.path=iris.csv"]),
+        ("export, iris", partial(evosift.export_model, folder, "model.onnx"), ["task=export", f"run={folder}"]),
     ]
-    header("Task", "Library, s", "Command, s", "Command / library", "Extra, s")
+    header("Task", "Library, s", "Command, s")
     for title, work, typed in cases:
         library, command = seconds(work, 1), seconds(partial(run, *typed), 1)
-        row(title, f"{library:.2f}", f"{command:.2f}", f"{command / library:.1f}x", f"{command - library:.1f}")
+        row(title, f"{library:.1f}", f"{command:.1f}")
 
 
 def sweeps():

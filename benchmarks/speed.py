@@ -30,7 +30,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
-from common import beats, data_folder, header, row, seconds
+from common import beats, data_folder, header, published, row, seconds
 from evosift import EvolutionarySelector, cross_val_subsets, dimension_curve, make
 
 FOLDS = StratifiedKFold(10, shuffle=True, random_state=0)
@@ -78,11 +78,13 @@ def subsets():
     print(f"\nBLAS multiplies float32 matrices at {2 * 1500**3 / seconds(lambda: square @ square) / 1e9:.0f} GFLOP/s.")
 
 
+@published("performance.md", "subsets")
 def ties():
     houses = pd.read_csv(data_folder() / "everyday" / "ames.csv").sample(1100, random_state=0)
     one_hot = pd.get_dummies(houses.select_dtypes(exclude="number")).to_numpy(float)
     indicators, labels = (RNG.random((1100, 256)) < 0.02) * 1.0, RNG.integers(0, 2, 1100)
     tables = {
+        "Heartbeats": thesis_beats()[0],
         "2% ones": indicators,
         "2% ones, standardised": scale(indicators),
         "One-hot categories of houses": one_hot,
