@@ -1,6 +1,5 @@
 """The task that applies a finished selection to new rows."""
 
-import hashlib
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +26,7 @@ from evosift.study import Estimate, Validation
 from evosift.study.outer_folds import Outputs
 from evosift.study.validation import outputs_of, scoring_of, validation_of
 from evosift.tasks import Done, Job, task
+from evosift.tasks.stored_run import model_hash, names_new_rows, read_new_rows
 
 _ROWS_AT_ONCE = 1024
 
@@ -40,25 +40,18 @@ def apply(job: Job, /) -> Done:
     features are as the classifier sees them. A score that the rows leave undefined, such as the AUC of one class, is
     null.
     """
-    settings, typed = job.settings, job.typed
-    # Only what the user typed reaches the reader: nothing in the run's folder can name a file or set an option.
-    options = {option: value for option, value in settings.options("dataset").items() if f"dataset.{option}" in typed}
-    if settings.run is None or options.get("path") is None:
+    if (run := job.settings.run) is None or not names_new_rows(job):
         raise InputError("task=apply needs a finished run and new rows, as in: task=apply run=out dataset.path=new.csv")
-    model = load_model(settings.run)
-    if str(options.get("target")).casefold() == model.layout.target_name.casefold():
-        del options["target"]  # It is left over from the command that made the run, and changes nothing.
-    rows = model.read(**options, reader=settings.name("dataset") if "dataset" in typed else None)
-    path = model_path(settings.run)
-    stored = hashlib.sha256(path.read_bytes()).hexdigest()
+    model = load_model(run)
+    rows = read_new_rows(job, model)
     data = {
         "n_samples": len(rows.ids),
         "n_features": rows.X.shape[1],
-        "fingerprint": digest((rows.X, rows.ids, rows.y, rows.labelled, rows.weights, stored)),
+        "fingerprint": digest((rows.X, rows.ids, rows.y, rows.labelled, rows.weights, model_hash(run))),
         "target": model.layout.target_name,
         "notes": rows.notes,
     }
-    result = job.once(lambda: _apply(model, rows, path.parent), _write, data)
+    result = job.once(lambda: _apply(model, rows, model_path(run).parent), _write, data)
     if result["score"] is None:
         return Done(_lines(result))
     return Done(_lines(result), result["score"], f"{result['scoring']} {number(result['score'])}")

@@ -1,6 +1,5 @@
 """The task that writes a finished selection's model as an ONNX file."""
 
-import hashlib
 from dataclasses import asdict
 from typing import Any
 
@@ -13,10 +12,10 @@ from evosift.model.formula import formula_of
 from evosift.report import load_model
 from evosift.report.answer import names_text
 from evosift.report.document import Document
-from evosift.report.final_model import model_path
 from evosift.report.folder import Folder
 from evosift.report.terminal import wrapped
 from evosift.tasks import Done, Job, task
+from evosift.tasks.stored_run import model_hash, names_new_rows, read_new_rows
 
 ONNX, FORMULA = "model.onnx", "formula.csv"
 
@@ -27,21 +26,15 @@ def export(job: Job, /) -> Done:
 
     The file is checked against the model on made-up rows, and on those of `dataset.path` if you give one.
     """
-    settings, typed = job.settings, job.typed
-    if settings.run is None:
+    if (run := job.settings.run) is None:
         raise InputError("task=export needs a finished run, as in: task=export run=out")
-    model, rows = load_model(settings.run), None
-    # Only what the user typed reaches the reader: nothing in the run's folder can name a file or set an option.
-    options = {option: value for option, value in settings.options("dataset").items() if f"dataset.{option}" in typed}
-    if options.get("path") is not None:
-        if str(options.get("target")).casefold() == model.layout.target_name.casefold():
-            del options["target"]
-        rows = model.read(**options, reader=settings.name("dataset") if "dataset" in typed else None)
-    X, stored = rows and rows.X, hashlib.sha256(model_path(settings.run).read_bytes()).hexdigest()
+    model = load_model(run)
+    rows = read_new_rows(job, model) if names_new_rows(job) else None
+    X = rows.X if rows else None
     data = {
         "n_samples": len(rows.ids) if rows else 0,
         "n_features": len(model.layout.feature_names),
-        "fingerprint": digest((X, stored)),
+        "fingerprint": digest((X, model_hash(run))),
         "target": model.layout.target_name,
         "notes": rows.notes if rows else (),
     }
