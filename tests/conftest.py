@@ -1,8 +1,11 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+gc.set_threshold(50_000)  # As in the command: searching the libraries' objects for garbage takes much of a short test.
 
 settings.register_profile(
     "seeded",
@@ -21,3 +24,14 @@ def real_data():
     if not os.environ.get("EVOSIFT_DATA"):
         pytest.skip("EVOSIFT_DATA does not name the folder of real data")
     return Path(os.environ["EVOSIFT_DATA"]).resolve()
+
+
+@pytest.fixture
+def blank_figures(monkeypatch):
+    """Leave a report's figures empty, for tests that are about something else. They take most of a small run."""
+    from evosift.report import Folder
+
+    write = Folder.figure
+    monkeypatch.setattr(
+        Folder, "figure", lambda self, name, _, caption, *size: write(self, name, lambda ax: ax.remove(), caption, 1, 1)
+    )

@@ -62,6 +62,7 @@ def test_it_prints_nothing_imports_no_hydra_and_leaves_global_state_alone(tmp_pa
     assert (ended.stdout, ended.stderr) == ("", "")
 
 
+@pytest.mark.slow
 def test_it_works_inside_another_hydra_app(tmp_path):
     config = """
         selector:

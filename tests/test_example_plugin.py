@@ -11,6 +11,8 @@ import pytest
 import evosift as library
 from cli.driving import evosift, findings
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 pytest.importorskip("evosift_example", reason="examples/plugin is not installed")
 
 NAMES = ["dataset=tones", "extractor=spectrum", "classifier=median", "fitness=worst_fold", "search=climb"]
@@ -71,7 +73,9 @@ def test_its_observer_does_nothing_unasked(capsys):
     assert not any(Path().iterdir())
 
 
-@pytest.mark.parametrize("launcher", ["basic", "joblib", "submitit_local"])
+@pytest.mark.parametrize(
+    "launcher", ["basic", *(pytest.param(name, marks=pytest.mark.slow) for name in ("joblib", "submitit_local"))]
+)
 def test_sweeps(launcher, expected):
     if launcher != "basic":
         pytest.importorskip(f"hydra_plugins.hydra_{launcher.partition('_')[0]}_launcher")
@@ -92,6 +96,7 @@ def test_the_guide_runs_and_quotes_the_example_as_it_is():
         assert evosift(*shlex.split(command)).status == 0, command
 
 
+@pytest.mark.slow
 def test_a_second_sweep_in_one_process_runs_in_its_own_working_folder(tmp_path, monkeypatch):
     pytest.importorskip("hydra_plugins.hydra_joblib_launcher")
     for folder in (tmp_path / "first", tmp_path / "second"):

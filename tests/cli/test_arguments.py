@@ -15,6 +15,8 @@ from evosift.cli.arguments import CommandLine
 from evosift.cli.configs import Configs
 from evosift.cli.quoting import as_typed, one_value, shell_line
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 
 @pytest.fixture(autouse=True)
 def _in_own_folder(tmp_path, monkeypatch):

@@ -18,6 +18,8 @@ from sklearn.tree import DecisionTreeClassifier
 from cli.driving import SMALL, Watcher, evosift, findings
 from evosift import EvolutionarySelector, cross_val_subsets, evaluate, registered
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
 
 
@@ -95,6 +97,7 @@ def test_one_job_stays_off_the_cluster(client, sent):
     assert sent == []
 
 
+@pytest.mark.slow
 def test_a_run_survives_a_killed_worker(client):
     command, pids = [*SMALL, "permutations=4"], client.run(os.getpid)
 

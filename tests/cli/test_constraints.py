@@ -6,6 +6,8 @@ import pytest
 
 from evosift.cli import main
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 
 @pytest.mark.parametrize(
     ("words", "selected", "columns"),

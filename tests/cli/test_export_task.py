@@ -9,6 +9,8 @@ from scipy.special import expit
 from cli.driving import evosift, findings
 from evosift import export_model, load_model
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):

@@ -12,6 +12,8 @@ from evosift.cli.configs import experiments
 from evosift.plugins.registry import registry
 from evosift.tasks.settings import KINDS
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 
 @pytest.fixture(autouse=True)
 def _in_own_folder(tmp_path, monkeypatch):
@@ -153,7 +155,7 @@ def test_ctrl_c_during_the_imports_prints_no_traceback(module):
     assert (ended.returncode, ended.stderr) == (130, "Interrupted.\n")
 
 
-@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize("n_jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_a_warning_of_every_fit_is_printed_once(n_jobs):
     classifier = ["classifier=sklearn", "classifier.estimator=sklearn.svm.SVC", "classifier.params={max_iter: 2}"]
     typed = ["dataset=breast_cancer", *classifier, "selector.max_evaluations=12", "cv=2", f"n_jobs={n_jobs}"]

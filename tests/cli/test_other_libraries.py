@@ -6,6 +6,8 @@ import pytest
 
 from cli.driving import evosift, findings
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 SAMPLING = (
     "{steps:[[smote,{estimator:imblearn.over_sampling.SMOTE,params:{k_neighbors:2}}],"
     "[model,{estimator:sklearn.linear_model.LogisticRegression}]]}"

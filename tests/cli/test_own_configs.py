@@ -11,6 +11,8 @@ from sklearn.datasets import load_iris
 
 from cli.driving import evosift, findings
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 MINE = """
 defaults: [evosift, override dataset: table, override classifier: nn, _self_]
 dataset: {path: iris.csv, target: target}

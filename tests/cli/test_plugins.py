@@ -7,6 +7,8 @@ from evosift.plugins.options import options_of
 from evosift.plugins.registry import HOOKS, registry
 from installing import BROKEN, installed, offering
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 
 @pytest.fixture(autouse=True)
 def _in_own_folder(tmp_path, monkeypatch):

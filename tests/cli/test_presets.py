@@ -34,6 +34,7 @@ def test_the_thesis_presets(name, data, candidates, real_data, tmp_path, capsys)
     assert ("patients overlap" in " ".join(capsys.readouterr().out.split())) == (data == "mitdb")
 
 
+@pytest.mark.slow
 def test_the_inter_patient_preset_tests_on_de_chazals_records(real_data, tmp_path):
     result = run(tmp_path, "experiment=ecg_interpatient", f"dataset.path={real_data / 'mitdb'}", *QUICK)
     assert (result["scoring"], result["n_folds"]) == ("balanced_accuracy", 1)
@@ -52,6 +53,7 @@ def test_the_synthetic_presets(tmp_path):
     assert shapes["estimate"]["score"] > 0.6
 
 
+@pytest.mark.slow
 def test_the_search_on_360_eigenfaces_reaches_0_90(real_data):
     faces = make("dataset", "orl", path=real_data / "orl")
     X = make("extractor", "eigenfaces", keep=360).fit_transform(faces.X)

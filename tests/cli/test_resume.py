@@ -10,6 +10,8 @@ import pytest
 from cli.driving import BY_DEFAULT, SMALL, Watcher, evosift, findings, press_ctrl_c, started, wait_for
 from evosift import InputError, registered
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 LONG = [*SMALL, "permutations=8"]
 
 
@@ -34,7 +36,7 @@ def interrupted(*arguments, after=2):
 
 @pytest.mark.parametrize(
     ("sign", "more"),
-    [(signal.SIGINT, []), (signal.SIGTERM, ["backend=loky"]), (signal.SIGKILL, [])],
+    [(signal.SIGINT, []), pytest.param(signal.SIGTERM, ["backend=loky"], marks=pytest.mark.slow), (signal.SIGKILL, [])],
     ids=["ctrl-c", "sigterm on processes", "kill -9"],
 )
 def test_a_run_goes_on_after_a_signal(unbroken, sign, more):
@@ -72,6 +74,7 @@ def test_the_default_goes_on_as_if_unbroken_on_other_cores():
     assert findings("out") == findings("unbroken")
 
 
+@pytest.mark.slow
 def test_a_sweep_goes_on_after_a_kill_and_after_ctrl_c(unbroken):
     command = ["-m", *LONG, "permutations=0,8", "hydra.sweep.dir=out"]
     with started(*command) as process:

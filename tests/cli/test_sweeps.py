@@ -13,6 +13,8 @@ from cli.driving import SMALL, Watcher, evosift, findings
 from evosift import hookimpl, registered
 from evosift.tasks import Done
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 SWEEP = ["-m", *SMALL, "hydra.sweep.dir=out"]
 
 
@@ -108,7 +110,11 @@ def test_other_tasks_are_listed_after_the_selections():
 
 
 @pytest.mark.parametrize(
-    ("launcher", "module"), [("joblib", "hydra_joblib_launcher"), ("submitit_local", "hydra_submitit_launcher")]
+    ("launcher", "module"),
+    [
+        ("joblib", "hydra_joblib_launcher"),
+        pytest.param("submitit_local", "hydra_submitit_launcher", marks=pytest.mark.slow),
+    ],
 )
 def test_launchers_give_the_serial_results(launcher, module):
     needs(module, launcher.partition("_")[0])
@@ -157,6 +163,7 @@ def test_a_sweep_loads_its_data_once_and_the_next_command_again():
     assert findings("out/3") == findings("alone")
 
 
+@pytest.mark.slow
 def test_optuna_looks_for_the_highest_estimate_and_repeats_its_trials():
     needs("hydra_optuna_sweeper", "optuna")
     command = [*SWEEP, "hydra/sweeper=optuna", "hydra.sweeper.n_trials=4", "selector.max_features=0,1,2,3,4"]

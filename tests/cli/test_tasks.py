@@ -12,6 +12,8 @@ import evosift as library
 from cli.driving import SMALL, evosift, findings
 from installing import installed, offering
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 COUNT = """
 from evosift import Count
 from evosift.tasks import Done, task

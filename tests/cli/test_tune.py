@@ -39,6 +39,7 @@ def test_a_function_is_tuned_once_and_its_files_agree():
     assert watcher.searches == 0
 
 
+@pytest.mark.slow
 def test_the_overrides_printed_for_a_selection_run_it():
     problem = [
         "dataset=digits",

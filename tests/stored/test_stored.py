@@ -13,7 +13,10 @@ from evosift import load_model, registered
 from evosift.selection.score_log import logged
 from stored.freeze import CLASSIFIERS, EXTRACTORS, SINCE_FORMAT_2
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning"),
+    pytest.mark.usefixtures("blank_figures"),
+]
 
 
 @pytest.fixture(params=["format-1", "format-2", "format-3"])

@@ -85,7 +85,9 @@ def test_an_evaluator_gives_the_baselines_and_losses_of_refitting(fast, slow, ta
     assert ours.drop_one == pytest.approx(theirs.drop_one)
     assert set(ours.drop_one) == {"pair", "f7", "f1"}
     for name, baseline in theirs.baselines.items():
-        assert vars(ours.baselines[name]) == pytest.approx(vars(baseline))
+        own = ours.baselines[name]
+        assert vars(own.gain) == pytest.approx(vars(baseline.gain))
+        assert vars(own) | {"gain": None} == pytest.approx(vars(baseline) | {"gain": None})
 
 
 def test_blocks_are_not_refitted_for_each_loss_and_baseline(monkeypatch):

@@ -42,12 +42,13 @@ def test_ridge_is_scikit_learns():
 
 
 @pytest.mark.parametrize("n_rows", [200, 1500], ids=["among the rows", "among the features"])
-def test_the_kernel_model_is_near_the_exact_one(n_rows):
+@pytest.mark.parametrize(("frequencies", "tolerance"), [(512, 0.05), (None, 0.1)])  # Five columns get 160 by default.
+def test_the_kernel_model_is_near_the_exact_one(n_rows, frequencies, tolerance):
     X, y = make_friedman1(n_rows + 200, 5, noise=1, random_state=0)
     S = np.arcsinh(StandardScaler().fit(X[200:]).transform(X))
     exact = KernelRidge(0.3, kernel="rbf", gamma=0.5 / S[200:].var(axis=0).sum()).fit(S[200:], y[200:] - y[200:].mean())
-    ours = model("kernel", True, gamma=0.5, penalty=0.3).fit(X[200:], y[200:]).predict(X[:200])
-    assert np.std(ours - exact.predict(S[:200])) < 0.05 * y.std()
+    ours = model("kernel", True, gamma=0.5, penalty=0.3, frequencies=frequencies).fit(X[200:], y[200:]).predict(X[:200])
+    assert np.std(ours - exact.predict(S[:200])) < tolerance * y.std()
 
 
 @pytest.mark.parametrize("name", NAMES)

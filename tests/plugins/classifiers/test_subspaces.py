@@ -345,6 +345,7 @@ ORL_REFERENCE = {
 }
 
 
+@pytest.mark.slow
 def test_accuracy_on_the_faces_matches_the_reference(real_data):
     faces = make("dataset", "orl", path=real_data / "orl")
     # Eigenfaces depend only on dot products, which these 400 columns keep. That makes 30 fits quick.
