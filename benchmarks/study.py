@@ -9,41 +9,47 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from contextlib import nullcontext
 from functools import partial
 
+import joblib
 import numpy as np
+from sklearn.datasets import load_iris
 from threadpoolctl import threadpool_limits
 
 import quality
 from common import header, published, row, seconds
 from evosift import EvolutionarySelector, evaluate, write_report
 
+TABLES = ["bank32nh", "credit.g", "dermatology", "housing", "mlc_churn"]
 
-def study(X, y, regression):
+
+def study(X, y, regression, backend=None):
     selector = EvolutionarySelector(scoring="r2" if regression else "accuracy")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, joblib.parallel_config(backend) if backend else nullcontext():
         write_report(evaluate(selector, X, y, refit=True, n_jobs=2), folder, X, y)
 
 
 @published("performance.md", "study")
 def tables():
-    study(*quality.load("dermatology"))  # This pays for imports and compiling.
-    header("Table", "Rows x columns", "A study, s", "One RFECV fit, s", "Ratio")
-    for name in quality.APART["everyday"]:
+    study(*quality.load("vehicle"), "loky")  # This pays for imports and compiling, here and in the processes.
+    study(*load_iris(return_X_y=True), False)
+    header("Table", "Rows x columns", "One RFECV fit, s", "A study, s (ratio)", "With `backend=loky`")
+    for name in TABLES:
         X, y, regression = quality.load(name)
         rows = np.sort(np.random.default_rng(0).permutation(len(y))[: quality.MOST_ROWS])
         X, y = X.iloc[rows], y[rows]
-        ours = seconds(partial(study, X, y, regression), 1)
+        ours = [seconds(partial(study, X, y, regression, backend), 1) for backend in (None, "loky")]
         with threadpool_limits(1):
             theirs = seconds(partial(quality.rfecv, X, y, regression, 0), 1)
-        row(name, f"{len(X):,} x {X.shape[1]}", f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}")
+        row(name, f"{len(X):,} x {X.shape[1]}", f"{theirs:.1f}", *(f"{own:.1f} ({own / theirs:.2f})" for own in ours))
 
 
 def first_and_later(command):
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {"NUMBA_CACHE_DIR": folder}
         run = partial(subprocess.run, command, cwd=folder, env=environment, check=True, capture_output=True)
-        return seconds(run, 1), seconds(run, 2)
+        return seconds(run, 1), seconds(run, 1)
 
 
 @published("performance.md", "command")

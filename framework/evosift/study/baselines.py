@@ -141,8 +141,11 @@ class Trial:
         subsets = [np.flatnonzero(~np.isin(columns, part)) for part in [(), *parts]]
         sampled = replace(self, test=self.test.take(rows))
         if isinstance(estimator := self.training.estimator, HasAQuickVersion):
-            sampled = replace(sampled, training=Training(estimator.quick_version(), self.train))
-        scores = sampled.validator(columns, n_jobs)(Subsets.of(subsets)).mean
+            # In this thread, since starting a pool of processes would take longer than all these fits.
+            quick = replace(sampled, training=Training(estimator.quick_version(), self.train))
+            scores = np.array([quick._score(quick.outputs(columns[subset])) for subset in subsets])
+        else:
+            scores = sampled.validator(columns, n_jobs)(Subsets.of(subsets)).mean
         return (scores[0] - scores[1:]).tolist()
 
     def sample(self, size: int | None, rng: np.random.Generator) -> Indices:
