@@ -97,3 +97,8 @@ def test_a_notebook_shows_the_top_and_names_stay_text(result, panel):
     models = {"<i>": DummyClassifier(), "linear": LogisticRegression(), "alike": LogisticRegression(C=2)}
     shown = compare(models, *panel)._repr_html_()
     assert "It is clearly ahead of &lt;i&gt;, but not clearly ahead of " in shown
+
+
+def test_long_names_do_not_fill_the_top(result):
+    fitted = replace(result.final.fitted, selected=[f"{number:0100}" for number in range(30)])
+    assert ", and 24 more" in replace(result, final=replace(result.final, fitted=fitted))._repr_html_()

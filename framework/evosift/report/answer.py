@@ -3,11 +3,11 @@
 import numpy as np
 
 from evosift.report.naming import model_text
-from evosift.report.page import Html, tag
+from evosift.report.page import Html, count_within, tag
 from evosift.report.terminal import NOTHING_FOUND, difference_text, number
 from evosift.study import Baseline, Comparison, Estimate, Evaluation
 
-_MOST_NAMES = 40
+_MOST_NAMES, _MOST_LETTERS = 40, 600
 
 
 def answer_of(evaluation: Evaluation) -> str:
@@ -56,8 +56,9 @@ def top_of(evaluation: Evaluation) -> list[Html]:
 
 
 def names_text(names: list[str]) -> str:
-    more = f", and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(names[:_MOST_NAMES]) + more
+    n_shown = count_within(names[:_MOST_NAMES], _MOST_LETTERS)
+    more = f", and {len(names) - n_shown:,} more" if len(names) > n_shown else ""
+    return ", ".join(names[:n_shown]) + more
 
 
 def marked(name: str, evaluation: Evaluation) -> str:

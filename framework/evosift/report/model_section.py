@@ -16,10 +16,11 @@ from evosift.report import effect_plots
 from evosift.report.document import Document
 from evosift.report.folder import Folder, grid
 from evosift.report.naming import model_text
-from evosift.report.page import Html, table, tag
+from evosift.report.page import Html, count_within, table, tag
 
 _MOST_CLASSES_LISTED = 4
 _MOST_TERMS_LISTED = 120
+_MOST_LETTERS_OF_TERMS, _MOST_LETTERS_OF_EFFECTS = 1600, 600
 _MOST_TERMS_IN_THE_RESULT = 2000  # More, as of hundreds of classes, are in formula.csv alone.
 _NO_INFERENCE = (
     "There are no intervals or p-values here, because the same rows chose the features, so the usual ones would be too "
@@ -101,9 +102,10 @@ def _formula_blocks(formula: Formula, values: FeatureValues, marks: dict[str, st
         f"{formula.reading} Each coefficient holds the other features fixed, and a model with a penalty shrinks it. SD "
         "is the feature's standard deviation. formula.csv has every digit, and the terms for gaps and new levels."
     )
-    if len(rows) > _MOST_TERMS_LISTED:
-        explained += f" Of the {len(rows):,} terms, the first {_MOST_TERMS_LISTED} are listed here."
-    return [tag("h3", "Formula"), tag("p", explained, style="aside"), table(header, rows[:_MOST_TERMS_LISTED], most=25)]
+    n_shown = count_within((row[has_classes] for row in rows[:_MOST_TERMS_LISTED]), _MOST_LETTERS_OF_TERMS)
+    if len(rows) > n_shown:
+        explained += f" Of the {len(rows):,} terms, the first {n_shown} are listed here."
+    return [tag("h3", "Formula"), tag("p", explained, style="aside"), table(header, rows[:n_shown], most=25)]
 
 
 def _term_text(term: Term, coefficient: float, slope: float) -> str:
@@ -161,6 +163,9 @@ def _effect_blocks(found: Effects, dataset: Dataset, marks: dict[str, str]) -> l
         explained.append(f"The values are those of a sample of {len(values.y):,} rows.")
     if len(rows) < values.table.shape[1]:
         explained.append(f"Only the {len(rows)} features whose values differ most between the classes are listed.")
+    if (n_shown := count_within((row[0] for row in rows), _MOST_LETTERS_OF_EFFECTS)) < len(rows):
+        explained.append(f"These are the {n_shown} strongest effects, and effects.csv has {len(rows) - n_shown} more.")
+        rows = rows[:n_shown]
     return [tag("h3", "Each feature's effect"), tag("p", " ".join(explained), style="aside"), table(header, rows, 15)]
 
 

@@ -5,7 +5,7 @@ import html
 import io
 import re
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -121,6 +121,11 @@ def _holds_numbers(column: Iterable[Any]) -> bool:
 
 def _style_of(cell: Any) -> str:
     return "long" if _LONG_WORD.search(str(cell)) else ""
+
+
+def count_within(texts: Iterable[str], letters: int) -> int:
+    """Return how many of the first texts, at least one, have no more letters together. Long names would fill pages."""
+    return max(sum(total <= letters for total in accumulate(map(len, texts))), 1)
 
 
 def picture(png: bytes, caption: str) -> Html:

@@ -21,7 +21,7 @@ from evosift.report.final_model import included_names, model_of
 from evosift.report.folder import Folder, grid
 from evosift.report.methods import methods_paragraph
 from evosift.report.model_section import model_section
-from evosift.report.page import Html, table, tag
+from evosift.report.page import Html, count_within, table, tag
 from evosift.report.pictures import Located, draw_features, draw_tiling
 from evosift.report.predictions import prediction_blocks
 from evosift.report.probabilities import HeldOut
@@ -35,6 +35,7 @@ from evosift.study import Evaluation
 from evosift.study.equivalents import LEAST_CORRELATION
 
 _MOST_ROWS_DRAWN = 2000
+_MOST_LETTERS_OF_EQUIVALENTS = 1200
 
 
 def write_selection(evaluation: Evaluation, dataset: Dataset, folder: Folder) -> Document:
@@ -181,6 +182,8 @@ def _equivalents(evaluation: Evaluation) -> list[Html]:
         f"Near equivalents: unselected features whose correlation with a selected one is {LEAST_CORRELATION} or more, "
         "of either sign, on the final fit's rows. They may serve as well."
     )
+    if (n_shown := count_within(map("".join, rows), _MOST_LETTERS_OF_EQUIVALENTS)) < len(rows):
+        rows, explained = rows[:n_shown], f"{explained} selected.csv has those of {len(rows) - n_shown} more features."
     return [table(["Feature", "Near equivalents"], rows, most=12), tag("p", explained, style="aside")] if rows else []
 
 
@@ -198,7 +201,7 @@ def _pictures(model: Model, dataset: Dataset, folder: Folder, *beside: Html) -> 
     if isinstance(model.estimator, Drawable):
         caption = "The final classifier on the selected features, with a sample of the rows."
         figures.append(folder.figure("classifier", partial(_draw_classifier, model, dataset), caption))
-    return [*wide, grid(*figures)]
+    return [*wide, grid(*figures) if len(figures) > 1 else figures[0]]
 
 
 def _draw_classifier(model: Model, dataset: Dataset, ax: Any) -> None:
