@@ -21,7 +21,7 @@ import quality
 from common import header, published, row, seconds
 from evosift import EvolutionarySelector, evaluate, write_report
 
-TABLES = ["bank32nh", "credit.g", "dermatology", "housing", "mlc_churn"]
+TABLES = ["bank32nh", "credit.g", "dermatology", "housing"]
 
 
 def study(X, y, regression, backend=None):
