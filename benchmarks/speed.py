@@ -159,7 +159,6 @@ def release(n_seeds=6):
         print("\nSet EVOSIFT_RELEASE to a checkout of release 0.1.0, to time a whole fit against it.")
         return
     with (
-        published("performance.md", "release"),
         tempfile.TemporaryDirectory() as scratch,
         fit_timer(Path(os.environ["EVOSIFT_RELEASE"]).resolve(), scratch) as old,
         fit_timer(Path(__file__).resolve().parents[1], scratch) as new,
